@@ -1,0 +1,16 @@
+find_package(GTest REQUIRED)
+
+# One program for each folder here, linked with the module of the same name.
+file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*_test.cpp)
+foreach(source IN LISTS sources)
+  cmake_path(GET source PARENT_PATH module)
+  if(NOT TARGET ${module}_test)
+    add_executable(${module}_test)
+    set_target_properties(${module}_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+    target_compile_options(${module}_test PRIVATE -O0)
+    target_include_directories(${module}_test PRIVATE .)
+    target_link_libraries(${module}_test PRIVATE sbx_${module} GTest::gtest_main)
+    add_test(NAME ${module} COMMAND ${module}_test)
+  endif()
+  target_sources(${module}_test PRIVATE ${source})
+endforeach()
