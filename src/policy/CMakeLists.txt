@@ -1,0 +1,1 @@
+sbx_module(policy USES sbx_base)

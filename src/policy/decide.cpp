@@ -1,0 +1,111 @@
+#include "policy/decide.h"
+
+#include "base/files.h"
+#include "base/path.h"
+
+namespace sbx {
+namespace {
+
+bool only_reads(Operation operation) { return operation == Operation::read || operation == Operation::list; }
+
+bool git_allows(Operation operation, GitPart part) {
+  switch (part) {
+    case GitPart::outside: return true;
+    case GitPart::data: return operation != Operation::plant;
+    case GitPart::new_worktree: return operation == Operation::change || operation == Operation::remove;
+    case GitPart::config:
+    case GitPart::head: return operation == Operation::replace;
+    case GitPart::rebase_steps:
+    case GitPart::sequencer_options: return operation == Operation::replace || operation == Operation::remove;
+    case GitPart::merge_strategy:
+    case GitPart::common_directory: return operation == Operation::write || operation == Operation::remove;
+    case GitPart::fixed: break;
+  }
+  return false;
+}
+
+// A grant on a missing path is skipped, and a name can only come or go in a writable directory.
+std::string path_to_grant(Operation operation, std::string path) {
+  if (operation >= Operation::remove) path = std::string(parent_path(path));
+  while (path != "/" && !stat_at(AT_FDCWD, path)) path = std::string(parent_path(path));
+  return path;
+}
+
+Strings flags_that_allow(Operation operation, const std::string& path, const Standing& standing,
+                         const FilePolicy& policy) {
+  if (standing.is(PathKind::own)) return {};
+  if (only_reads(operation)) return {"--read", path};
+  Strings flags;
+  if (standing.effect() != Effect::write || standing.is(PathKind::shared_memory)) {
+    flags = {"--write", path_to_grant(operation, path)};
+  }
+  if (const FileRule* rule = standing.protection) {
+    if (rule->origin != "default") return {};
+    const bool is_relative = !rule->path.starts_with('/');
+    std::string_view top = path;
+    while (is_relative && top != "/" && !top.ends_with("/" + rule->path)) top = parent_path(top);
+    flags.insert(flags.end(), {"--unprotect", is_relative ? std::string(top) : rule->path});
+  }
+  if (!git_allows(operation, standing.git)) {
+    const bool is_program = path.find("/hooks/") != std::string::npos;
+    flags.insert(flags.end(), {"--git", policy.git == GitMode::read_only && !is_program ? "commit" : "write"});
+  }
+  return flags;
+}
+
+}  // namespace
+
+Verdict decide(Operation operation, const Standing& standing) {
+  const bool is_device = standing.is(PathKind::device);
+  if (standing.effect() == Effect::none) {
+    return operation == Operation::list && is_device ? Verdict::allowed : Verdict::hidden;
+  }
+  if (only_reads(operation)) return Verdict::allowed;
+  if (standing.effect() == Effect::read || (is_device && operation != Operation::write)) return Verdict::read_only;
+  if (standing.protection != nullptr) return Verdict::is_protected;
+  if (!git_allows(operation, standing.git)) return Verdict::git_data;
+  if (standing.pin != nullptr && operation >= Operation::remove) return Verdict::pinned;
+  if (standing.on_the_way && operation >= Operation::replace) return Verdict::pinned;
+  return Verdict::allowed;
+}
+
+bool same_rules_beneath(const Standing& from, const Standing& to) {
+  return from.beneath == to.beneath && from.git == GitPart::outside && to.git == GitPart::outside &&
+         from.is(PathKind::unguarded) == to.is(PathKind::unguarded);
+}
+
+std::string spelling(const FileRule& rule) {
+  return rule.pattern.empty() ? rule.path : child_path(rule.path, join(rule.pattern, "/"));
+}
+
+std::string name_rule(Verdict verdict, const Standing& standing) {
+  const auto cite = [](const FileRule& rule) { return spelling(rule) + " (" + rule.origin + ")"; };
+  switch (verdict) {
+    case Verdict::allowed:
+      return (standing.effect() == Effect::write ? "writable under " : "readable under ") + cite(*standing.access);
+    case Verdict::hidden:
+      return standing.access == nullptr ? "outside the readable paths" : "hidden by " + cite(*standing.access);
+    case Verdict::read_only:
+      return standing.access->path == "/" ? "outside the writable paths" : "read-only under " + cite(*standing.access);
+    case Verdict::is_protected: return "protected by " + cite(*standing.protection);
+    case Verdict::git_data: return "git's own files are protected";
+    case Verdict::pinned: break;
+  }
+  return standing.pin != nullptr ? "held in place by " + cite(*standing.pin) : "on the way to a path that has a rule";
+}
+
+Denial describe(Operation operation, const std::string& path, const Standing& standing, const FilePolicy& policy) {
+  const Verdict verdict = decide(operation, standing);
+  const bool in_git = standing.git != GitPart::outside || base_name(path) == ".git";
+  return {
+      .operation = only_reads(operation) ? "read" : "write",
+      .target = path,
+      .rule = name_rule(verdict, standing),
+      .allow_with = flags_that_allow(operation, path, standing, policy),
+      .notable = verdict == Verdict::is_protected && !in_git && is_within(path, policy.workspace),
+      .sensitive =
+          in_git || standing.protection != nullptr || standing.is(PathKind::credential) || standing.is(PathKind::own),
+  };
+}
+
+}  // namespace sbx

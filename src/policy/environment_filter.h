@@ -1,0 +1,12 @@
+#pragma once
+
+#include "base/environment.h"
+#include "policy/policy.h"
+
+namespace sbx {
+
+// What the command inherits of `outside`, with `env.set`, $TMPDIR, the cache variables and SBX_NETWORK_DISABLED.
+// Variables that a secret or a route names are left out. The launcher adds SBX_SANDBOX and the proxy's variables.
+Environment command_environment(const Policy& policy, const Environment& outside);
+
+}  // namespace sbx

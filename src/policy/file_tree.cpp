@@ -1,0 +1,179 @@
+#include "policy/file_tree.h"
+
+#include <algorithm>
+
+#include "base/path.h"
+
+namespace sbx {
+namespace {
+
+// On one path a later layer wins, and within a layer none beats write beats read.
+bool outranks(const FileRule& rule, const FileRule& other) {
+  const auto strength = [](Effect effect) { return effect == Effect::none ? 2 : effect == Effect::write ? 1 : 0; };
+  return std::pair(rule.layer, strength(rule.effect)) > std::pair(other.layer, strength(other.effect));
+}
+
+bool has_children(const RuleNode& node) {
+  return !node.literal.empty() || !node.wildcards.empty() || node.any_depth != nullptr;
+}
+
+}  // namespace
+
+// Follows a path one name at a time, keeping every node that it can still be under.
+class FileTree::Walk {
+ public:
+  Walk(const FileTree& tree, std::string_view path, const Disk& disk) : tree_(tree), path_(path), disk_(disk) {}
+
+  Standing finish() && {
+    here_ = "/";
+    enter({&tree_.root_, Match::exact});
+    settle();
+    for (size_t start = 1; start < path_.size(); start = here_.size() + 1) {
+      directory_ = here_;
+      here_ = path_.substr(0, path_.find('/', start));
+      step(here_.substr(start));
+    }
+    if (!git_directory_.empty() && tree_.policy_.git != GitMode::write) {
+      standing_.git = git_part(tree_.policy_.git, git_directory_, path_, disk_);
+    }
+    for (const Live& live : live_) standing_.beneath.push_back(live.node);
+    std::ranges::sort(standing_.beneath);
+    return std::move(standing_);
+  }
+
+ private:
+  enum class Match : uint8_t { exact, but_for_case };
+  struct Live {
+    const RuleNode* node;
+    Match match;
+  };
+
+  void step(std::string_view name) {
+    const std::string fold = folded(name);
+    standing_.pin = nullptr;
+    standing_.on_the_way = standing_.names_repository = false;
+    const bool guarded = !standing_.is(PathKind::unguarded);
+    if (guarded && tree_.work_tree_.literal.contains(fold) &&
+        disk_.ownership(directory_, ".git") == Ownership::foreign) {
+      live_.push_back({&tree_.work_tree_, Match::exact});
+    }
+    for (const Live& live : live_) follow(live, name, fold);
+    settle();
+    if (guarded && fold == ".git" && (name == ".git" || disk_.ignores_case(directory_))) enter_repository();
+  }
+
+  void follow(const Live& live, std::string_view name, const std::string& fold) {
+    if (live.node->repeats) enter(live);
+    const auto [first, last] = live.node->literal.equal_range(fold);
+    for (auto child = first; child != last; ++child) {
+      const bool exact = child->second->name == name;
+      if (!exact && !disk_.ignores_case(directory_)) continue;
+      enter({child->second, exact ? live.match : Match::but_for_case});
+      standing_.on_the_way |= has_children(*child->second);
+    }
+    for (const RuleNode* child : live.node->wildcards) {
+      if (matches_wildcard(child->name, name)) {
+        enter({child, live.match});
+      } else if (matches_wildcard(folded(child->name), fold) && disk_.ignores_case(directory_)) {
+        enter({child, Match::but_for_case});
+      }
+    }
+  }
+
+  void enter(Live live) {
+    if (std::ranges::find(next_, live.node, &Live::node) != next_.end()) return;
+    if (has_children(*live.node)) next_.push_back(live);
+    for (const FileRule* rule : live.node->rules) apply(*rule, live.match);
+    if (live.node->any_depth != nullptr) enter({live.node->any_depth, live.match});
+  }
+
+  void apply(const FileRule& rule, Match match) {
+    switch (rule.effect) {
+      case Effect::protect:
+        if (!rule.path.starts_with('/') && contains(tree_.policy_.lifted, here_)) return;
+        if (standing_.protection == nullptr) standing_.protection = &rule;
+        return;
+      case Effect::git_directory: git_directory_ = here_; return;
+      case Effect::pin: standing_.pin = &rule; return;
+      case Effect::none:
+      case Effect::read:
+      case Effect::write: break;
+    }
+    // Folding is generous, so under another spelling a rule may take access away but never give it.
+    if (match == Match::but_for_case && rule.effect > standing_.effect()) return;
+    if (best_ == nullptr || outranks(rule, *best_)) best_ = &rule;
+  }
+
+  void settle() {
+    if (best_ != nullptr) standing_.access = best_;
+    if (best_ != nullptr && best_->effect == Effect::write) standing_.pin = best_;
+    best_ = nullptr;
+    live_.swap(next_);
+    next_.clear();
+  }
+
+  void enter_repository() {
+    if (!git_directory_.empty()) return;
+    const Ownership ownership = disk_.ownership(directory_, ".git");
+    if (ownership == Ownership::foreign) {
+      git_directory_ = here_;
+      return;
+    }
+    standing_.names_repository = true;
+    if (ownership == Ownership::absent && !tree_.policy_.new_repositories && standing_.protection == nullptr) {
+      standing_.protection = &tree_.no_new_repository_;
+    }
+  }
+
+  const FileTree& tree_;
+  std::string_view path_;
+  const Disk& disk_;
+  std::string_view directory_, here_, git_directory_;
+  std::vector<Live> live_, next_;
+  const FileRule* best_ = nullptr;
+  Standing standing_;
+};
+
+FileTree::FileTree(const FilePolicy& policy)
+    : policy_(policy),
+      everything_{.path = "/", .effect = Effect::write, .kind = PathKind::unguarded, .origin = "no file rules"},
+      no_new_repository_{.path = ".git", .effect = Effect::protect, .origin = "no new repositories"} {
+  for (const FileRule& rule : policy.rules) add(root_, rule);
+  for (const std::string& name : policy.guarded_names) {
+    add(work_tree_,
+        guarded_rules_.emplace_back(FileRule{.path = name, .effect = Effect::protect, .origin = "default"}));
+  }
+}
+
+void FileTree::add(RuleNode& root, const FileRule& rule) {
+  RuleNode* node = &root;
+  const auto descend_literally = [&](std::string_view name) {
+    std::string fold = folded(name);
+    const auto [first, last] = node->literal.equal_range(fold);
+    const auto found = std::find_if(first, last, [&](const auto& child) { return child.second->name == name; });
+    if (found != last) return found->second;
+    return node->literal.emplace(std::move(fold), &nodes_.emplace_back(RuleNode{std::string(name)}))->second;
+  };
+  for (const std::string_view name : split(rule.path, '/')) node = descend_literally(name);
+  for (const std::string& name : rule.pattern) {
+    if (name == "**") {
+      if (&name == &rule.pattern.back()) break;  // a rule covers what is beneath it anyway
+      if (node->any_depth == nullptr) node->any_depth = &nodes_.emplace_back(RuleNode{.repeats = true});
+      node = node->any_depth;
+    } else if (name.find('*') == std::string::npos) {
+      node = descend_literally(name);
+    } else {
+      const auto found = std::ranges::find(node->wildcards, name, &RuleNode::name);
+      node =
+          found != node->wildcards.end() ? *found : node->wildcards.emplace_back(&nodes_.emplace_back(RuleNode{name}));
+    }
+  }
+  node->rules.push_back(&rule);
+}
+
+Standing FileTree::standing(std::string_view path, const Disk& disk) const {
+  if (policy_.unrestricted) return {.access = &everything_};
+  return Walk(*this, path, disk).finish();
+}
+
+}  // namespace sbx
