@@ -41,6 +41,8 @@ endfunction()
 
 add_subdirectory(src/base)
 add_subdirectory(src/policy)
+add_subdirectory(src/host)
+add_subdirectory(shim)
 
 if(BUILD_TESTING)
   enable_testing()

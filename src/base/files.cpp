@@ -1,8 +1,10 @@
 #include "base/files.h"
 
 #include <dirent.h>
+#include <linux/openat2.h>
 #include <poll.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 
 #include <array>
 #include <climits>
@@ -33,6 +35,11 @@ void remove_tree(int directory, const std::string& name, int depth_left) {
 
 Result<Fd> open_at(int directory, const std::string& path, int flags, mode_t mode) {
   return owned(::openat(directory, path.c_str(), flags | O_CLOEXEC, mode));
+}
+
+Result<Fd> open_without_links(int directory, const std::string& path, int flags) {
+  const open_how how{.flags = static_cast<unsigned>(flags | O_CLOEXEC), .resolve = RESOLVE_NO_SYMLINKS};
+  return owned(static_cast<int>(::syscall(SYS_openat2, directory, path.c_str(), &how, sizeof how)));
 }
 
 Result<Fd> duplicate(int descriptor) { return owned(::fcntl(descriptor, F_DUPFD_CLOEXEC, 3)); }

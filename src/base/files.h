@@ -14,6 +14,8 @@ namespace sbx {
 
 // Always close-on-exec.
 Result<Fd> open_at(int directory, const std::string& path, int flags, mode_t mode = 0);
+// ELOOP if any name on the way is a link.
+Result<Fd> open_without_links(int directory, const std::string& path, int flags);
 Result<Fd> duplicate(int descriptor);
 
 // An empty path means the descriptor itself. A final link is not followed.

@@ -1,0 +1,1 @@
+sbx_module(shim USES sbx_base)

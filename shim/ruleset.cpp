@@ -1,0 +1,53 @@
+#include "shim/ruleset.h"
+
+#include <linux/landlock.h>
+
+#include "base/failure.h"
+#include "base/files.h"
+
+namespace sbx::shim {
+namespace {
+
+void add_rule(int ruleset, int file, uint64_t rights, const std::string& name) {
+  const auto add = [&](uint64_t allowed) {
+    const landlock_path_beneath_attr rule{allowed, file};
+    return allowed == 0 || ::syscall(SYS_landlock_add_rule, ruleset, landlock::rule_path_beneath, &rule, 0) == 0;
+  };
+  if (add(rights) || (errno == EINVAL && add(rights & landlock::rights_on_files))) return;
+  // Pipes and sockets take no rule, and need none.
+  if (errno != EBADFD) check(-1, "add the Landlock rule for " + name);
+}
+
+uint64_t rights_of_stream(int stream) {
+  const int flags = ::fcntl(stream, F_GETFL);
+  const Result<struct stat> info = stat_at(stream);
+  if (flags < 0 || (flags & O_PATH) != 0 || !info || S_ISDIR(info->st_mode)) return 0;
+  const int mode = flags & O_ACCMODE;
+  return (mode == O_RDONLY || mode == O_RDWR ? landlock::read_file : 0) |
+         (mode == O_WRONLY || mode == O_RDWR ? landlock::write_file | landlock::truncate : 0);
+}
+
+}  // namespace
+
+Fd build_ruleset(const Ruleset& ruleset) {
+  const landlock::Handled& handled = ruleset.handled;
+  if (handled.files == 0) return {};
+  Fd built(check(::syscall(SYS_landlock_create_ruleset, &handled, sizeof handled, 0), "make a Landlock ruleset"));
+  for (const Grant& grant : ruleset.grants) {
+    const Result<Fd> top = open_without_links(AT_FDCWD, grant.path, O_PATH);
+    if (!top) continue;
+    const uint64_t rights = grant.rights & handled.files;
+    if (grant.entries.empty()) add_rule(built.get(), top->get(), rights, grant.path);
+    for (const std::string& name : grant.entries) {
+      // A rule on a link itself grants nothing.
+      const Result<Fd> entry = open_at(top->get(), name, O_PATH | O_NOFOLLOW);
+      if (entry) add_rule(built.get(), entry->get(), rights, name);
+    }
+  }
+  for (int stream = 0; stream <= 2; ++stream) {
+    add_rule(built.get(), stream, rights_of_stream(stream) & handled.files, "a standard stream");
+  }
+  return built;
+}
+
+}  // namespace sbx::shim

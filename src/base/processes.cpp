@@ -1,0 +1,116 @@
+#include "base/processes.h"
+
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <csignal>
+
+#include "base/failure.h"
+#include "base/files.h"
+#include "base/text.h"
+
+namespace sbx {
+namespace {
+
+constexpr size_t largest_proc_file = 16 << 20;
+
+std::vector<int> numbered_entries(const std::string& directory) {
+  std::vector<int> numbers;
+  for (const DirectoryEntry& entry : list_directory(AT_FDCWD, directory).value_or({})) {
+    if (const std::optional<int> number = parse_number<int>(entry.name)) numbers.push_back(*number);
+  }
+  return numbers;
+}
+
+std::vector<pid_t> children_by_scanning(pid_t parent) {
+  std::vector<pid_t> all = numbered_entries("/proc");
+  std::erase_if(all, [&](pid_t pid) { return process_info(pid).value_or(ProcessInfo{}).parent != parent; });
+  return all;
+}
+
+}  // namespace
+
+std::string process_path(pid_t pid, std::string_view name) { return "/proc/" + std::to_string(pid) + '/' += name; }
+
+std::optional<ProcessInfo> process_info(pid_t pid) {
+  const std::string text = read_file(AT_FDCWD, process_path(pid, "stat"), largest_proc_file).value_or({});
+  // The name before it is the process's own choice, and may have spaces and brackets.
+  const std::vector<std::string_view> fields = split(std::string_view(text).substr(text.rfind(')') + 1), ' ');
+  if (fields.size() < 5) return std::nullopt;
+  const auto number = [&](size_t index) { return parse_number<int>(fields[index]).value_or(0); };
+  return ProcessInfo{fields[0].front(), number(1), number(2), number(3), static_cast<unsigned>(number(4))};
+}
+
+std::string_view proc_field(std::string_view text, std::string_view key) {
+  for (size_t start = text.find(key); start != std::string_view::npos; start = text.find(key, start + 1)) {
+    const std::string_view rest = text.substr(start + key.size());
+    if ((start == 0 || text[start - 1] == '\n') && rest.starts_with(":\t")) return rest.substr(2, rest.find('\n') - 2);
+  }
+  return {};
+}
+
+bool descends_from(pid_t pid, pid_t ancestor) {
+  while (const std::optional<ProcessInfo> info = pid > 0 ? process_info(pid) : std::nullopt) {
+    if (info->parent == ancestor) return true;
+    pid = info->parent;
+  }
+  return false;
+}
+
+std::vector<pid_t> children_of(pid_t parent) {
+  // Not every kernel is built with this file.
+  if (!stat_at(AT_FDCWD, "/proc/thread-self/children")) return children_by_scanning(parent);
+  std::vector<pid_t> children;
+  for (const int thread : numbered_entries(process_path(parent, "task"))) {
+    const std::string path = process_path(parent, "task/" + std::to_string(thread) + "/children");
+    const std::string text = read_file(AT_FDCWD, path, largest_proc_file).value_or({});
+    for (const std::string_view word : split(text, ' ')) {
+      if (const std::optional<pid_t> child = parse_number<pid_t>(word)) children.push_back(*child);
+    }
+  }
+  return children;
+}
+
+std::vector<pid_t> descendants_of(pid_t ancestor) {
+  std::vector<pid_t> found = children_of(ancestor);
+  for (size_t next = 0; next < found.size(); ++next) {
+    const std::vector<pid_t> children = children_of(found[next]);
+    found.insert(found.end(), children.begin(), children.end());
+  }
+  return found;
+}
+
+void kill_descendants() {
+  while (true) {
+    const pid_t reaped = ::waitpid(-1, nullptr, WNOHANG | __WALL);
+    if (reaped < 0) return;
+    if (reaped > 0) continue;
+    for (const pid_t child : children_of(::getpid())) ::kill(child, SIGKILL);
+    ::usleep(200);
+  }
+}
+
+void close_descriptors_except(std::vector<int> kept) {
+  std::ranges::sort(kept);
+  unsigned first = 3;
+  bool closed = true;
+  for (const int descriptor : kept) {
+    if (descriptor < static_cast<int>(first)) continue;
+    if (descriptor > static_cast<int>(first)) closed &= ::syscall(SYS_close_range, first, descriptor - 1, 0) == 0;
+    first = descriptor + 1;
+  }
+  if (::syscall(SYS_close_range, first, ~0U, 0) == 0 && closed) return;
+  const std::vector<int> open = numbered_entries("/proc/self/fd");
+  if (open.empty()) throw Failure("cannot list the inherited descriptors", "sbx needs /proc");
+  for (const int descriptor : open) {
+    if (descriptor > 2 && !contains(kept, descriptor)) ::close(descriptor);
+  }
+}
+
+void release_standard_streams() {
+  const Result<Fd> null = open_at(AT_FDCWD, "/dev/null", O_RDWR);
+  for (int stream = 0; null && stream <= 2; ++stream) ::dup2(null->get(), stream);
+}
+
+}  // namespace sbx

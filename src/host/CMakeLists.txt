@@ -1,0 +1,1 @@
+sbx_module(host USES sbx_base)
