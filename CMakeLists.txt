@@ -43,6 +43,7 @@ add_subdirectory(src/base)
 add_subdirectory(src/policy)
 add_subdirectory(src/host)
 add_subdirectory(shim)
+add_subdirectory(src/plan)
 
 if(BUILD_TESTING)
   enable_testing()

@@ -1,0 +1,34 @@
+#include "plan/layout.h"
+
+#include <algorithm>
+
+#include "base/path.h"
+
+namespace sbx {
+
+Layout::Layout(const Policy& policy) : tree_(policy.files), disk_(policy.places.state) {
+  if (policy.files.unrestricted) return;
+  std::vector<const FileRule*> hidden;
+  for (const FileRule& rule : policy.files.rules) {
+    if (rule.effect > Effect::write) continue;
+    if (!rule.pattern.empty()) {
+      hides_by_name = true;
+    } else if (standing(rule.path).access == &rule) {
+      (rule.effect == Effect::none ? hidden : readable).push_back(&rule);
+      if (rule.effect == Effect::write) writable.push_back(&rule);
+    }
+  }
+  for (const FileRule* rule : hidden) {
+    if (in_writable_tree(rule->path)) {
+      hides_by_name = true;
+    } else {
+      holes.push_back(rule);
+    }
+  }
+}
+
+bool Layout::in_writable_tree(std::string_view path) const {
+  return std::ranges::any_of(writable, [&](const FileRule* root) { return is_within(path, root->path); });
+}
+
+}  // namespace sbx

@@ -1,0 +1,102 @@
+#include <dirent.h>
+#include <sched.h>
+
+#include <algorithm>
+#include <map>
+
+#include "base/files.h"
+#include "base/path.h"
+#include "plan/layout.h"
+#include "plan/plan.h"
+
+namespace sbx {
+namespace {
+
+using Kind = Mount::Kind;
+using Wanted = std::map<std::string, Kind, std::less<>>;  // a parent sorts before its children
+
+bool exists(const std::string& path) { return static_cast<bool>(stat_at(AT_FDCWD, path)); }
+
+Kind kind_of_grant(const FileRule& rule, const Layout& layout) {
+  if (rule.kind == PathKind::shared_memory) return Kind::shared_memory;
+  if (is_within(rule.path, "/dev") && !is_within(rule.path, "/dev/shm")) return Kind::device;
+  return rule.effect == Effect::write && layout.standing(rule.path).protection == nullptr ? Kind::writable
+                                                                                          : Kind::read_only;
+}
+
+// With no supervisor, mounts hold what they can inside the writable trees: the literal paths that exist now.
+void add_inner_restrictions(Wanted& wanted, const Policy& policy, const Layout& layout) {
+  for (const FileRule& rule : policy.files.rules) {
+    if (!rule.pattern.empty() || !layout.in_writable_tree(rule.path)) continue;
+    const bool hides = rule.effect == Effect::none && layout.standing(rule.path).effect() == Effect::none;
+    const bool protects = rule.effect == Effect::protect || rule.effect == Effect::read ||
+                          (rule.effect == Effect::git_directory && policy.files.git != GitMode::write);
+    const Result<struct stat> info = hides || protects ? stat_at(AT_FDCWD, rule.path) : Errno{ENOENT};
+    if (!info || S_ISLNK(info->st_mode) || (!hides && layout.standing(rule.path).effect() == Effect::none)) continue;
+    wanted.emplace(rule.path, hides ? Kind::hidden : Kind::read_only);
+    // A mount point cannot be renamed, so this keeps the way to it in place.
+    for (auto up = parent_path(rule.path); up != "/" && layout.in_writable_tree(up); up = parent_path(up)) {
+      const Standing standing = layout.standing(up);
+      if (standing.effect() == Effect::write && standing.protection == nullptr && standing.git == GitPart::outside) {
+        wanted.emplace(up, Kind::writable);
+      }
+    }
+  }
+}
+
+// An empty root still needs the links and the directory that the command will use.
+void add_skeleton(Wanted& wanted, const Policy& policy) {
+  for (const DirectoryEntry& entry : list_directory(AT_FDCWD, "/").value_or({})) {
+    if (entry.type == DT_LNK) wanted.emplace("/" + entry.name, Kind::link);
+  }
+  for (const FileRule& rule : policy.files.rules) {
+    if (rule.effect == Effect::pin && read_link(AT_FDCWD, rule.path)) wanted.emplace(rule.path, Kind::link);
+  }
+  wanted.emplace(policy.places.start, Kind::directory);
+}
+
+bool adds_nothing(Kind kind, Kind enclosing, bool supervised) {
+  const bool is_empty = enclosing == Kind::hidden || enclosing == Kind::devices || enclosing == Kind::shared_memory;
+  if (enclosing == Kind::proc) return kind != Kind::hidden;
+  switch (kind) {
+    case Kind::link:
+    case Kind::directory: return !is_empty;
+    case Kind::hidden: return is_empty;
+    case Kind::read_only: return enclosing == Kind::read_only || (supervised && enclosing == Kind::writable);
+    case Kind::writable: return supervised && enclosing == Kind::writable;
+    default: return false;
+  }
+}
+
+}  // namespace
+
+std::vector<Mount> plan_mounts(const Plan& plan, const Policy& policy) {
+  Wanted wanted;
+  if ((plan.namespaces & CLONE_NEWPID) != 0) wanted["/proc"] = Kind::proc;
+  if (!policy.files.unrestricted) {
+    const Layout layout(policy);
+    wanted["/dev"] = Kind::devices;
+    for (const FileRule* rule : layout.readable) wanted.emplace(rule->path, kind_of_grant(*rule, layout));
+    // The supervisor lives on /proc, and writes there for the command.
+    if (plan.supervised && (plan.namespaces & CLONE_NEWPID) == 0) wanted["/proc"] = Kind::writable;
+    wanted.emplace("/proc", Kind::read_only);
+    for (const FileRule* hole : layout.holes) {
+      if (exists(hole->path)) wanted.emplace(hole->path, Kind::hidden);
+    }
+    if (!plan.supervised) add_inner_restrictions(wanted, policy, layout);
+    if (wanted.emplace("/", Kind::hidden).first->second == Kind::hidden) add_skeleton(wanted, policy);
+  }
+  std::vector<Mount> mounts;
+  for (const auto& [path, kind] : wanted) {
+    const auto encloses = [&inner = path](const Mount& outer) {
+      return outer.kind != Kind::directory && is_within(inner, outer.path);
+    };
+    const auto enclosing = std::find_if(mounts.rbegin(), mounts.rend(), encloses);
+    if (enclosing == mounts.rend() || !adds_nothing(kind, enclosing->kind, plan.supervised)) {
+      mounts.push_back({path, kind});
+    }
+  }
+  return mounts;
+}
+
+}  // namespace sbx

@@ -1,0 +1,254 @@
+#include "plan/syscall_table.h"
+
+#include <fcntl.h>
+#include <linux/btrfs.h>
+#include <linux/fs.h>
+#include <linux/fsverity.h>
+#include <linux/ioprio.h>
+#include <linux/netlink.h>
+#include <linux/sockios.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <sched.h>
+#include <sys/ioctl.h>
+#include <sys/resource.h>
+
+#include <cerrno>
+#include <initializer_list>
+
+#include "base/inquiry.h"
+#include "base/kernel.h"
+
+// SCMP_SYS gives a negative number for a call that this architecture lacks.
+namespace sbx {
+namespace {
+
+using Conditions = std::vector<scmp_arg_cmp>;
+using Values = std::initializer_list<uint64_t>;
+
+constexpr uint32_t notify = SCMP_ACT_NOTIFY;
+constexpr uint32_t fail(int code) { return SCMP_ACT_ERRNO(code); }
+
+scmp_arg_cmp masked(unsigned argument, uint64_t mask, uint64_t value) {
+  return {argument, SCMP_CMP_MASKED_EQ, mask, value};
+}
+// The kernel ignores the upper half of an int argument, so the filter must too.
+scmp_arg_cmp equals(unsigned argument, uint64_t value) { return masked(argument, UINT32_MAX, value & UINT32_MAX); }
+scmp_arg_cmp has(unsigned argument, uint64_t bits) { return masked(argument, bits, bits); }
+scmp_arg_cmp differs(unsigned argument, uint64_t value) { return {argument, SCMP_CMP_NE, value, 0}; }
+
+class Table {
+ public:
+  explicit Table(Traits traits) : traits_(traits) {}
+  [[nodiscard]] bool with(Traits any) const { return (traits_ & any) != 0; }
+
+  void add(uint32_t action, std::initializer_list<int> numbers, const Conditions& conditions = {}) {
+    for (const int number : numbers) {
+      if (number >= 0) rules_.push_back({number, action, conditions});
+    }
+  }
+  void add_each(uint32_t action, int number, unsigned argument, Values values, Conditions others = {}) {
+    for (const uint64_t value : values) {
+      others.push_back(equals(argument, value));
+      add(action, {number}, others);
+      others.pop_back();
+    }
+  }
+  void add_opens(uint32_t action, uint64_t mask, uint64_t flags) {
+    // O_PATH overrides every other flag, and what is done with such a descriptor is judged then.
+    add(action, {SCMP_SYS(open)}, {masked(1, mask | O_PATH, flags)});
+    add(action, {SCMP_SYS(openat)}, {masked(2, mask | O_PATH, flags)});
+  }
+  std::vector<SyscallRule> rules() && { return std::move(rules_); }
+
+ private:
+  Traits traits_;
+  std::vector<SyscallRule> rules_;
+};
+
+void refuse_privileged_calls(Table& table) {
+  table.add(fail(EPERM), {SCMP_SYS(mount), SCMP_SYS(umount2), SCMP_SYS(pivot_root), SCMP_SYS(chroot), SYS_open_tree,
+                          SYS_move_mount, SYS_fsopen, SYS_fsconfig, SYS_fsmount, SYS_fspick, SYS_mount_setattr,
+                          syscall_number::open_tree_attr, SCMP_SYS(setns), SCMP_SYS(open_by_handle_at)});
+  table.add(fail(EPERM), {SCMP_SYS(bpf), SCMP_SYS(perf_event_open), SCMP_SYS(userfaultfd), SCMP_SYS(fanotify_init),
+                          SCMP_SYS(add_key), SCMP_SYS(request_key), SCMP_SYS(keyctl), SCMP_SYS(syslog)});
+  // These need a capability that is gone, but a second lock costs nothing.
+  table.add(fail(EPERM), {SCMP_SYS(init_module), SCMP_SYS(finit_module), SCMP_SYS(delete_module), SCMP_SYS(kexec_load),
+                          SCMP_SYS(kexec_file_load), SCMP_SYS(reboot), SCMP_SYS(swapon), SCMP_SYS(swapoff),
+                          SCMP_SYS(acct), SCMP_SYS(quotactl), SYS_quotactl_fd, SCMP_SYS(iopl), SCMP_SYS(ioperm),
+                          SCMP_SYS(vhangup), SCMP_SYS(uselib)});
+  // ENOSYS makes callers fall back to calls that a filter can see into.
+  table.add(fail(ENOSYS), {SYS_io_uring_setup, SYS_io_uring_enter, SYS_io_uring_register, SYS_clone3, SCMP_SYS(mq_open),
+                           SCMP_SYS(mq_unlink)});
+  for (const uint64_t space :
+       {CLONE_NEWUSER, CLONE_NEWNS, CLONE_NEWPID, CLONE_NEWNET, CLONE_NEWIPC, CLONE_NEWUTS, CLONE_NEWCGROUP}) {
+    table.add(fail(EPERM), {SCMP_SYS(clone), SCMP_SYS(unshare)}, {has(0, space)});
+  }
+  table.add(fail(EPERM), {SCMP_SYS(unshare)}, {has(0, CLONE_NEWTIME)});
+  table.add_each(fail(EPERM), SCMP_SYS(ioctl), 1, {TIOCSTI, TIOCLINUX, TIOCCONS, TIOCSETD});
+  // These change a file system through a descriptor that is open only for reading.
+  constexpr uint64_t ext4_set_version = _IOW('f', 4, long);
+  table.add_each(fail(EPERM), SCMP_SYS(ioctl), 1,
+                 {FS_IOC_SETVERSION, ext4_set_version, FS_IOC_ENABLE_VERITY, FS_IOC_SET_ENCRYPTION_POLICY,
+                  FS_IOC_ADD_ENCRYPTION_KEY, FS_IOC_REMOVE_ENCRYPTION_KEY, BTRFS_IOC_SNAP_CREATE,
+                  BTRFS_IOC_SNAP_CREATE_V2, BTRFS_IOC_SUBVOL_CREATE, BTRFS_IOC_SUBVOL_CREATE_V2, BTRFS_IOC_SNAP_DESTROY,
+                  BTRFS_IOC_SNAP_DESTROY_V2, BTRFS_IOC_SUBVOL_SETFLAGS, BTRFS_IOC_SET_RECEIVED_SUBVOL});
+  // A lease stalls whoever opens the file outside.
+  table.add_each(fail(EACCES), SCMP_SYS(fcntl), 1, {F_SETLEASE});
+  if (table.with(trait::no_debug)) {
+    table.add(fail(EPERM),
+              {SCMP_SYS(ptrace), SCMP_SYS(process_vm_readv), SCMP_SYS(process_vm_writev), SYS_pidfd_getfd});
+  }
+}
+
+void guard_the_supervisor(Table& table) {
+  const auto asks = [](Inquiry inquiry) {
+    return Conditions{equals(0, inquiry_option), equals(1, static_cast<uint64_t>(inquiry))};
+  };
+  table.add(fail(0), {SCMP_SYS(prctl)}, asks(Inquiry::is_confined));
+  if (!table.with(trait::supervised)) return;
+  for (const Inquiry inquiry : {Inquiry::handshake, Inquiry::policy, Inquiry::channel}) {
+    table.add(notify, {SCMP_SYS(prctl)}, asks(inquiry));
+  }
+  // The supervisor could no longer read the caller's arguments.
+  table.add(fail(0), {SCMP_SYS(prctl)}, {equals(0, PR_SET_DUMPABLE), equals(1, 0)});
+  // Once the supervisor is dead, a new listener could wave the trapped calls through.
+  table.add(fail(EBUSY), {SCMP_SYS(seccomp)}, {has(1, SECCOMP_FILTER_FLAG_NEW_LISTENER)});
+  // What the supervisor performs would bypass a ruleset that the command adds.
+  table.add(fail(EOPNOTSUPP), {SYS_landlock_create_ruleset, SYS_landlock_add_rule, SYS_landlock_restrict_self});
+}
+
+void trap_file_calls(Table& table) {
+  if (table.with(trait::no_truncation)) {
+    table.add(fail(EACCES), {SCMP_SYS(truncate)});
+    table.add(fail(ENOSYS), {SYS_openat2});
+    table.add_opens(fail(EACCES), O_ACCMODE | O_TRUNC, O_RDONLY | O_TRUNC);
+    table.add_opens(fail(EACCES), O_ACCMODE, O_ACCMODE);
+  }
+  if (!table.with(trait::trap_changes)) return;
+  if (table.with(trait::trap_reads)) {
+    table.add_opens(notify, 0, 0);
+  } else {
+    for (const uint64_t flag : {O_WRONLY, O_RDWR, O_CREAT, O_TRUNC}) table.add_opens(notify, flag, flag);
+    if (table.with(trait::trap_listings)) table.add_opens(notify, O_DIRECTORY, O_DIRECTORY);
+  }
+  table.add(notify, {SCMP_SYS(creat), SYS_openat2, SCMP_SYS(truncate)});
+  table.add(notify, {SCMP_SYS(mkdir), SCMP_SYS(mkdirat), SCMP_SYS(mknod), SCMP_SYS(mknodat), SCMP_SYS(symlink),
+                     SCMP_SYS(symlinkat), SCMP_SYS(link), SCMP_SYS(linkat), SCMP_SYS(unlink), SCMP_SYS(unlinkat),
+                     SCMP_SYS(rmdir), SCMP_SYS(rename), SCMP_SYS(renameat), SCMP_SYS(renameat2)});
+  table.add(notify, {SCMP_SYS(chmod), SCMP_SYS(fchmod), SCMP_SYS(fchmodat), syscall_number::fchmodat2, SCMP_SYS(chown),
+                     SCMP_SYS(lchown), SCMP_SYS(fchown), SCMP_SYS(fchownat), SCMP_SYS(utime), SCMP_SYS(utimes),
+                     SCMP_SYS(futimesat), SCMP_SYS(utimensat)});
+  table.add(notify, {SCMP_SYS(setxattr), SCMP_SYS(lsetxattr), SCMP_SYS(fsetxattr), SCMP_SYS(removexattr),
+                     SCMP_SYS(lremovexattr), SCMP_SYS(fremovexattr)});
+  table.add_each(notify, SCMP_SYS(ioctl), 1, {FS_IOC_SETFLAGS, FS_IOC_FSSETXATTR, TIOCGPTPEER});
+  // So new that every caller still falls back to the calls above.
+  table.add(fail(ENOSYS), {syscall_number::setxattrat, syscall_number::removexattrat, syscall_number::file_setattr});
+}
+
+void refuse_sockets_without_a_supervisor(Table& table) {
+  const int socket = SCMP_SYS(socket);
+  const uint32_t unsupported = fail(EAFNOSUPPORT);
+  table.add(unsupported, {socket}, {{0, SCMP_CMP_GT, AF_NETLINK, 0}});
+  for (uint64_t family = 0; family < AF_NETLINK; ++family) {
+    const bool is_known = family == AF_UNIX || family == AF_INET || family == AF_INET6;
+    const Traits refusal = family == AF_UNIX ? trait::no_unix_sockets : trait::no_ip_sockets;
+    if (!is_known || table.with(refusal)) table.add(unsupported, {socket}, {{0, SCMP_CMP_EQ, family, 0}});
+  }
+  Conditions netlink{{0, SCMP_CMP_EQ, AF_NETLINK, 0}};
+  if (!table.with(trait::no_netlink)) netlink.push_back(differs(2, NETLINK_ROUTE));
+  table.add(unsupported, {socket}, netlink);
+  table.add(unsupported, {SCMP_SYS(socketpair)}, {differs(0, AF_UNIX)});
+  // A datagram or raw pair can still send to any address.
+  if (table.with(trait::no_unix_sockets)) table.add(unsupported, {SCMP_SYS(socketpair)}, {masked(1, 0xe, SOCK_DGRAM)});
+}
+
+void guard_the_network(Table& table) {
+  if (table.with(trait::supervised)) {
+    table.add(notify, {SCMP_SYS(socket), SCMP_SYS(bind), SCMP_SYS(listen), SCMP_SYS(connect)});
+    table.add(notify, {SCMP_SYS(socketpair)}, {differs(0, AF_UNIX)});
+    table.add(notify, {SCMP_SYS(socketpair)}, {masked(1, 0xe, SOCK_DGRAM)});
+  } else {
+    refuse_sockets_without_a_supervisor(table);
+  }
+  if (!table.with(trait::offline)) return;
+  // Fast Open connects with no call to connect, or long after it.
+  table.add(fail(EOPNOTSUPP), {SCMP_SYS(sendto), SCMP_SYS(sendmmsg)}, {has(3, MSG_FASTOPEN)});
+  table.add(fail(EOPNOTSUPP), {SCMP_SYS(sendmsg)}, {has(2, MSG_FASTOPEN)});
+  const int set = SCMP_SYS(setsockopt);
+  table.add_each(fail(EOPNOTSUPP), set, 2, {TCP_FASTOPEN_CONNECT}, {equals(1, IPPROTO_TCP)});
+  // Joining a group makes the kernel announce it on a real interface.
+  table.add_each(fail(ENODEV), set, 2,
+                 {IP_ADD_MEMBERSHIP, IP_ADD_SOURCE_MEMBERSHIP, MCAST_JOIN_GROUP, MCAST_JOIN_SOURCE_GROUP},
+                 {equals(1, IPPROTO_IP)});
+  table.add_each(fail(ENODEV), set, 2, {IPV6_ADD_MEMBERSHIP, MCAST_JOIN_GROUP, MCAST_JOIN_SOURCE_GROUP},
+                 {equals(1, IPPROTO_IPV6)});
+}
+
+void guard_signals(Table& table) {
+  if (table.with(trait::trap_kill | trait::trap_signals)) table.add(notify, {SCMP_SYS(kill)});
+  if (table.with(trait::no_group_signals)) table.add_each(fail(EPERM), SCMP_SYS(kill), 0, {0});
+  if (table.with(trait::trap_signals)) {
+    table.add(notify, {SCMP_SYS(tkill), SCMP_SYS(tgkill), SCMP_SYS(rt_sigqueueinfo), SCMP_SYS(rt_tgsigqueueinfo),
+                       SYS_pidfd_send_signal});
+    table.add_each(notify, SCMP_SYS(fcntl), 1, {F_SETOWN});
+    // These name the receiver behind a pointer.
+    table.add_each(fail(EPERM), SCMP_SYS(fcntl), 1, {F_SETOWN_EX});
+    table.add_each(fail(EPERM), SCMP_SYS(ioctl), 1, {FIOSETOWN, SIOCSPGRP});
+  }
+  if (table.with(trait::no_group_signals)) table.add(fail(ENOSYS), {SYS_pidfd_send_signal});
+}
+
+void guard_other_processes(Table& table) {
+  // A group or a user takes in processes outside, even from a pid namespace.
+  table.add_each(fail(EPERM), SCMP_SYS(setpriority), 0, {PRIO_PGRP, PRIO_USER});
+  table.add_each(fail(EPERM), SCMP_SYS(ioprio_set), 0, {IOPRIO_WHO_PGRP, IOPRIO_WHO_USER});
+  if (table.with(trait::supervised | trait::no_other_pids)) {
+    const uint32_t action = table.with(trait::supervised) ? notify : fail(EPERM);
+    table.add(action, {SCMP_SYS(setpriority)}, {equals(0, PRIO_PROCESS), differs(1, 0)});
+    table.add(action, {SCMP_SYS(ioprio_set)}, {equals(0, IOPRIO_WHO_PROCESS), differs(1, 0)});
+    table.add(action, {SCMP_SYS(prlimit64)}, {differs(0, 0), differs(2, 0)});
+    table.add(
+        action,
+        {SCMP_SYS(sched_setaffinity), SCMP_SYS(sched_setscheduler), SCMP_SYS(sched_setparam), SCMP_SYS(sched_setattr)},
+        {differs(0, 0)});
+  }
+  if (table.with(trait::trap_ipc | trait::no_ipc)) {
+    table.add(
+        table.with(trait::trap_ipc) ? notify : fail(EPERM),
+        {SCMP_SYS(shmget), SCMP_SYS(shmat), SCMP_SYS(shmctl), SCMP_SYS(semget), SCMP_SYS(semop), SCMP_SYS(semtimedop),
+         SCMP_SYS(semctl), SCMP_SYS(msgget), SCMP_SYS(msgsnd), SCMP_SYS(msgrcv), SCMP_SYS(msgctl)});
+  }
+  if (table.with(trait::trap_exec)) table.add(notify, {SCMP_SYS(execve), SCMP_SYS(execveat)});
+  if (table.with(trait::trap_forks)) {
+    constexpr uint64_t not_a_plain_fork = CLONE_THREAD | CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWNET |
+                                          CLONE_NEWIPC | CLONE_NEWUTS | CLONE_NEWCGROUP;
+    table.add(notify, {SCMP_SYS(fork), SCMP_SYS(vfork)});
+    table.add(notify, {SCMP_SYS(clone)}, {masked(0, not_a_plain_fork, 0)});
+  }
+}
+
+}  // namespace
+
+std::vector<SyscallRule> syscall_rules(Traits traits) {
+  Table table(traits);
+  refuse_privileged_calls(table);
+  guard_the_supervisor(table);
+  trap_file_calls(table);
+  guard_the_network(table);
+  guard_signals(table);
+  guard_other_processes(table);
+  return std::move(table).rules();
+}
+
+std::vector<NumberRange> reviewed_syscalls() {
+  constexpr NumberRange common{SYS_pidfd_send_signal, syscall_number::file_setattr};
+#ifdef __x86_64__
+  constexpr uint32_t uprobe = 336;
+  return {{0, uprobe}, common};
+#else
+  return {{0, SYS_kexec_file_load}, common};
+#endif
+}
+
+}  // namespace sbx

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "base/wire.h"
+
+namespace sbx {
+
+// What a plan leaves to the supervisor, and what the supervisor may count on the kernel for.
+struct Supervision {
+  bool changes = false;   // every call that changes a file
+  bool listings = false;  // opens of directories
+  bool reads = false;     // every open
+  bool signals = false;
+  bool ipc = false;  // System V objects
+  bool exec = false;
+  bool forks = false;
+
+  bool kernel_refuses_writes = false;  // no open can change a file unless the supervisor performs it
+  bool kernel_guards_unix = false;     // no datagram reaches an outside Unix socket
+  bool own_mounts = false;
+  bool own_network = false;
+  SBX_WIRE(changes, listings, reads, signals, ipc, exec, forks, kernel_refuses_writes, kernel_guards_unix, own_mounts,
+           own_network)
+};
+
+}  // namespace sbx
