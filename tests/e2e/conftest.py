@@ -1,0 +1,98 @@
+"""Gives each test a `box` (see harness.Box), once for each backend. The markers in pytest.ini change that.
+
+Tests run side by side, so they use no fixed port or name outside their box.
+"""
+
+import ctypes
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+import pytest
+
+pytest.register_assert_rewrite("harness")
+
+from harness import Box  # noqa: E402
+from hosts import Host, host_for_each_backend, hosts_with_older_abis  # noqa: E402
+
+TEMPLATE = r"""
+mkdir -p home/.ssh workspace/src outside/folder
+echo private > home/.ssh/key
+echo outside > outside/file
+printf '[user]\nname = Test\nemail = test@example.org\n[init]\ndefaultBranch = main\n' > home/.gitconfig
+cd workspace
+echo readme > README
+echo 'int main(void) { return 0; }' > src/main.c
+git init -q --template= && mkdir .git/hooks && git add . && git commit -qm first
+"""
+
+
+def pytest_addoption(parser):
+    parser.addoption("--build", type=Path, default=Path(__file__).parents[2] / "build", help="the build folder")
+    parser.addoption("--scratch", default="/var/tmp", help="where tests keep files; not /tmp, which a run may write")
+    parser.addoption("--slow", action="store_true", help="also run the tests that take minutes")
+    parser.addoption("--native-abi", action="store_true", help="do not repeat the core tests at older Landlock ABIs")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("slow") and not item.config.getoption("slow"):
+        pytest.skip("takes minutes; give --slow")
+
+
+def pytest_generate_tests(metafunc):
+    if "host" not in metafunc.fixturenames:
+        return
+    marker = metafunc.definition.get_closest_marker
+    hosts = host_for_each_backend()
+    if marker("host"):
+        hosts = {kind: Host(kind) for kind in marker("host").args if kind == "bare" or Host(kind).backend != "none"}
+    elif not hosts:
+        raise pytest.UsageError("this machine has neither Landlock nor user namespaces")
+    elif marker("once"):
+        hosts = dict([*hosts.items()][:1])
+    if marker("core") and not metafunc.config.getoption("native_abi"):
+        hosts |= hosts_with_older_abis()
+    if marker("backend"):
+        hosts = {name: host for name, host in hosts.items() if host.backend in marker("backend").args}
+    metafunc.parametrize("host", hosts.values(), ids=list(hosts))
+
+
+def remove(folder):
+    shutil.rmtree(folder, ignore_errors=True)
+    if folder.exists():
+        subprocess.run(["chmod", "-R", "u+rwX", folder], check=True)
+        subprocess.run(["rm", "-rf", folder], check=True)
+
+
+@pytest.fixture(scope="session")
+def stage(pytestconfig):
+    """Copies of the built programs, so that no test can harm the originals, and the files that each box starts with."""
+    set_child_subreaper = 36
+    assert ctypes.CDLL(None).prctl(set_child_subreaper, ctypes.c_ulong(1), 0, 0, 0) == 0
+    build = pytestconfig.getoption("build")
+    top = Path(tempfile.mkdtemp(prefix="sbx-test.", dir=pytestconfig.getoption("scratch"))).resolve()
+    try:
+        shutil.copytree(build / "tests/bin", top / "helpers")
+        for prefix in ("real", "any-abi"):
+            for part in ("bin", "lib", "share"):
+                if (build / part).exists():
+                    shutil.copytree(build / part, top / prefix / part, symlinks=True)
+        if (top / "helpers/sbx-any-abi").exists():
+            (top / "helpers/sbx-any-abi").replace(top / "any-abi/bin/sbx")
+        (top / "template").mkdir()
+        subprocess.run(["sh", "-ec", TEMPLATE], cwd=top / "template", check=True,
+                       env={"PATH": "/usr/bin:/bin", "HOME": str(top / "template/home")})
+        yield top
+    finally:
+        remove(top)
+
+
+@pytest.fixture
+def box(stage, host):
+    top = Path(tempfile.mkdtemp(prefix="box.", dir=stage))
+    shutil.copytree(stage / "template", top, dirs_exist_ok=True)
+    made = Box(top, stage / ("any-abi" if host.abi_limit else "real"), stage / "helpers", host)
+    yield made
+    made.close()
+    remove(top)

@@ -1,0 +1,14 @@
+# Programs for the end-to-end tests. None is installed.
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
+
+add_executable(as-host as_host.cpp)
+target_link_libraries(as-host PRIVATE sbx_base seccomp)
+
+# sbx linked once more, with a limit on the Landlock ABI that the tests can set. The real program has no such switch.
+if(TARGET sbx)
+  add_executable(sbx-any-abi abi_limit.cpp $<TARGET_OBJECTS:sbx>)
+  foreach(property LINK_LIBRARIES LINK_OPTIONS)
+    get_target_property(value sbx ${property})
+    set_target_properties(sbx-any-abi PROPERTIES ${property} "${value}")
+  endforeach()
+endif()

@@ -1,0 +1,22 @@
+"""The imitated hosts and the process tracking that the other tests rely on."""
+
+import pytest
+
+from harness import python, wait_until
+from hosts import KINDS
+
+
+@pytest.mark.host(*KINDS)
+def test_an_imitated_host_offers_what_its_kind_says(box):
+    mounts = box.call("unshare", "-Urmpf", "--mount-proc", "true")
+    assert (mounts.returncode == 0) == (box.backend == "namespace")
+    landlock = box.call(*python("syscall(444, 0, 0, 1)"))
+    assert (landlock.returncode == 0) == (box.host.abi > 0)
+
+
+@pytest.mark.once
+def test_an_orphan_in_a_new_session_counts_as_running(box):
+    box.prepare("setsid sleep 600 > /dev/null 2>&1 &")
+    assert len(box.running()) == 1
+    box.close()
+    wait_until(lambda: not box.running())
