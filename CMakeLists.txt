@@ -44,6 +44,7 @@ add_subdirectory(src/policy)
 add_subdirectory(src/host)
 add_subdirectory(shim)
 add_subdirectory(src/plan)
+add_subdirectory(src/launch)
 
 if(BUILD_TESTING)
   enable_testing()

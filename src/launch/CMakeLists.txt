@@ -1,0 +1,1 @@
+sbx_module(launch USES sbx_policy)
