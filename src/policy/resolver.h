@@ -1,0 +1,44 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <string>
+#include <string_view>
+#include <unordered_map>
+
+#include "base/text.h"
+
+namespace sbx {
+
+// Where a path leads, and what it depends on to get there.
+struct Resolution {
+  std::string path;          // absolute with no link in it; from the first missing name on, as it was spelled
+  mode_t type = 0;           // the S_IFMT bits, or 0 if nothing is there
+  Strings links;             // where each link that was followed lies
+  Strings final_links;       // those among them that stood for the whole path
+  Strings detours;           // directories that were entered and then left by ".."
+  std::string closed;        // a directory that could not be searched, so links in it went unseen
+  bool per_process = false;  // it stopped at /proc/self, which is another place for each process; `path` has the rest
+
+  [[nodiscard]] bool exists() const { return type != 0; }
+};
+
+// Resolves paths as the kernel does, and goes on past missing names. It asks about each name only once.
+class Resolver {
+ public:
+  // `base` is absolute, and is ignored if `path` is too.
+  Resolution resolve(std::string_view base, std::string_view path);
+  Resolution resolve(std::string_view path) { return resolve("/", path); }
+
+ private:
+  struct Entry {
+    mode_t type = 0;
+    int error = 0;
+    std::string target;
+  };
+  const Entry& look_up(const std::string& path);
+
+  std::unordered_map<std::string, Entry> entries_;
+};
+
+}  // namespace sbx
