@@ -33,14 +33,16 @@ std::string path_to_grant(Operation operation, std::string path) {
 
 Strings flags_that_allow(Operation operation, const std::string& path, const Standing& standing,
                          const FilePolicy& policy) {
-  if (standing.is(PathKind::own)) return {};
+  if (standing.is(PathKind::own) || (standing.access != nullptr && standing.access->layer == FileRule::ceiling)) {
+    return {};
+  }
   if (only_reads(operation)) return {"--read", path};
   Strings flags;
   if (standing.effect() != Effect::write || standing.is(PathKind::shared_memory)) {
     flags = {"--write", path_to_grant(operation, path)};
   }
   if (const FileRule* rule = standing.protection) {
-    if (rule->origin != "default") return {};
+    if (!rule->is_default()) return {};
     const bool is_relative = !rule->path.starts_with('/');
     std::string_view top = path;
     while (is_relative && top != "/" && !top.ends_with("/" + rule->path)) top = parent_path(top);
@@ -62,6 +64,7 @@ Verdict decide(Operation operation, const Standing& standing) {
   }
   if (only_reads(operation)) return Verdict::allowed;
   if (standing.effect() == Effect::read || (is_device && operation != Operation::write)) return Verdict::read_only;
+  if (is_device) return Verdict::allowed;
   if (standing.protection != nullptr) return Verdict::is_protected;
   if (!git_allows(operation, standing.git)) return Verdict::git_data;
   if (standing.pin != nullptr && operation >= Operation::remove) return Verdict::pinned;

@@ -91,7 +91,10 @@ class FileTree::Walk {
     switch (rule.effect) {
       case Effect::protect:
         if (!rule.path.starts_with('/') && contains(tree_.policy_.lifted, here_)) return;
-        if (standing_.protection == nullptr) standing_.protection = &rule;
+        // The one that cannot be lifted is the one to name.
+        if (standing_.protection == nullptr || (standing_.protection->is_default() && !rule.is_default())) {
+          standing_.protection = &rule;
+        }
         return;
       case Effect::git_directory: git_directory_ = here_; return;
       case Effect::pin: standing_.pin = &rule; return;
@@ -99,15 +102,24 @@ class FileTree::Walk {
       case Effect::read:
       case Effect::write: break;
     }
-    // Folding is generous, so under another spelling a rule may take access away but never give it.
-    if (match == Match::but_for_case && rule.effect > standing_.effect()) return;
-    if (best_ == nullptr || outranks(rule, *best_)) best_ = &rule;
+    if (match == Match::but_for_case) {
+      if (rule.effect == Effect::write) standing_.pin = &rule;
+      if (strictest_alias_ == nullptr || rule.effect < strictest_alias_->effect) strictest_alias_ = &rule;
+    } else if (best_ == nullptr || outranks(rule, *best_)) {
+      best_ = &rule;
+    }
   }
 
   void settle() {
-    if (best_ != nullptr) standing_.access = best_;
+    const bool is_final = standing_.effect() == Effect::none && standing_.access != nullptr &&
+                          standing_.access->layer == FileRule::ceiling;
+    if (best_ != nullptr && !is_final) standing_.access = best_;
     if (best_ != nullptr && best_->effect == Effect::write) standing_.pin = best_;
-    best_ = nullptr;
+    // Folding is generous, so under another spelling a rule may take access away but never give it.
+    if (strictest_alias_ != nullptr && strictest_alias_->effect < standing_.effect()) {
+      standing_.access = strictest_alias_;
+    }
+    best_ = strictest_alias_ = nullptr;
     live_.swap(next_);
     next_.clear();
   }
@@ -131,6 +143,7 @@ class FileTree::Walk {
   std::string_view directory_, here_, git_directory_;
   std::vector<Live> live_, next_;
   const FileRule* best_ = nullptr;
+  const FileRule* strictest_alias_ = nullptr;
   Standing standing_;
 };
 

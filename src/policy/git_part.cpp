@@ -99,6 +99,9 @@ GitPart git_part(GitMode mode, std::string_view git_directory, std::string_view 
     const bool is_scratch = !names.empty() && names[0] == "lfs" && (names.size() == 1 || names[1] == "tmp");
     return is_scratch ? GitPart::data : GitPart::fixed;
   }
+  const bool is_own_refs =
+      names.size() == 1 && names[0] == "refs" && disk.ownership(git_directory, "commondir") != Ownership::absent;
+  if (is_own_refs) return GitPart::data;
   if (names.size() < 2 || names[0] != "worktrees") return committable_part(names);
 
   const bool is_new = disk.ownership(through(path, names[0]), std::string(names[1])) != Ownership::foreign;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <climits>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -31,6 +32,9 @@ enum class PathKind : uint8_t {
 };
 
 struct FileRule {
+  static constexpr int ceiling = INT_MAX;                    // the layer of a `none` that no deeper grant opens
+  static constexpr std::string_view by_default = "default";  // starts the origin of what --unprotect can lift
+
   std::string path;  // absolute and literal; no link on the way, unless that link is pinned
   Strings pattern;   // further components, in which `*` and `**` are wildcards
   Effect effect = Effect::none;
@@ -38,6 +42,10 @@ struct FileRule {
   int layer = 0;       // on one path, the higher layer wins
   std::string origin;  // for people: "--write", "workspace-write", "team.toml:4"
   SBX_WIRE(path, pattern, effect, kind, layer, origin)
+
+  [[nodiscard]] bool is_default() const {
+    return layer == 0 && effect == Effect::protect && origin.starts_with(by_default);
+  }
 };
 
 enum class GitMode : uint8_t { read_only, commit, write };

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "policy/file_rules.h"
+
+// The spelling of a path in a profile or a flag. Nothing here looks at the disk.
+namespace sbx {
+
+struct KeyStart {
+  std::string directory;  // absolute, and literal whatever bytes it has
+  PathKind kind = PathKind::plain;
+};
+
+struct PathKey {
+  std::vector<KeyStart> starts;  // several for :system and :tmp; none if there is no such place here
+  std::string literal;           // relative to each start
+  Strings pattern;               // from the first name with a wildcard on
+};
+
+// Throws Failure for a bad key.
+PathKey parse_key(const PathRequest& request, const std::string& workspace, const Environment& environment,
+                  const Places& places);
+
+// The directory that :cache stands for, or empty if there is no home for it.
+std::string cache_directory(const std::string& workspace, const Environment& environment, const Places& places);
+
+// Names the request that is at fault.
+[[noreturn]] void refuse_key(const PathRequest& request, const std::string& reason, std::string advice = {});
+
+}  // namespace sbx
