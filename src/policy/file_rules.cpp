@@ -162,6 +162,8 @@ class Expansion {
   void consider_grant(Grant grant, bool is_whole_place) {
     const Resolution& place = grant.place;
     if (!state_.empty() && is_within(place.path, state_)) return;
+    // In a nested run $TMPDIR can be the outer one's private directory, which keeps its own rule.
+    if (grant.kind == PathKind::temporary && place.path == places_.private_tmp) return;
     const bool is_cache = grant.kind == PathKind::unguarded && is_whole_place && grant.request->effect == Effect::write;
     if (!place.exists() && !(is_cache && can_make(place.path))) return;
     if (is_cache) cache_ = place.path;
