@@ -31,6 +31,14 @@ std::string path_to_grant(Operation operation, std::string path) {
   return path;
 }
 
+bool commit_would_allow(Operation operation, const std::string& path, const Standing& standing,
+                        const FilePolicy& policy) {
+  if (policy.git != GitMode::read_only) return false;
+  if (path == child_path(policy.workspace, ".git")) return !stat_at(AT_FDCWD, path);
+  const std::string_view git_directory = std::string_view(path).substr(0, standing.git_directory_size);
+  return git_allows(operation, git_part(GitMode::commit, git_directory, path, PathDisk("")));
+}
+
 Strings flags_that_allow(Operation operation, const std::string& path, const Standing& standing,
                          const FilePolicy& policy) {
   if (standing.is(PathKind::own) || (standing.access != nullptr && standing.access->layer == FileRule::ceiling)) {
@@ -49,8 +57,7 @@ Strings flags_that_allow(Operation operation, const std::string& path, const Sta
     flags.insert(flags.end(), {"--unprotect", is_relative ? std::string(top) : rule->path});
   }
   if (!git_allows(operation, standing.git)) {
-    const bool is_program = path.find("/hooks/") != std::string::npos;
-    flags.insert(flags.end(), {"--git", policy.git == GitMode::read_only && !is_program ? "commit" : "write"});
+    flags.insert(flags.end(), {"--git", commit_would_allow(operation, path, standing, policy) ? "commit" : "write"});
   }
   return flags;
 }

@@ -35,6 +35,7 @@ class FileTree::Walk {
     }
     if (!git_directory_.empty() && tree_.policy_.git != GitMode::write) {
       standing_.git = git_part(tree_.policy_.git, git_directory_, path_, disk_);
+      standing_.git_directory_size = git_directory_.size();
     }
     for (const Live& live : live_) standing_.beneath.push_back(live.node);
     std::ranges::sort(standing_.beneath);

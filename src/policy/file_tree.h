@@ -28,6 +28,7 @@ struct Standing {
   const FileRule* protection = nullptr;  // the rule that protects it
   const FileRule* pin = nullptr;         // the rule that keeps this very entry in its place
   GitPart git = GitPart::outside;
+  size_t git_directory_size = 0;         // how much of the path names the git directory that it lies in
   bool on_the_way = false;               // a rule names something beneath it
   bool names_repository = false;         // a `.git` that is absent or the sandbox's own
   std::vector<const RuleNode*> beneath;  // the rules that can still match further down
