@@ -45,6 +45,7 @@ add_subdirectory(src/host)
 add_subdirectory(shim)
 add_subdirectory(src/plan)
 add_subdirectory(src/launch)
+add_subdirectory(src/cli)
 
 if(BUILD_TESTING)
   enable_testing()

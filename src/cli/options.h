@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 
@@ -14,6 +15,8 @@ struct Usage {
   std::string description;
   Strings switches;           // this subcommand's own flags with no value, as "json:Print JSON"
   bool runs_command = false;  // takes -c, --report and --quiet
+  Strings settings;           // its own flags with a value, as "reason=TEXT:Why" or "workspace,C=DIR:Where"
+  bool takes_policy = true;   // false: none of the shared options, so a setting may be named like one
 };
 
 struct Options {
@@ -22,6 +25,7 @@ struct Options {
   Strings operands;      // everything from the first word that is no option; `-c TEXT` gives /bin/sh -c TEXT
   std::string report;
   bool quiet = false;
+  std::map<std::string, std::string> settings;  // those of Usage::settings that were given, by name
 };
 
 // Nothing if --help was asked for, and has been printed. Throws Failure for a bad flag.
@@ -30,5 +34,8 @@ std::optional<Options> parse_options(const Usage& usage, const Strings& argument
 // Loads the profile, lays the flags over it and applies the ceiling. Notices go to stderr. Throws Failure.
 // Inside another sandbox, `outer` is its policy, whose places are then kept.
 Policy load_policy(const Strings& policy_flags, const Environment& environment, const Policy* outer = nullptr);
+
+// To stdout. Throws Failure.
+void print(std::string_view text);
 
 }  // namespace sbx

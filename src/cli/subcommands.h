@@ -11,5 +11,6 @@ int why(const Strings& arguments);
 int doctor(const Strings& arguments);
 int status(const Strings& arguments);
 int trust(const Strings& arguments);
+int check_command(const Strings& arguments);
 
 }  // namespace sbx::cli

@@ -9,4 +9,10 @@ namespace sbx {
 // Variables that a secret or a route names are left out. The launcher adds SBX_SANDBOX and the proxy's variables.
 Environment command_environment(const Policy& policy, const Environment& outside);
 
+// The names in `outside` that the command does not inherit, in order.
+Strings dropped_variables(const Policy& policy, const Environment& outside);
+
+// Whether `inherit = "safe"` drops the variable.
+bool looks_secret(std::string_view name, std::string_view value);
+
 }  // namespace sbx

@@ -1,0 +1,3 @@
+set(Boost_USE_STATIC_LIBS ON)
+find_package(Boost REQUIRED CONFIG COMPONENTS program_options)
+sbx_module(cli USES sbx_policy Boost::program_options)

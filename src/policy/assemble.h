@@ -1,0 +1,31 @@
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "base/environment.h"
+#include "policy/language/layer.h"
+#include "policy/policy.h"
+
+// From what the user asked for to the Policy.
+namespace sbx {
+
+constexpr std::string_view machine_config = "/etc/sbx";
+
+struct PolicyRequest {
+  std::string profile, workspace;  // empty if not named
+  Strings requirements;
+  Layer flags;
+  Settings<Feature> more_features;  // unlike a profile's list, the flag adds to what is there
+  Mechanisms mechanisms;
+  std::string machine_folder{machine_config};  // for tests; no flag or variable changes it
+};
+
+// Where profiles are looked for by name, in order.
+Strings profile_folders(const Places& places, std::string_view machine_folder = machine_config);
+
+// Inside another sandbox, `outer` is its policy, whose places are then kept. Throws Failure.
+Policy assemble_policy(PolicyRequest request, const Environment& environment, const Policy* outer,
+                       const std::function<void(const std::string&)>& notice);
+
+}  // namespace sbx

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <span>
+#include <string_view>
+
+namespace sbx {
+
+struct BuiltInProfile {
+  std::string_view name;
+  std::string_view layer;  // a Layer, encoded
+};
+
+// Made at build time from the files in profiles/.
+std::span<const BuiltInProfile> built_in_profiles();
+
+}  // namespace sbx

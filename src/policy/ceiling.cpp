@@ -1,0 +1,194 @@
+#include "policy/ceiling.h"
+
+#include <algorithm>
+
+#include "base/files.h"
+#include "base/path.h"
+#include "policy/domains.h"
+#include "policy/file_tree.h"
+#include "policy/network_settings.h"
+#include "policy/places.h"
+
+namespace sbx {
+namespace {
+
+[[noreturn]] void refuse(const Ceiling& ceiling, const std::string& origin, const std::string& what) {
+  throw Failure(origin + ": " + ceiling.file + " does not allow " + what);
+}
+
+template <class T>
+void lower_to(const Ceiling& ceiling, Setting<T>& setting, T widest, const std::string& what) {
+  if (!setting || setting->value <= widest) return;
+  if (!setting->built_in) refuse(ceiling, setting->origin, what);
+  setting->value = widest;
+}
+
+// `excess` describes an item that is beyond the ceiling, and is empty for any other.
+template <class T, class Judge>
+void trim(const Ceiling& ceiling, Settings<T>& settings, Judge excess) {
+  std::erase_if(settings, [&](const Given<T>& given) {
+    const std::string what = excess(given.value);
+    if (!what.empty() && !given.built_in) refuse(ceiling, given.origin, what);
+    return !what.empty();
+  });
+}
+
+std::string port_excess(const Ceiling& ceiling, uint16_t port) {
+  return !ceiling.ports || contains(*ceiling.ports, port) ? "" : "port " + std::to_string(port);
+}
+
+std::string domain_excess(const Ceiling& ceiling, const std::string& pattern) {
+  if (ceiling.domains) return domain_pattern_within(pattern, *ceiling.domains) ? "" : "the domain " + pattern;
+  // The proxy dials a loopback address that is itself listed, which would be a way around `ports`.
+  const std::optional<Destination> address = parse_destination(pattern);
+  if (ceiling.host_loopback || !address || classify_address(address->host) == AddressClass::global ||
+      !address->is_address() || (ceiling.ports && contains(*ceiling.ports, address->port))) {
+    return {};
+  }
+  return "the address " + pattern;
+}
+
+// A `*` in the name is matched only by a `*` of the ceiling's, so this also tells whether a pattern lies within.
+std::string variable_excess(const Ceiling& ceiling, const std::string& name) {
+  const auto covers = [&](const std::string& pattern) { return matches_wildcard(pattern, name); };
+  return !ceiling.variables || std::ranges::any_of(*ceiling.variables, covers) ? "" : "passing the variable " + name;
+}
+
+std::string secret_excess(const Ceiling& ceiling, const Strings& variables, const Strings& domains) {
+  for (const std::string& domain : domains) {
+    if (std::string what = domain_excess(ceiling, domain); !what.empty()) return what;
+  }
+  for (const std::string& name : variables) {
+    if (std::string what = variable_excess(ceiling, name); !what.empty()) return what;
+  }
+  return {};
+}
+
+void hold_network_to(const Ceiling& ceiling, Layer::Network& network) {
+  lower_to(ceiling, network.enabled, ceiling.network, "opening the network");
+  const Loopback widest = ceiling.loopback.value_or(ceiling.host_loopback ? Loopback::host : Loopback::own);
+  lower_to(ceiling, network.loopback, widest, "a loopback mode wider than '" + word_for(widest) + "'");
+  trim(ceiling, network.allow_domains, [&](const std::string& pattern) { return domain_excess(ceiling, pattern); });
+  trim(ceiling, network.listen_ports, [&](uint16_t port) { return port_excess(ceiling, port); });
+  trim(ceiling, network.allow_ports, [&](const Forward& service) {
+    const std::string what = port_excess(ceiling, service.port);
+    if (!what.empty() || service.host.empty()) return what;
+    return domain_excess(ceiling, Destination{service.host, service.port}.text());
+  });
+  trim(ceiling, network.secrets,
+       [&](const Secret& secret) { return secret_excess(ceiling, {secret.variable}, secret.domains); });
+  trim(ceiling, network.routes, [&](const Route& route) {
+    return secret_excess(ceiling, referenced_variables(route.value).value_or(Strings{}),
+                         {upstream_of(route).value_or(Destination{}).text()});
+  });
+}
+
+// What the ceiling's grants stand for. For the machine's own file, $HOME and $TMPDIR have no say.
+Strings granted_paths(const Ceiling& ceiling, const std::vector<PathRequest>& grants, const Policy& policy,
+                      const Environment& environment) {
+  Places places = policy.places;
+  if (ceiling.machine_wide) {
+    if (std::string home = account_home(); !home.empty()) places.home = std::move(home);
+  }
+  Strings paths;
+  for (const PathRequest& grant : grants) {
+    if (grant.key.starts_with('@')) {
+      paths.push_back(grant.key);
+      continue;
+    }
+    for (std::string& path :
+         resolve_key(grant, policy.files.workspace, ceiling.machine_wide ? Environment{} : environment, places)) {
+      paths.push_back(std::move(path));
+    }
+  }
+  return paths;
+}
+
+bool is_within_any(const std::string& path, const Strings& folders) {
+  return std::ranges::any_of(folders, [&](const std::string& folder) { return is_within(path, folder); });
+}
+
+// What every sandbox has, whatever its policy: the devices and its private temporary folder.
+bool is_furniture(const FileRule& rule, const Places& places) {
+  return rule.kind == PathKind::device || rule.kind == PathKind::shared_memory || rule.path == places.private_tmp;
+}
+
+// The deepest rule wins, so a grant beneath a denied path would reopen it.
+void drop_denied_grants(const Ceiling& ceiling, Policy& policy, int built_in_layers) {
+  FilePolicy denied{.git = GitMode::write};
+  std::ranges::copy_if(policy.files.rules, std::back_inserter(denied.rules), [](const FileRule& rule) {
+    return rule.layer == FileRule::ceiling && rule.effect == Effect::none;
+  });
+  const FileTree tree(denied);
+  const PathDisk disk(policy.places.state);
+  std::erase_if(policy.files.rules, [&](const FileRule& rule) {
+    if ((rule.effect != Effect::read && rule.effect != Effect::write) || is_furniture(rule, policy.places))
+      return false;
+    if (tree.standing(rule.path, disk).access == nullptr) return false;
+    if (rule.layer > built_in_layers) refuse(ceiling, rule.origin, "access to " + rule.path);
+    return true;
+  });
+}
+
+// A built-in's grant keeps the right to read, and the right to write in those of the folders that lie within it.
+void trim_write_grants(const Ceiling& ceiling, const Strings& folders, Policy& policy, int built_in_layers) {
+  const FilePolicy asked = policy.files;
+  for (FileRule& rule : policy.files.rules) {
+    if (rule.effect != Effect::write || is_furniture(rule, policy.places) || is_within_any(rule.path, folders))
+      continue;
+    if (rule.layer > built_in_layers) refuse(ceiling, rule.origin, "writing " + rule.path);
+    rule.effect = Effect::read;
+    rule.kind = PathKind::plain;
+    rule.origin += ", trimmed by " + std::string(base_name(ceiling.file));
+  }
+  const FileTree tree(asked);
+  const PathDisk disk(policy.places.state);
+  for (const std::string& folder : folders) {
+    const Standing standing = tree.standing(folder, disk);
+    if (standing.effect() != Effect::write || is_within_any(standing.access->path, folders) ||
+        is_furniture(*standing.access, policy.places) || !stat_at(AT_FDCWD, folder)) {
+      continue;
+    }
+    policy.files.rules.emplace_back(*standing.access).path = folder;
+  }
+}
+
+}  // namespace
+
+void hold_settings_to(const Ceiling& ceiling, Layer& settings, const Mechanisms& mechanisms) {
+  if (value_or(settings.confinement, Confinement::full) == Confinement::nothing && !ceiling.unconfined) {
+    refuse(ceiling, "danger-full-access", "running unconfined");
+  }
+  if (mechanisms.best_effort && !ceiling.best_effort) refuse(ceiling, "--best-effort", "a rule to go unenforced");
+  if (value_or(settings.confinement, Confinement::full) == Confinement::nothing) return;
+
+  if (ceiling.git) {
+    lower_to(ceiling, settings.files.git, *ceiling.git, "a git mode wider than '" + word_for(*ceiling.git) + "'");
+  }
+  hold_network_to(ceiling, settings.network);
+  trim(ceiling, settings.environment.pass, [&](const std::string& name) { return variable_excess(ceiling, name); });
+  if (!variable_excess(ceiling, "*").empty()) {
+    lower_to(ceiling, settings.environment.inherit, Inherit::safe, "inheriting every variable");
+  }
+  if (ceiling.features && settings.process.features) {
+    trim(ceiling, *settings.process.features, [&](Feature feature) {
+      return contains(*ceiling.features, feature) ? "" : "the feature " + word_for(feature);
+    });
+  }
+}
+
+void hold_paths_to(const Ceiling& ceiling, Policy& policy, int built_in_layers, const Environment& environment) {
+  if (ceiling.writable) {
+    trim_write_grants(ceiling, granted_paths(ceiling, *ceiling.writable, policy, environment), policy, built_in_layers);
+  }
+  if (!ceiling.restrictions.empty()) drop_denied_grants(ceiling, policy, built_in_layers);
+  if (!ceiling.sockets) return;
+  const Strings allowed = granted_paths(ceiling, *ceiling.sockets, policy, environment);
+  for (const std::string& socket : policy.network.allow_sockets) {
+    if (!contains(allowed, socket) && (socket.starts_with('@') || !is_within_any(socket, allowed))) {
+      refuse(ceiling, "allow_sockets", "the socket " + socket);
+    }
+  }
+}
+
+}  // namespace sbx

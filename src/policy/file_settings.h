@@ -1,0 +1,16 @@
+#pragma once
+
+#include <vector>
+
+#include "base/environment.h"
+#include "policy/ceiling.h"
+#include "policy/profile_chain.h"
+
+namespace sbx {
+
+// Fills in `policy.files` and the places that depend on it, once the rest of the policy is there.
+// `files_in_use` are those that sbx obeys, which no command may change. Throws Failure.
+void settle_files(const ProfileChain& chain, const std::vector<Ceiling>& ceilings, const Strings& files_in_use,
+                  const Environment& environment, Policy& policy);
+
+}  // namespace sbx

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "policy/language/layer.h"
+
+// Finding a profile and everything that it extends.
+namespace sbx {
+
+struct ProfileFile {
+  std::string path;  // absolute, as it was reached
+  std::string text;
+  bool operator==(const ProfileFile&) const = default;
+};
+
+struct ProfileChain {
+  std::string name;  // the one that was asked for; for a file, its path
+  Layer merged;
+  int layers = 0;
+  int built_in_layers = 0;               // they come first, as a built-in extends only built-ins
+  Strings files;                         // every file that was read
+  std::vector<ProfileFile> named_files;  // those that were named by path, not found on the search path
+};
+
+// The file of this name in the first folder that has one, or empty.
+std::string find_profile_file(const std::string& name, const Strings& folders);
+
+// A reference with a slash or the ending .toml is a file. Any other is a built-in, or NAME.toml in one of the folders.
+// With `approved`, a file named by path is taken from there, and the disk is not asked. Throws Failure.
+ProfileChain load_profile_chain(const std::string& reference, const Strings& folders, const std::string& home,
+                                const std::vector<ProfileFile>* approved = nullptr);
+
+}  // namespace sbx

@@ -1,0 +1,95 @@
+#include "policy/trust.h"
+
+#include <cstdio>
+
+#include "base/failure.h"
+#include "base/files.h"
+#include "base/path.h"
+
+namespace sbx {
+namespace {
+
+// After the header, each path and each text is "LENGTH\nBYTES\n".
+constexpr std::string_view header = "sbx trust record 1\n";
+constexpr std::string_view trailer = "end\n";
+constexpr size_t max_record_size = 33 * max_document_size;
+
+// FNV-1a. A collision costs only a new `sbx trust`, since the record holds the path too.
+std::string record_path(const std::string& profile, const std::string& state) {
+  uint64_t hash = 0xcbf29ce484222325;
+  for (const char letter : profile) hash = (hash ^ static_cast<unsigned char>(letter)) * 0x100000001b3;
+  return state + "/trusted/" + std::to_string(hash);
+}
+
+std::string field(const std::string& bytes) { return std::to_string(bytes.size()) + '\n' + bytes + '\n'; }
+
+bool take_field(std::string_view& record, std::string& bytes) {
+  const size_t line_end = record.find('\n');
+  const std::optional<size_t> length = parse_number<size_t>(record.substr(0, line_end));
+  if (line_end == std::string_view::npos || !length || *length >= record.size() - line_end - 1) return false;
+  bytes = record.substr(line_end + 1, *length);
+  record.remove_prefix(line_end + *length + 2);
+  return true;
+}
+
+// Empty if the record is damaged.
+std::vector<ProfileFile> parse_record(std::string_view record) {
+  if (!record.starts_with(header)) return {};
+  record.remove_prefix(header.size());
+  std::vector<ProfileFile> files;
+  while (record != trailer) {
+    ProfileFile& file = files.emplace_back();
+    if (!take_field(record, file.path) || !take_field(record, file.text)) return {};
+  }
+  return files;
+}
+
+}  // namespace
+
+std::string workspace_profile(const std::string& workspace) { return child_path(workspace, ".sbx/profile.toml"); }
+
+Trust check_trust(const std::string& profile, const std::string& state) {
+  if (state.empty()) return {.doubt = "it is not trusted"};
+  const Result<std::string> record = read_file(AT_FDCWD, record_path(profile, state), max_record_size);
+  if (record.failed_with(ENOENT)) return {.doubt = "it is not trusted"};
+  if (!record) return {.doubt = "its trust record cannot be read (" + error_text(record.error().code) + ")"};
+  std::vector<ProfileFile> files = parse_record(*record);
+  if (files.empty() || files.front().path != profile) return {.doubt = "its trust record is damaged"};
+  for (const ProfileFile& file : files) {
+    const Result<std::string> text = read_file(AT_FDCWD, file.path, max_document_size);
+    if (!text || *text != file.text) {
+      return {.doubt = (file.path == profile ? "it" : file.path) + " has changed since it was trusted"};
+    }
+  }
+  return {.files = std::move(files)};
+}
+
+void record_trust(const std::vector<ProfileFile>& files, const std::string& state) {
+  if (state.empty()) throw Failure("there is no place for a trust record: set HOME or XDG_STATE_HOME");
+  std::string record(header);
+  for (const ProfileFile& file : files) record += field(file.path) + field(file.text);
+  record += trailer;
+
+  const std::string path = record_path(files.at(0).path, state);
+  const std::string draft = path + '.' + random_hex(8);
+  const Status written = [&]() -> Status {
+    if (Status made = make_directories(std::string(parent_path(path))); !made) return made;
+    const Result<Fd> file = open_at(AT_FDCWD, draft, O_WRONLY | O_CREAT | O_EXCL, 0600);
+    if (!file) return file.error();
+    if (Status filled = write_all(file->get(), record); !filled) return filled;
+    return status_of(::rename(draft.c_str(), path.c_str()));
+  }();
+  if (written) return;
+  ::unlink(draft.c_str());
+  throw Failure("cannot write the trust record " + path + ": " + error_text(written.error().code));
+}
+
+bool revoke_trust(const std::string& profile, const std::string& state) {
+  if (state.empty()) return false;
+  const std::string path = record_path(profile, state);
+  const Status removed = status_of(::unlink(path.c_str()));
+  if (removed || removed.failed_with(ENOENT)) return static_cast<bool>(removed);
+  throw Failure("cannot remove the trust record " + path + ": " + error_text(removed.error().code));
+}
+
+}  // namespace sbx
