@@ -98,7 +98,10 @@ std::string name_rule(Verdict verdict, const Standing& standing) {
     case Verdict::read_only:
       return standing.access->path == "/" ? "outside the writable paths" : "read-only under " + cite(*standing.access);
     case Verdict::is_protected: return "protected by " + cite(*standing.protection);
-    case Verdict::git_data: return "git's own files are protected";
+    case Verdict::git_data:
+      return standing.git == GitPart::fixed || standing.git == GitPart::data
+                 ? "git's own files are protected"
+                 : "git obeys this file, so only git's own harmless changes to it are let through";
     case Verdict::pinned: break;
   }
   return standing.pin != nullptr ? "held in place by " + cite(*standing.pin) : "on the way to a path that has a rule";
