@@ -44,6 +44,7 @@ add_subdirectory(src/policy)
 add_subdirectory(src/host)
 add_subdirectory(shim)
 add_subdirectory(src/plan)
+add_subdirectory(src/proxy)
 add_subdirectory(src/launch)
 add_subdirectory(src/cli)
 

@@ -183,7 +183,7 @@ struct ProxyLink::State {
     std::optional<Message> message = has_input(channel, patience_ms) ? channel.receive() : std::nullopt;
     if (message && message->is(Kind::ready)) return std::move(*message);
     if (message && message->is(Kind::failed)) throw Failure(message->body);
-    throw Failure("the proxy did not start", "sbx-proxy needs the shared libraries of OpenSSL 3 and libseccomp");
+    throw Failure("the proxy did not start", "sbx-proxy needs the shared libraries of OpenSSL 3");
   }
 
   void stop() {

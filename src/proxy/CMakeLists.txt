@@ -1,0 +1,15 @@
+find_package(Boost 1.74 REQUIRED)
+find_package(OpenSSL 3 REQUIRED)
+find_package(Threads REQUIRED)
+
+sbx_module(proxy USES sbx_policy sbx_host sbx_shim Boost::headers OpenSSL::SSL Threads::Threads ${SECCOMP_ARCHIVE})
+# Asio 1.18 looks for Clang's coroutines under their old, experimental names.
+target_compile_definitions(sbx_proxy PUBLIC BOOST_ASIO_HAS_CO_AWAIT BOOST_ASIO_HAS_STD_COROUTINE)
+# It also uses std::exchange without including its header.
+target_compile_options(sbx_proxy PRIVATE "SHELL:-include utility")
+
+# Dynamic, unlike the other programs, so that it resolves names as the rest of the system does.
+add_executable(sbx-proxy main.cpp)
+target_link_libraries(sbx-proxy PRIVATE sbx_proxy)
+set_target_properties(sbx-proxy PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${SBX_HELPER_DIR})
+install(TARGETS sbx-proxy DESTINATION ${SBX_HELPER_DIR})

@@ -1,0 +1,43 @@
+#include <sys/prctl.h>
+#include <sys/socket.h>
+
+#include <csignal>
+
+#include "base/failure.h"
+#include "base/files.h"
+#include "proxy/protocol.h"
+#include "proxy/server.h"
+
+namespace {
+
+constexpr std::string_view help =
+    "Usage: sbx-proxy\n"
+    "The network proxy of one sandbox. sbx starts it and hands it each connection; it is of no use alone.\n";
+
+bool is_channel(int descriptor) {
+  int type = 0;
+  socklen_t size = sizeof type;
+  return ::getsockopt(descriptor, SOL_SOCKET, SO_TYPE, &type, &size) == 0 && type == SOCK_SEQPACKET;
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  using namespace sbx;
+  const std::string_view option = argc == 2 ? argv[1] : "";
+  if (option == "--help") return write_all(STDOUT_FILENO, help) ? 0 : exit_status::refused;
+  if (option == "--version") return write_all(STDOUT_FILENO, "sbx-proxy " SBX_VERSION "\n") ? 0 : exit_status::refused;
+  if (argc > 1 || !is_channel(proxy::channel_descriptor)) {
+    say("sbx-proxy is started by sbx; see --help");
+    return exit_status::refused;
+  }
+  const Channel channel{Fd(proxy::channel_descriptor)};
+  try {
+    check(::prctl(PR_SET_DUMPABLE, 0), "hide the proxy's memory");  // before any secret is in it
+    (void)::signal(SIGPIPE, SIG_IGN);
+    proxy::serve(channel);
+  } catch (const std::exception& error) {
+    channel.send(proxy::Kind::failed, error.what());
+  }
+  return exit_status::refused;
+}
