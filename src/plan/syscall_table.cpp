@@ -4,7 +4,6 @@
 #include <linux/btrfs.h>
 #include <linux/fs.h>
 #include <linux/fsverity.h>
-#include <linux/ioprio.h>
 #include <linux/netlink.h>
 #include <linux/sockios.h>
 #include <netinet/in.h>
@@ -22,6 +21,9 @@
 // SCMP_SYS gives a negative number for a call that this architecture lacks.
 namespace sbx {
 namespace {
+
+// Some versions of <linux/ioprio.h> are not valid C++.
+constexpr int ioprio_of_process = 1, ioprio_of_group = 2, ioprio_of_user = 3;
 
 using Conditions = std::vector<scmp_arg_cmp>;
 using Values = std::initializer_list<uint64_t>;
@@ -202,11 +204,11 @@ void guard_signals(Table& table) {
 void guard_other_processes(Table& table) {
   // A group or a user takes in processes outside, even from a pid namespace.
   table.add_each(fail(EPERM), SCMP_SYS(setpriority), 0, {PRIO_PGRP, PRIO_USER});
-  table.add_each(fail(EPERM), SCMP_SYS(ioprio_set), 0, {IOPRIO_WHO_PGRP, IOPRIO_WHO_USER});
+  table.add_each(fail(EPERM), SCMP_SYS(ioprio_set), 0, {ioprio_of_group, ioprio_of_user});
   if (table.with(trait::supervised | trait::no_other_pids)) {
     const uint32_t action = table.with(trait::supervised) ? notify : fail(EPERM);
     table.add(action, {SCMP_SYS(setpriority)}, {equals(0, PRIO_PROCESS), differs(1, 0)});
-    table.add(action, {SCMP_SYS(ioprio_set)}, {equals(0, IOPRIO_WHO_PROCESS), differs(1, 0)});
+    table.add(action, {SCMP_SYS(ioprio_set)}, {equals(0, ioprio_of_process), differs(1, 0)});
     table.add(action, {SCMP_SYS(prlimit64)}, {differs(0, 0), differs(2, 0)});
     table.add(
         action,
