@@ -24,11 +24,30 @@ bool git_allows(Operation operation, GitPart part) {
   return false;
 }
 
-// A grant on a missing path is skipped, and a name can only come or go in a writable directory.
+// A grant on a missing path is skipped, one with a star is refused, and a name can only come or go in a writable
+// directory.
 std::string path_to_grant(Operation operation, std::string path) {
   if (operation >= Operation::remove) path = std::string(parent_path(path));
-  while (path != "/" && !stat_at(AT_FDCWD, path)) path = std::string(parent_path(path));
+  while (path != "/" && (contains(path, '*') || !stat_at(AT_FDCWD, path))) path = std::string(parent_path(path));
   return path;
+}
+
+bool has_guarded_name(std::string_view path, const FilePolicy& policy) {
+  for (; path != "/"; path = parent_path(path)) {
+    for (const std::string& name : policy.guarded_names) {
+      if (path.ends_with('/' + name)) return true;
+    }
+  }
+  return false;
+}
+
+// Whether a flag that grants `granted` would win over the rule that decides now.
+bool would_win(const std::string& granted, const FileRule* rule) {
+  if (rule == nullptr) return true;
+  if (rule->kind == PathKind::own || rule->layer == FileRule::ceiling) return false;
+  if (!is_within(granted, rule->path)) return false;
+  // A flag is in the same layer as this one.
+  return rule->origin != "--deny" || (rule->pattern.empty() && granted != rule->path);
 }
 
 bool commit_would_allow(Operation operation, const std::string& path, const Standing& standing,
@@ -41,13 +60,19 @@ bool commit_would_allow(Operation operation, const std::string& path, const Stan
 
 Strings flags_that_allow(Operation operation, const std::string& path, const Standing& standing,
                          const FilePolicy& policy) {
-  if (standing.is(PathKind::own) || (standing.access != nullptr && standing.access->layer == FileRule::ceiling)) {
-    return {};
-  }
-  if (only_reads(operation)) return {"--read", path};
   Strings flags;
   if (standing.effect() != Effect::write || standing.is(PathKind::shared_memory)) {
-    flags = {"--write", path_to_grant(operation, path)};
+    const std::string granted = path_to_grant(operation, path);
+    const bool by_pattern = standing.access != nullptr && !standing.access->pattern.empty();
+    if (!would_win(granted, standing.access) || (by_pattern && granted != path)) return {};
+    if (only_reads(operation)) return {"--read", granted};
+    flags = {"--write", granted};
+    // The grant would make a new top, with its own default protections.
+    for (const std::string& name : policy.guarded_names) {
+      const std::string guarded = child_path(granted, name);
+      if (standing.protection == nullptr && is_within(path, guarded))
+        flags.insert(flags.end(), {"--unprotect", guarded});
+    }
   }
   if (const FileRule* rule = standing.protection) {
     if (!rule->is_default()) return {};
@@ -116,8 +141,8 @@ Denial describe(Operation operation, const std::string& path, const Standing& st
       .rule = name_rule(verdict, standing),
       .allow_with = flags_that_allow(operation, path, standing, policy),
       .notable = verdict == Verdict::is_protected && !in_git && is_within(path, policy.workspace),
-      .sensitive =
-          in_git || standing.protection != nullptr || standing.is(PathKind::credential) || standing.is(PathKind::own),
+      .sensitive = (!only_reads(operation) && has_guarded_name(path, policy)) || in_git ||
+                   standing.protection != nullptr || standing.is(PathKind::credential) || standing.is(PathKind::own),
   };
 }
 

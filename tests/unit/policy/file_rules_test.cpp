@@ -290,6 +290,20 @@ TEST_F(FileRules, AdviceForANewPathIsItsNearestExistingParent) {
   EXPECT_EQ(advice(Operation::write, "../out/a/b"), Strings({"--write", at("../out")}));
 }
 
+TEST_F(FileRules, AdviceIsGivenOnlyWhereItWouldWork) {
+  file("../out/a*b/file");
+  file("key");
+  EXPECT_EQ(advice(Operation::write, "../out/a*b/file"), Strings({"--write", at("../out")}));
+  EXPECT_EQ(advice(Operation::write, "../out/.envrc"),
+            Strings({"--write", at("../out"), "--unprotect", at("../out/.envrc")}));
+  ask(none, "absent");
+  EXPECT_EQ(advice(Operation::write, "absent"), Strings());
+  ask(none, "key");
+  EXPECT_EQ(advice(Operation::read, "key"), Strings({"--read", at("key")}));
+  requests.paths.back().origin = "--deny";
+  EXPECT_EQ(advice(Operation::read, "key"), Strings());
+}
+
 class CaseBlindDisk : public PathDisk {
  public:
   CaseBlindDisk() : PathDisk("") {}
