@@ -1,0 +1,163 @@
+#include <sys/ioctl.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "cli/options.h"
+#include "cli/policy_summary.h"
+#include "cli/subcommands.h"
+#include "plan/plan.h"
+#include "policy/decide.h"
+#include "policy/environment_filter.h"
+#include "policy/language/values.h"
+
+namespace sbx::cli {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+size_t screen_width() {
+  winsize size{};
+  return ::ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col != 0 ? size.ws_col : 100;
+}
+
+// Guarantees that the same means hold, or that lack the same, share a row.
+SummarySection guarantee_section(const Plan& plan, bool enforced) {
+  SummarySection section{enforced ? "Enforced" : "NOT HELD"};
+  for (const Guarantee& guarantee : plan.guarantees) {
+    if (guarantee.enforced != enforced) continue;
+    auto row = std::ranges::find(section.rows, guarantee.by, &SummaryRow::origin);
+    if (row == section.rows.end()) row = section.rows.insert(row, {"", {}, guarantee.by});
+    row->items.push_back(guarantee.name);
+  }
+  return section;
+}
+
+// Where one policy gives another result on another backend.
+SummarySection host_section(const Plan& plan, const Policy& policy) {
+  SummarySection section{"Here"};
+  if (!plan.confined) return {"Here", {{"", {"nothing is confined"}}}};
+  if (!std::ranges::all_of(plan.guarantees, &Guarantee::enforced)) {
+    section.rows.push_back(
+        {"", {policy.mechanisms.best_effort ? "a run warns of what is not held" : "a run is refused"}});
+  }
+  if (plan.namespaces == 0 && !policy.files.unrestricted) {
+    section.rows.push_back({"", {"others' entries in /dev/shm can be read"}});
+  }
+  if (!policy.network.enabled && policy.network.loopback != Loopback::off && plan.supervised &&
+      !plan.supervision.own_network) {
+    section.rows.push_back({"", {"its listeners share the host's ports", "and the host's loopback can reach them"}});
+  }
+  return section;
+}
+
+std::string as_text(const Policy& policy, const Plan& plan, const Environment& environment, bool in_full) {
+  std::vector<SummarySection> sections = {{"Profile", {{"", {policy.profile}}}},
+                                          {"Workspace", {{"", {policy.files.workspace}}}},
+                                          {"Backend", {{"", {plan.backend()}}}}};
+  for (SummarySection& section : summarise(policy, environment, in_full)) sections.push_back(std::move(section));
+  for (const bool enforced : {true, false}) sections.push_back(guarantee_section(plan, enforced));
+  sections.push_back(host_section(plan, policy));
+  return lay_out(sections, screen_width());
+}
+
+Json list(const Strings& items) {
+  Json array = Json::array();
+  for (const std::string& item : items) array.push_back(valid_utf8(item));
+  return array;
+}
+
+Json network_json(const NetworkPolicy& network) {
+  Strings forwards;
+  Strings secrets;
+  Strings routes;
+  for (const Forward& to : network.forwards) forwards.push_back(to.host + ":" + std::to_string(to.port));
+  for (const Secret& secret : network.secrets) secrets.push_back(secret.variable);
+  for (const Route& route : network.routes) routes.push_back(route.prefix);
+  return {{"enabled", network.enabled},
+          {"loopback", word_for(network.loopback)},
+          {"proxy", network.proxy},
+          {"allow_domains", list(network.allow_domains)},
+          {"deny_domains", list(network.deny_domains)},
+          {"allow_ports", network.allow_ports},
+          {"forwards", list(forwards)},
+          {"listen_ports", network.listen_ports},
+          {"allow_sockets", list(network.allow_sockets)},
+          {"secrets", list(secrets)},
+          {"routes", list(routes)}};
+}
+
+Json process_json(const ProcessPolicy& process) {
+  const auto limit = [](std::optional<uint64_t> value) { return value ? Json(*value) : Json(); };
+  Strings features;
+  if (process.debug) features.push_back(word_for(Feature::debug));
+  if (process.gpu) features.push_back(word_for(Feature::gpu));
+  if (process.host_ipc) features.push_back(word_for(Feature::sysv_ipc));
+  return {{"allow", list(features)},
+          {"hide_others", process.hide_others},
+          {"timeout_ms", limit(process.timeout_ms)},
+          {"max_output", limit(process.max_output)},
+          {"max_lines", limit(process.max_lines)},
+          {"max_processes", limit(process.max_processes)},
+          {"max_memory", limit(process.max_memory)}};
+}
+
+std::string as_json(const Policy& policy, const Plan& plan, const Environment& environment) {
+  Json rules = Json::array();
+  for (const FileRule* rule : effective_rules(policy)) {
+    rules.push_back({{"path", valid_utf8(spelling(*rule))},
+                     {"access", effect_word(rule->effect)},
+                     {"origin", valid_utf8(rule->origin)}});
+  }
+  Json commands = Json::array();
+  for (const CommandRule& rule : policy.commands) {
+    Json prefix = Json::array();
+    for (const Strings& choices : rule.prefix) prefix.push_back(list(choices));
+    commands.push_back({{"prefix", prefix}, {"decision", word_for(rule.ruling)}, {"origin", valid_utf8(rule.origin)}});
+  }
+  Json guarantees = Json::array();
+  for (const Guarantee& guarantee : plan.guarantees) {
+    guarantees.push_back({{"name", guarantee.name}, {"enforced", guarantee.enforced}, {"by", guarantee.by}});
+  }
+  const Json variables = {{"inherit", word_for(policy.environment.inherit)},
+                          {"pass", list(policy.environment.pass)},
+                          {"dropped", list(dropped_variables(policy, environment))}};
+  const Json all = {{"version", 1},
+                    {"profile", valid_utf8(policy.profile)},
+                    {"workspace", valid_utf8(policy.files.workspace)},
+                    {"backend", plan.backend()},
+                    {"rules", rules},
+                    {"protected_names", list(policy.files.guarded_names)},
+                    {"git", word_for(policy.files.git)},
+                    {"network", network_json(policy.network)},
+                    {"env", variables},
+                    {"process", process_json(policy.process)},
+                    {"approval", word_for(policy.approval.ask)},
+                    {"commands", commands},
+                    {"guarantees", guarantees}};
+  return all.dump(2, ' ', true) + '\n';
+}
+
+}  // namespace
+
+int explain(const Strings& arguments) {
+  const std::optional<Options> options =
+      parse_options({.synopsis = "sbx explain [OPTIONS] [--all | --json]",
+                     .description = "Print the rules that `sbx run` would hold with the same options, where each came\n"
+                                    "from, and which mechanism holds each guarantee on this host.",
+                     .switches = {"all:List every file rule, the built-in ones too", "json:Print JSON"}},
+                    arguments);
+  if (!options) return 0;
+  if (!options->operands.empty()) {
+    throw Failure("explain takes only options, and '" + options->operands.front() + "' is none",
+                  "`sbx why` explains one access");
+  }
+  const Environment environment = own_environment();
+  const Policy policy = load_policy(options->policy_flags, environment);
+  const Plan plan = make_plan(policy, probe_host());
+  print(contains(options->switches, "json") ? as_json(policy, plan, environment)
+                                            : as_text(policy, plan, environment, contains(options->switches, "all")));
+  return 0;
+}
+
+}  // namespace sbx::cli

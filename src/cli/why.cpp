@@ -1,0 +1,145 @@
+#include <nlohmann/json.hpp>
+
+#include "base/files.h"
+#include "base/path.h"
+#include "cli/options.h"
+#include "cli/subcommands.h"
+#include "policy/connections.h"
+#include "policy/decide.h"
+#include "policy/domains.h"
+#include "policy/resolver.h"
+
+namespace sbx::cli {
+namespace {
+
+struct Answer {
+  bool allowed = false;
+  std::string target, rule;
+  Strings allow_with;
+};
+
+// /proc is ruled by whose entry it is, as well as by path. Nothing if the path alone decides.
+std::optional<Answer> about_process_entry(const Policy& policy, Operation operation, const Resolution& place) {
+  const std::vector<std::string_view> names = split(place.path, '/');
+  if (names.size() < 2 || names[0] != "proc") return std::nullopt;
+  const bool writes = operation != Operation::read && operation != Operation::list;
+  if (place.per_process) {
+    if (names.size() == 4 && names[2] == "fd" && parse_number<unsigned>(names[3]).value_or(3) < 3) {
+      return Answer{true, place.path, "the command's own standard stream"};
+    }
+    if (names.size() == 3 && names[2] == "comm") return Answer{true, place.path, "the command's own name"};
+    if (names.size() > 3 && (names[2] == "fd" || names[2] == "root" || names[2] == "cwd")) {
+      throw Failure(place.path + " is another file for each process", "ask about the file that it would lead to");
+    }
+  } else if (parse_number<unsigned>(names[1]) && (writes || policy.process.hide_others)) {
+    return Answer{false, place.path, "it belongs to a process outside the sandbox"};
+  }
+  return std::nullopt;
+}
+
+Answer about_file(const Policy& policy, bool writes, const std::string& target) {
+  const Resolution place = Resolver().resolve(policy.places.start, target);
+  const Operation on_directory = writes ? Operation::change : Operation::list;
+  const Operation operation = S_ISDIR(place.type) ? on_directory : writes ? Operation::write : Operation::read;
+  if (std::optional<Answer> answer = about_process_entry(policy, operation, place)) return *answer;
+
+  const FileTree tree(policy.files);
+  const Standing standing = tree.standing(place.path, PathDisk(policy.places.state));
+  const Verdict verdict = decide(operation, standing);
+  if (verdict != Verdict::allowed) {
+    const Denial denial = describe(operation, place.path, standing, policy.files);
+    return {false, place.path, denial.rule, denial.allow_with};
+  }
+  if (writes && standing.is(PathKind::shared_memory) && place.exists() && place.path != standing.access->path) {
+    return {false, place.path, "in shared memory a command changes only what it made", {"--write", place.path}};
+  }
+  return {true, place.path, name_rule(verdict, standing)};
+}
+
+// Whatever listens there now is not the listener of a sandbox that has yet to start.
+Answer from_verdict(std::string target, const ConnectionVerdict& verdict) {
+  const bool allowed = verdict.reach == Reach::allowed || verdict.reach == Reach::proxied;
+  return {allowed, std::move(target), verdict.rule, verdict.allow_with};
+}
+
+Answer about_socket(const Policy& policy, const std::string& target) {
+  if (target.starts_with('@')) return from_verdict(target, decide_unix_socket(policy.network, target));
+  const Answer file = about_file(policy, false, target);
+  return file.allowed ? from_verdict(file.target, decide_unix_socket(policy.network, file.target)) : file;
+}
+
+Destination read_destination(std::string_view text) {
+  if (const std::optional<uint16_t> port = parse_number<uint16_t>(text)) return {"127.0.0.1", *port};
+  uint16_t usual_port = 0;
+  std::string_view host = text;
+  if (const size_t scheme = text.find("://"); scheme != std::string_view::npos) {
+    usual_port = text.starts_with("https:") ? 443 : text.starts_with("http:") ? 80 : 0;
+    host.remove_prefix(scheme + 3);
+    host = host.substr(0, host.find_first_of("/?#"));
+    host.remove_prefix(host.rfind('@') + 1);
+  }
+  const std::optional<Destination> destination = parse_destination(host, usual_port);
+  if (destination) return *destination;
+  throw Failure("cannot read \"" + std::string(text) + "\" as something to connect to",
+                "give HOST, HOST:PORT, a loopback PORT, a URL, a socket's path with a slash in it, or @NAME");
+}
+
+Answer about_connection(const Policy& policy, const std::string& target) {
+  const bool is_path = target.find('/') != std::string::npos && target.find("://") == std::string::npos;
+  if (is_path || target.starts_with('@')) return about_socket(policy, target);
+  const NetworkPolicy& network = policy.network;
+  const Destination destination = read_destination(target);
+  const std::string name = destination.port == 0 ? destination.url_host() : destination.text();
+  if (destination.host == "localhost" || classify_address(destination.host) == AddressClass::loopback) {
+    if (destination.port == 0) throw Failure("on loopback the port decides", "give HOST:PORT");
+    return from_verdict(name, decide_loopback(network, destination.port));
+  }
+  if (network.enabled) return from_verdict(name, decide_remote(network));
+  const HostVerdict verdict = decide_host(network, destination);
+  if (verdict.listing == Listing::allowed) return {true, name, verdict.rule + ", through the proxy"};
+  const bool is_off = !network.proxy && verdict.listing == Listing::unlisted;
+  return {false, name, is_off ? decide_remote(network).rule : verdict.rule, verdict.allow_with};
+}
+
+std::string as_text(const std::string& action, const Answer& answer) {
+  std::string line =
+      printable((answer.allowed ? "allowed " : "denied ") + action + " " + answer.target + ": " + answer.rule);
+  if (!answer.allow_with.empty()) line += "; allow with " + shell_line(answer.allow_with);
+  return line;
+}
+
+std::string as_json(const std::string& action, const Answer& answer) {
+  return nlohmann::ordered_json{{"version", 1},
+                                {"allowed", answer.allowed},
+                                {"operation", action},
+                                {"target", valid_utf8(answer.target)},
+                                {"rule", valid_utf8(answer.rule)},
+                                {"allow_with", shell_line(answer.allow_with)}}
+      .dump(2, ' ', true);
+}
+
+}  // namespace
+
+int why(const Strings& arguments) {
+  const std::optional<Options> options = parse_options(
+      {.synopsis = "sbx why [OPTIONS] read|write|connect TARGET",
+       .description = "Says whether `sbx run` with the same options would allow one access, and by which rule.\n"
+                      "The status is 0 if it would and 1 if not. A relative path starts where the command would.\n"
+                      "For connect, TARGET is HOST[:PORT], a loopback PORT, a URL, a socket's path or @NAME.",
+       .switches = {"json:Print JSON"}},
+      arguments);
+  if (!options) return 0;
+  const Strings& words = options->operands;
+  if (words.size() != 2 || words[1].empty() || !contains(Strings{"read", "write", "connect"}, words[0])) {
+    throw Failure("why takes read, write or connect, and then one target", "options go first; see `sbx why --help`");
+  }
+  const Policy policy = load_policy(options->policy_flags, own_environment());
+  const Answer answer = policy.unconfined       ? Answer{true, words[1], "this profile confines nothing"}
+                        : words[0] == "connect" ? about_connection(policy, words[1])
+                                                : about_file(policy, words[0] == "write", words[1]);
+  const std::string text = contains(options->switches, "json") ? as_json(words[0], answer) : as_text(words[0], answer);
+  print(text + '\n');
+  return answer.allowed ? 0 : 1;
+}
+
+}  // namespace sbx::cli
