@@ -1,0 +1,36 @@
+"""The time that a sandbox adds to a command that does nothing."""
+
+from benchmarks.bench import Bench, Command
+from benchmarks.sandboxes import (BUBBLEWRAP, CODEX, LANDLOCK, NAMESPACE, NATIVE, RUNTIME, UNSUPERVISED, under_each,
+                                  under_sbx)
+
+TARGETS = [(LANDLOCK, BUBBLEWRAP, 0.4, 0.2), (LANDLOCK, CODEX, 0.05, 0.025), (NAMESPACE, BUBBLEWRAP, 0.8, 0.5)]
+
+
+def startup(bench: Bench) -> None:
+    """time added to `true`, against the other sandboxes"""
+    commands = under_each(bench, "true")
+    timings = bench.compare("Running `true`", commands, rounds=100 if RUNTIME in commands else 300)
+    added = {name: timing.median - timings[NATIVE].median for name, timing in timings.items() if name != NATIVE}
+    for ours, theirs, must, aim in TARGETS:
+        if ours in added and theirs in added:
+            bench.report.target(f"Time added to `true` ({ours}), against {theirs}", added[ours] / added[theirs], must,
+                                aim)
+    for name, value in added.items():
+        if name != UNSUPERVISED:
+            bench.report.plot("Time added to each command", " ms", name, value)
+
+
+def log(bench: Bench) -> None:
+    """the log's share of start-up"""
+    name, logged = next(iter(under_sbx(bench, [], "true").items()))
+    # The log has no switch, but a run goes on without one that it cannot open.
+    states = {"no log": bench.top / "state-a", "log": bench.top / "state-b"}
+    (states["no log"] / "sbx/log.jsonl").mkdir(parents=True, exist_ok=True)
+    timings = bench.compare(f"Running `true` ({name})", {
+        label: Command(logged.argv, {"XDG_STATE_HOME": str(state)}) for label, state in states.items()}, rounds=1000)
+    ratio = timings["log"].median / timings["no log"].median
+    bench.report.target("Start-up with the log, against without", ratio, 1.05)
+
+
+MEASURES = {"startup": startup, "log": log}

@@ -1,0 +1,101 @@
+"""Real work, against the same work done natively. The times include the sandbox's start-up."""
+
+import json
+import os
+from dataclasses import dataclass
+
+from benchmarks.bench import Bench, Command, make_tree
+from benchmarks.sandboxes import LANDLOCK, NATIVE, SUPERVISED, UNSUPERVISED, under_each, under_sbx
+
+ROUNDS = 9
+SEARCH = "grep -r 'no such words' tree; test $? = 1"
+
+
+@dataclass(frozen=True)
+class Work:
+    title: str
+    text: str
+    must: float
+    aim: float
+    reset: str = ""
+
+    def measure(self, bench: Bench, commands: dict[str, Command] | None = None) -> None:
+        timings = bench.compare(self.title, commands or under_each(bench, "sh", "-c", self.text), ROUNDS, self.reset)
+        for name, timing in timings.items():
+            ratio = timing.median / timings[NATIVE].median
+            if name in SUPERVISED:
+                bench.report.target(f"{self.title} ({name})", ratio, self.must, self.aim)
+            elif name == UNSUPERVISED:
+                bench.report.target(f"{self.title} ({name})", ratio, 1.05, 1.0)
+            if name == LANDLOCK:
+                bench.report.plot(f"Time for real work under {LANDLOCK}, against native", "×", self.title, ratio)
+
+
+def unpack_and_delete(bench: Bench, files: int) -> str:
+    """Makes an archive, and returns the shell text that unpacks it and deletes the result."""
+    name = f"tree{files}"
+    make_tree(bench.workspace / name, files, 500)
+    bench.shell(f"tar cf {name}.tar {name}; rm -r {name}")
+    return f"tar xf {name}.tar --no-same-owner && rm -r {name}"
+
+
+def unpack(bench: Bench) -> None:
+    """unpacking and deleting thousands of small files"""
+    files = bench.sized(10_000)
+    text = unpack_and_delete(bench, files)
+    Work(f"Unpack and delete {files:,} files", text, 2.0, 1.5, reset="sync -f .").measure(bench)
+
+
+def npm(bench: Bench) -> None:
+    """npm install from local tarballs"""
+    names = [f"package{index}" for index in range(bench.sized(100))]
+    for name in names:
+        make_tree(bench.workspace / "package", 40, 2000, ".js")
+        (bench.workspace / "package/package.json").write_text(json.dumps({"name": name, "version": "1.0.0"}))
+        bench.shell(f"tar czf {name}.tgz package")
+    manifest = {"dependencies": {name: f"file:{name}.tgz" for name in names}}
+    (bench.workspace / "package.json").write_text(json.dumps(manifest))
+    # The cache is in the workspace because the other sandboxes leave npm no other place to write.
+    Work(f"npm install of {len(names)} packages",
+         "npm install --offline --no-audit --no-fund --no-update-notifier --no-package-lock --cache npm-cache",
+         1.5, 1.2, reset="rm -rf node_modules; sync -f .").measure(bench)
+
+
+def checkout(bench: Bench) -> None:
+    """git checkout of 20,000 files"""
+    files = bench.sized(20_000)
+    make_tree(bench.workspace / "origin", files, 4000)
+    bench.shell("cd origin; git init -q; git add .; git commit -qm all; git repack -qad")
+    # The workspace's own repository is read-only, so check out into a clone that borrows its objects.
+    text = "git clone -q --shared --no-checkout origin copy && git -C copy checkout -q"
+    Work(f"git checkout of {files:,} files", text, 1.5, 1.2, reset="rm -rf copy; sync -f .").measure(bench)
+
+
+def grep(bench: Bench) -> None:
+    """grep -r over a large tree, also with a `none` pattern in the workspace"""
+    files = bench.sized(40_000)
+    make_tree(bench.workspace / "tree", files, 4000)
+    bench.shell("sync -f .")
+    Work(f"grep -r over {files:,} files", SEARCH, 1.1, 1.02).measure(bench)
+    hiding = {NATIVE: Command(["sh", "-c", SEARCH])} | under_sbx(bench, ["--deny", "**/*.env"], "sh", "-c", SEARCH)
+    Work("grep -r with a none pattern", SEARCH, 2.5, 1.8).measure(bench, hiding)
+
+
+def compiling(bench: Bench) -> None:
+    """compiling C++, with one job and with one for each core"""
+    cores = os.cpu_count() or 1
+    units = [f"unit{index}" for index in range(bench.sized(max(6, 2 * cores)))]
+    for unit in units:
+        (bench.workspace / f"{unit}.cpp").write_text(
+            "#include <map>\n#include <string>\n"
+            f"int {unit}(std::map<std::string, int>& counts, const char* word) {{ return ++counts[word]; }}\n")
+    (bench.workspace / "main.cpp").write_text("int main() {}\n")
+    # The compiler's temporary files stay in the workspace, because bubblewrap's /tmp is read-only.
+    (bench.workspace / "Makefile").write_text(
+        "export TMPDIR = $(CURDIR)\nCXXFLAGS = -O2\n"
+        f"program: main.o {' '.join(unit + '.o' for unit in units)}\n\t$(CXX) -o $@ $^\n")
+    for title, jobs in (("Compile", 1), (f"Compile with make -j{cores}", cores)):
+        Work(title, f"make -j{jobs}", 1.05, 1.01, reset="rm -f program ./*.o").measure(bench)
+
+
+MEASURES = {"unpack": unpack, "npm": npm, "checkout": checkout, "grep": grep, "compile": compiling}
