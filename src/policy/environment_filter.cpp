@@ -142,7 +142,8 @@ Environment command_environment(const Policy& policy, const Environment& outside
     }
     if (policy.places.tmpdir_is_private) inside["TMPDIR"] = policy.places.private_tmp;
   }
-  for (const Assignment& assignment : policy.environment.set) inside[assignment.name] = assignment.value;
+  for (const Assignment& assignment : policy.environment.set)
+    inside[assignment.name] = assigned_value(policy, assignment);
   inside.erase("SBX_NETWORK_DISABLED");
   if (!reaches_network(policy.network)) inside.emplace("SBX_NETWORK_DISABLED", "1");
   return inside;

@@ -5,6 +5,7 @@
 #include <climits>
 #include <cstdlib>
 
+#include "base/failure.h"
 #include "base/files.h"
 #include "base/path.h"
 #include "policy/domains.h"
@@ -25,6 +26,8 @@ constexpr std::string_view cache_folders =
 constexpr std::string_view config_files =
     "npm_config_userconfig=.npmrc GIT_CONFIG_GLOBAL=.gitconfig GIT_CONFIG_GLOBAL=.config/git/config NETRC=.netrc "
     "KUBECONFIG=.kube/config AWS_CONFIG_FILE=.aws/config AWS_SHARED_CREDENTIALS_FILE=.aws/credentials";
+
+constexpr std::string_view cache_prefix = ":cache/";
 
 std::pair<std::string, std::string> sides_of(std::string_view assignment) {
   const size_t equals = assignment.find('=');
@@ -156,14 +159,19 @@ void add_caches(UserFiles& user, const Environment& inherited, bool online, Envi
 }
 
 // The command can have put anything in the cache, so each step down refuses a link.
-void link_in_cache(const std::string& cache, const std::string& folder, const std::string& target) {
+Result<Fd> make_in_cache(const std::string& cache, std::string_view folder) {
   Result<Fd> directory = open_at(AT_FDCWD, cache, O_PATH | O_DIRECTORY | O_NOFOLLOW);
   for (const std::string_view part : split(folder, '/')) {
-    if (!directory) return;
+    if (!directory) break;
     const std::string name(part);
     ::mkdirat(directory->get(), name.c_str(), 0700);
     directory = open_at(directory->get(), name, O_PATH | O_DIRECTORY | O_NOFOLLOW);
   }
+  return directory;
+}
+
+void link_in_cache(const std::string& cache, const std::string& folder, const std::string& target) {
+  const Result<Fd> directory = make_in_cache(cache, folder);
   if (directory) (void)status_of(::symlinkat(target.c_str(), directory->get(), std::string(base_name(target)).c_str()));
 }
 
@@ -210,8 +218,23 @@ Environment tool_variables(const Policy& policy, const Environment& outside, con
   return variables;
 }
 
+std::string assigned_value(const Policy& policy, const Assignment& assignment) {
+  if (!assignment.value.starts_with(cache_prefix)) return assignment.value;
+  const std::string cache = UserFiles(policy, {}).cache();
+  const std::string folder = assignment.value.substr(cache_prefix.size());
+  if (cache.empty() || contains(split(folder, '/'), "..")) {
+    throw Failure("cannot set " + assignment.name + " to " + assignment.value + ": the policy has no such folder");
+  }
+  return child_path(cache, folder);
+}
+
 void prepare_tool_folders(const Policy& policy, const Environment& outside) {
   UserFiles user(policy, outside);
+  for (const auto& [name, value] : policy.environment.set) {
+    if (value.starts_with(cache_prefix) && !contains(split(value, '/'), "..")) {
+      (void)make_in_cache(user.cache(), value.substr(cache_prefix.size()));
+    }
+  }
   if (policy.files.unrestricted || user.cache().empty()) return;
   const auto link_if_readable = [&](const std::string& folder, const std::string& target) {
     if (user.is_readable(target)) link_in_cache(user.cache(), folder, target);
