@@ -247,7 +247,6 @@ struct ProxyLink::State {
     for (const char* name : trust_variables) inside[name] = stem + ".pem";
     add_java_property(inside, "javax.net.ssl.trustStore", stem + ".jks");
     add_java_property(inside, "javax.net.ssl.trustStoreType", "JKS");
-    add_java_property(inside, "javax.net.ssl.trustStorePassword", "changeit");
   }
 };
 

@@ -129,9 +129,8 @@ Dispatch dispatch_route(const Settings& settings, const Head& request, const std
   if (!stays_beneath(before_query)) throw Refusal(Code::forbidden, "the path could lead out of its route");
   const Route* route = route_for(settings.network.routes, before_query);
   if (route == nullptr) throw Refusal(Code::not_found, "no route has this path");
-  const Strings methods = route->methods.empty() ? Strings{"GET"} : route->methods;
-  if (!contains(methods, request.method)) {
-    throw Refusal(Code::method_not_allowed, "the route " + route->prefix + " takes only " + join(methods, ", "));
+  if (!contains(route->methods, request.method)) {
+    throw Refusal(Code::method_not_allowed, "the route " + route->prefix + " takes only " + join(route->methods, ", "));
   }
 
   Url url = upstream_of(*route);

@@ -14,7 +14,8 @@ import pytest
 pytest.register_assert_rewrite("harness")
 
 from harness import Box  # noqa: E402
-from hosts import Host, host_for_each_backend, hosts_with_older_abis  # noqa: E402
+from hosts import Host, has_namespaces, host_for_each_backend, hosts_with_older_abis  # noqa: E402
+from internet import Internet  # noqa: E402
 
 TEMPLATE = r"""
 mkdir -p home/.ssh workspace/src outside/folder
@@ -96,3 +97,12 @@ def box(stage, host):
     yield made
     made.close()
     remove(top)
+
+
+@pytest.fixture
+def internet(box):
+    if not has_namespaces():
+        pytest.skip("needs a network namespace")
+    made = Internet(box)
+    yield made
+    made.close()
