@@ -1,0 +1,1 @@
+sbx_module(supervisor USES sbx_policy)

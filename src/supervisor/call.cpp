@@ -1,0 +1,137 @@
+#include "supervisor/call.h"
+
+#include <sys/ioctl.h>
+#include <sys/uio.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "base/files.h"
+#include "base/processes.h"
+#include "base/text.h"
+
+namespace sbx {
+namespace {
+
+iovec remote(uint64_t address, size_t size) {
+  return {reinterpret_cast<void*>(address), size};  // NOLINT(performance-no-int-to-ptr): another process's address
+}
+
+}  // namespace
+
+Reply Reply::handing_over(Result<Fd> opened, int flags) {
+  if (!opened) return opened.error();
+  Reply reply(Kind::descriptor, 0);
+  reply.file = std::move(*opened);
+  reply.close_on_exec = (flags & O_CLOEXEC) != 0;
+  return reply;
+}
+
+Reply Reply::later(std::function<Reply()> blocking) {
+  Reply reply(Kind::later, 0);
+  reply.work = std::move(blocking);
+  return reply;
+}
+
+Status Call::read(uint64_t address, char* into, size_t size) const {  // NOLINT(readability-non-const-parameter)
+  const iovec here{into, size};
+  const iovec there = remote(address, size);
+  const ssize_t copied = ::process_vm_readv(thread(), &here, 1, &there, 1, 0);
+  if (copied < 0) return Errno::last();
+  if (static_cast<size_t>(copied) != size) return Errno{EFAULT};
+  if (!is_waiting()) return Errno{ESRCH};
+  return Done{};
+}
+
+Result<std::string> Call::bytes(uint64_t address, size_t size) {
+  std::string copy(size, '\0');
+  if (const Status copied = read(address, copy.data(), size); !copied) return copied.error();
+  copies_.push_back({address, copy});
+  return copy;
+}
+
+Result<std::string> Call::text(uint64_t address, size_t limit) {
+  constexpr size_t page = 4096;  // the next one may not be mapped
+  constexpr size_t usual_length = 256;
+  std::string copy;
+  while (copy.size() < limit) {
+    const size_t start = copy.size();
+    const size_t size = std::min({page - (address + start) % page, limit - start, start + usual_length});
+    copy.resize(start + size);
+    if (const Status copied = read(address + start, &copy[start], size); !copied) return copied.error();
+    if (const size_t end = copy.find('\0', start); end != std::string::npos) {
+      copies_.push_back({address, copy.substr(0, end + 1)});
+      copy.resize(end);
+      return copy;
+    }
+  }
+  return Errno{ENAMETOOLONG};
+}
+
+Status Call::write(uint64_t address, const void* data, size_t size) const {
+  if (!is_waiting()) return Errno{ESRCH};
+  const iovec here{const_cast<void*>(data), size};  // NOLINT(*-const-cast)
+  const iovec there = remote(address, size);
+  if (::process_vm_writev(thread(), &here, 1, &there, 1, 0) != static_cast<ssize_t>(size)) return Errno{EFAULT};
+  return Done{};
+}
+
+std::string Call::link_of(int descriptor) const {
+  return process_path(thread(), descriptor == AT_FDCWD ? "cwd" : "fd/" + std::to_string(descriptor));
+}
+
+Result<uint64_t> Call::status(std::string_view key, int base) const {
+  const Result<std::string> text = read_file(AT_FDCWD, process_path(thread(), "status"), 1 << 20);
+  if (!text) return text.error();
+  const std::optional<uint64_t> value = parse_number<uint64_t>(proc_field(*text, key), base);
+  if (!value) return Errno{ESRCH};
+  return *value;
+}
+
+bool Call::is_waiting() const {
+  return TEMP_FAILURE_RETRY(::ioctl(listener_, SECCOMP_IOCTL_NOTIF_ID_VALID, &notice_.id)) == 0;
+}
+
+Result<int> Call::add_descriptor(int descriptor, bool close_on_exec, unsigned flags) const {
+  const seccomp_notif_addfd request{.id = notice_.id,
+                                    .flags = flags,
+                                    .srcfd = static_cast<unsigned>(descriptor),
+                                    .newfd_flags = close_on_exec ? O_CLOEXEC : 0U};
+  const int number = ::ioctl(listener_, SECCOMP_IOCTL_NOTIF_ADDFD, &request);
+  if (number < 0) return Errno::last();
+  return number;
+}
+
+Result<int> Call::inject(int descriptor, bool close_on_exec) const {
+  return add_descriptor(descriptor, close_on_exec, 0);
+}
+
+bool Call::answer(Reply& reply) const {
+  if (reply.kind == Reply::Kind::descriptor) {
+    if (reply.may_linger && add_descriptor(reply.file.get(), reply.close_on_exec, SECCOMP_ADDFD_FLAG_SEND)) return true;
+    const Result<int> number = inject(reply.file.get(), reply.close_on_exec);
+    if (number.failed_with(ENOENT) || number.failed_with(ESRCH)) return false;
+    // This closes the supervisor's copy first, or a file that is written and then run would be busy.
+    reply = number ? Reply::returning(*number) : Reply(number.error());
+  }
+  seccomp_notif_resp response{.id = notice_.id};
+  if (reply.kind == Reply::Kind::proceed) {
+    response.flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE;
+  } else if (reply.value < 0) {
+    response.error = static_cast<int>(reply.value);
+  } else {
+    response.val = reply.value;
+  }
+  return TEMP_FAILURE_RETRY(::ioctl(listener_, SECCOMP_IOCTL_NOTIF_SEND, &response)) == 0;
+}
+
+bool Call::repeats(const Call& earlier) {
+  if (thread() != earlier.thread() || std::memcmp(&notice_.data, &earlier.notice_.data, sizeof notice_.data) != 0) {
+    return false;
+  }
+  return std::ranges::all_of(earlier.copies_, [&](const Copy& copy) {
+    return bytes(copy.address, copy.bytes.size()).value_or({}) == copy.bytes;
+  });
+}
+
+}  // namespace sbx

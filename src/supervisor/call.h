@@ -1,0 +1,100 @@
+#pragma once
+
+#include <linux/seccomp.h>
+#include <sys/types.h>
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "base/fd.h"
+#include "base/result.h"
+
+namespace sbx {
+
+// How a trapped call ends.
+struct Reply {
+  enum class Kind : uint8_t { value, descriptor, proceed, later };
+
+  Reply() = default;
+  Reply(Errno error) : value(-error.code) {}                                 // NOLINT(*-explicit-*)
+  Reply(const Status& status) : value(status ? 0 : -status.error().code) {}  // NOLINT(*-explicit-*)
+  static Reply returning(long returned) { return returned < 0 ? Reply(Errno::last()) : Reply(Kind::value, returned); }
+
+  // The kernel runs the call, reading its arguments again. Only for a decision that rests on registers alone, or
+  // where the kernel would refuse every bad outcome by itself.
+  static Reply proceed() { return {Kind::proceed, 0}; }
+
+  // `flags` are those of the open, of which O_CLOEXEC counts.
+  static Reply handing_over(Result<Fd> opened, int flags);
+
+  // For work that can block. It runs on a thread of its own, and must give EINTR when a signal interrupts it.
+  static Reply later(std::function<Reply()> blocking);
+
+  Kind kind = Kind::value;
+  long value = 0;  // a negative errno on failure
+  Fd file;
+  bool close_on_exec = false;
+  bool may_linger = false;  // it does no harm if the caller goes on before the supervisor's copy is closed
+  std::function<Reply()> work;
+
+ private:
+  Reply(Kind of_kind, long returned) : kind(of_kind), value(returned) {}
+};
+
+// One trapped system call, and the only way to the memory and descriptors of the thread that made it.
+// What is read is a copy: decide on the copy and act on the copy.
+class Call {
+ public:
+  Call(int listener, const seccomp_notif& notice) : listener_(listener), notice_(notice) {}
+
+  [[nodiscard]] int number() const { return notice_.data.nr; }
+  [[nodiscard]] pid_t thread() const { return static_cast<pid_t>(notice_.pid); }
+  [[nodiscard]] uint64_t argument(size_t index) const { return notice_.data.args[index]; }  // NOLINT(*-array-index)
+  [[nodiscard]] int integer(size_t index) const { return static_cast<int>(argument(index)); }
+
+  Result<std::string> bytes(uint64_t address, size_t size);
+  // ENAMETOOLONG if no NUL comes within the limit.
+  Result<std::string> text(uint64_t address, size_t limit);
+  template <class T>
+  Result<T> object(uint64_t address) {
+    const Result<std::string> copy = bytes(address, sizeof(T));
+    if (!copy) return copy.error();
+    T value{};
+    copy->copy(reinterpret_cast<char*>(&value), sizeof value);
+    return value;
+  }
+  Status write(uint64_t address, const void* data, size_t size) const;
+
+  // The /proc link of one of the caller's descriptors, or of its directory for AT_FDCWD.
+  [[nodiscard]] std::string link_of(int descriptor) const;
+  // One value of the caller's /proc status.
+  [[nodiscard]] Result<uint64_t> status(std::string_view key, int base) const;
+  [[nodiscard]] pid_t process() const { return static_cast<pid_t>(status("Tgid", 10).value_or(0)); }
+
+  // False once the caller has died or been interrupted, after which its id may name another thread.
+  [[nodiscard]] bool is_waiting() const;
+
+  // Puts a copy of the descriptor into the caller's table, and returns its number there.
+  [[nodiscard]] Result<int> inject(int descriptor, bool close_on_exec) const;
+  // False if the caller is no longer waiting; the reply then holds what a repeat of the call should get.
+  bool answer(Reply& reply) const;
+
+  // Whether this is that call again, restarted after a signal.
+  bool repeats(const Call& earlier);
+
+ private:
+  struct Copy {
+    uint64_t address;
+    std::string bytes;
+  };
+  Status read(uint64_t address, char* into, size_t size) const;
+  [[nodiscard]] Result<int> add_descriptor(int descriptor, bool close_on_exec, unsigned flags) const;
+
+  int listener_;
+  seccomp_notif notice_;
+  std::vector<Copy> copies_;
+};
+
+}  // namespace sbx

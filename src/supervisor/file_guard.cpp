@@ -1,0 +1,193 @@
+#include "supervisor/file_guard.h"
+
+#include <linux/magic.h>
+#include <sys/file.h>
+#include <sys/statfs.h>
+#include <sys/sysmacros.h>
+
+#include <algorithm>
+#include <climits>
+
+#include "base/files.h"
+#include "base/path.h"
+#include "supervisor/notes.h"
+
+namespace sbx {
+namespace {
+
+// Finds the ancestors of a place by going up from its descriptor. By path, a move could make a `.git` look absent.
+class PlaceDisk : public Disk {
+ public:
+  PlaceDisk(const Place& place, Repositories& repositories) : place_(place), repositories_(repositories) {}
+
+  [[nodiscard]] Ownership ownership(std::string_view directory, const std::string& name) const override {
+    const Result<Fd> found = ancestor(directory);
+    return found ? repositories_.ownership(found->get(), name) : Ownership::foreign;
+  }
+  [[nodiscard]] bool ignores_case(std::string_view directory) const override {
+    const Result<Fd> found = ancestor(directory);
+    return !found || directory_ignores_case(found->get(), ".");
+  }
+
+ private:
+  [[nodiscard]] Result<Fd> ancestor(std::string_view directory) const {
+    std::string way = ".";
+    for (auto up = parent_path(place_.path); up.size() > directory.size(); up = parent_path(up)) way += "/..";
+    if (place_.names_entry()) return open_at(place_.parent.get(), way, O_PATH);
+    if (place_.file && S_ISDIR(place_.info.st_mode)) return open_at(place_.file.get(), way + "/..", O_PATH);
+    const Result<Fd> parent = open_without_links(AT_FDCWD, std::string(parent_path(place_.path)), O_PATH);
+    if (!parent) return parent.error();
+    const Result<struct stat> entry = stat_at(parent->get(), std::string(base_name(place_.path)));
+    if (place_.info.st_nlink > 0 && !(entry && same_file(*entry, place_.info))) return Errno{ESTALE};
+    return open_at(parent->get(), way, O_PATH);
+  }
+
+  const Place& place_;
+  Repositories& repositories_;
+};
+
+bool only_reads(Operation operation) { return operation == Operation::read || operation == Operation::list; }
+
+bool is_on_procfs(const Place& place) {
+  struct statfs system {};
+  return place.file && major(place.info.st_dev) == 0 &&
+         (::fstatfs(place.file.get(), &system) < 0 || system.f_type == PROC_SUPER_MAGIC);
+}
+
+}  // namespace
+
+FileGuard::FileGuard(const Policy& policy, const Surroundings& around, const Channel& monitor)
+    : repositories(around.state.get(), monitor),
+      policy_(policy),
+      around_(around),
+      monitor_(monitor),
+      tree_(policy.files) {
+  for (int stream = 0; stream <= 2; ++stream) {
+    const int flags = ::fcntl(stream, F_GETFL);
+    const Result<struct stat> info = stat_at(stream);
+    if (flags >= 0 && (flags & O_PATH) == 0 && info && !S_ISDIR(info->st_mode)) {
+      streams_.at(stream) = {*info, flags & O_ACCMODE};
+    }
+  }
+}
+
+Result<Place> FileGuard::entry(Call& call, int directory, uint64_t path) {
+  const Result<std::string> text = call.text(path, PATH_MAX);
+  if (!text) return text.error();
+  Lookup lookup(call);
+  if (const Status found = lookup.to_entry(directory, *text); !found) {
+    return explain(found.error(), lookup, Operation::change);
+  }
+  return std::move(lookup.place);
+}
+
+Result<Place> FileGuard::file(Call& call, int directory, uint64_t path, int flags) {
+  const Result<std::string> text = call.text(path, PATH_MAX);
+  if (!text) return text.error();
+  Lookup lookup(call);
+  const bool is_descriptor = text->empty() && (flags & AT_EMPTY_PATH) != 0;
+  Status found = is_descriptor ? lookup.to_descriptor(directory) : lookup.to_entry(directory, *text);
+  if (found && !is_descriptor) found = lookup.to_file((flags & AT_SYMLINK_NOFOLLOW) != 0 ? Follow::no : Follow::yes);
+  if (!found) return explain(found.error(), lookup, Operation::change);
+  return std::move(lookup.place);
+}
+
+Errno FileGuard::explain(Errno error, const Lookup& lookup, Operation operation) {
+  if (!around_.host_root || (error.code != ENOENT && error.code != EACCES)) return error;
+  const std::string path = lookup.heading();
+  if (!path.starts_with('/') || (only_reads(operation) && !policy_.mechanisms.trace)) return error;
+  const Standing found = tree_.standing(path, PathDisk(policy_.places.state));
+  if (decide(operation, found) != Verdict::hidden) return error;
+  const std::string_view needed = only_reads(operation) || lookup.is_missing() ? path : parent_path(path);
+  return stat_at(around_.host_root.get(), "." + std::string(needed)) ? report(operation, path, found) : error;
+}
+
+Standing FileGuard::standing(const Place& place) {
+  return place.is_nameless() ? Standing{} : tree_.standing(place.path, PlaceDisk(place, repositories));
+}
+
+bool FileGuard::is_own_stream(Operation operation, const Place& place) const {
+  if (operation != Operation::read && operation != Operation::write) return false;
+  const int needed = operation == Operation::read ? O_RDONLY : O_WRONLY;
+  return std::ranges::any_of(streams_, [&](const Stream& stream) {
+    return same_file(stream.info, place.info) && (stream.mode == needed || stream.mode == O_RDWR);
+  });
+}
+
+// The kernel would judge these by the supervisor's rights, which reach further than the command's.
+std::optional<bool> FileGuard::judge_process_file(Operation operation, const Place& place) const {
+  if (!is_on_procfs(place)) return std::nullopt;
+  if (!is_within(place.path, "/proc")) return false;
+  const pid_t pid = process_of(place.path);
+  if (pid == 0) return std::nullopt;
+  const std::string_view name = base_name(place.path);
+  if (is_in_sandbox(pid)) {
+    constexpr auto own_settings = std::to_array<std::string_view>({"comm", "oom_score_adj", "coredump_filter"});
+    if (operation == Operation::write && name == "mem") return policy_.process.debug;
+    if (operation == Operation::write && contains(own_settings, name)) return true;
+    return std::nullopt;
+  }
+  constexpr auto public_files =
+      std::to_array<std::string_view>({"stat", "statm", "status", "cmdline", "comm", "cgroup", "limits", "task",
+                                       "children", "mounts", "mountinfo", "oom_score", "oom_score_adj", "wchan"});
+  const bool is_public = contains(public_files, name) || (S_ISDIR(place.info.st_mode) && parse_number<int>(name));
+  if (policy_.process.hide_others || !only_reads(operation) || !is_public) return false;
+  return std::nullopt;
+}
+
+bool FileGuard::allows(Operation operation, const Place& place, const Standing& standing) {
+  if (place.file) {
+    if (place.is_nameless()) return operation <= Operation::change;
+    if (is_own_stream(operation, place) || (operation <= Operation::change && terminals.owns(place.info))) return true;
+    if (const std::optional<bool> verdict = judge_process_file(operation, place)) return *verdict;
+  }
+  if (decide(operation, standing) != Verdict::allowed) return false;
+  return only_reads(operation) || !standing.is(PathKind::shared_memory) || around_.work.own_mounts ||
+         shared_memory.owns(standing.access->path, place);
+}
+
+Result<Standing> FileGuard::permit(Operation operation, const Place& place) {
+  Standing found = standing(place);
+  if (allows(operation, place, found)) return found;
+  return place.is_nameless() ? Errno{EACCES} : report(operation, place.path, found);
+}
+
+Errno FileGuard::report(Operation operation, const std::string& path, const Standing& standing) {
+  if (only_reads(operation) && !policy_.mechanisms.trace) return Errno{EACCES};
+  Denial denial = describe(operation, path, standing, policy_.files);
+  if (decide(operation, standing) == Verdict::allowed) denial.rule = "it belongs to a process outside the sandbox";
+  return refuse(std::move(denial));
+}
+
+Errno FileGuard::refuse(Denial denial) {
+  denial.target.resize(std::min<size_t>(denial.target.size(), PATH_MAX));
+  monitor_.send(Note::denial, wire::encode(denial));
+  return Errno{EACCES};
+}
+
+void FileGuard::made(const Place& place, const Standing& standing) {
+  if (standing.names_repository || standing.git == GitPart::new_worktree) {
+    repositories.made(place.parent.get(), place.name);
+  }
+  if (standing.is(PathKind::shared_memory) && !around_.work.own_mounts) {
+    const Result<struct stat> info = place.file ? stat_at(place.file.get()) : stat_at(place.parent.get(), place.name);
+    if (info) shared_memory.made(standing.access->path, *info);
+  }
+}
+
+FileGuard::Lock::Lock(const FileGuard& guard) : state_(guard.around_.state.get()) {
+  if (state_ >= 0) ::flock(state_, LOCK_EX);
+}
+
+FileGuard::Lock::~Lock() {
+  if (state_ >= 0) ::flock(state_, LOCK_UN);
+}
+
+Status adopt_umask(const Call& call) {
+  const Result<uint64_t> mask = call.status("Umask", 8);
+  if (!mask) return mask.error();
+  ::umask(*mask);
+  return Done{};
+}
+
+}  // namespace sbx

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <fcntl.h>
+
+#include <array>
+
+#include "base/channel.h"
+#include "policy/decide.h"
+#include "supervisor/lookup.h"
+#include "supervisor/repositories.h"
+#include "supervisor/shared_memory.h"
+#include "supervisor/surroundings.h"
+#include "supervisor/terminals.h"
+
+namespace sbx {
+
+// Asks the policy about places, adds what only a running sandbox knows, and reports refusals.
+class FileGuard {
+ public:
+  FileGuard(const Policy& policy, const Surroundings& around, const Channel& monitor);
+
+  // These read the path from the caller's memory. `flags` are AT_SYMLINK_NOFOLLOW and AT_EMPTY_PATH.
+  Result<Place> entry(Call& call, int directory, uint64_t path);
+  Result<Place> file(Call& call, int directory, uint64_t path, int flags);
+  // A lookup that a mount stopped is a refusal, and is reported as one.
+  Errno explain(Errno error, const Lookup& lookup, Operation operation);
+
+  Standing standing(const Place& place);
+  bool allows(Operation operation, const Place& place, const Standing& standing);
+  // EACCES, reported, unless it is allowed.
+  Result<Standing> permit(Operation operation, const Place& place);
+  Errno refuse(Denial denial);
+
+  // For a place that has just got a new entry, with its standing from before.
+  void made(const Place& place, const Standing& standing);
+
+  // Keeps other sandboxes from moving or linking anything, for an act that rests on more than one descriptor.
+  class Lock {
+   public:
+    explicit Lock(const FileGuard& guard);
+    Lock(const Lock&) = delete;
+    Lock(Lock&&) = delete;
+    Lock& operator=(const Lock&) = delete;
+    Lock& operator=(Lock&&) = delete;
+    ~Lock();
+
+   private:
+    int state_;
+  };
+
+  Terminals terminals;
+  Repositories repositories;
+  SharedMemory shared_memory;
+
+ private:
+  struct Stream {
+    struct stat info {};
+    int mode = O_ACCMODE;
+  };
+  [[nodiscard]] bool is_own_stream(Operation operation, const Place& place) const;
+  [[nodiscard]] std::optional<bool> judge_process_file(Operation operation, const Place& place) const;
+  Errno report(Operation operation, const std::string& path, const Standing& standing);
+
+  const Policy& policy_;
+  const Surroundings& around_;
+  const Channel& monitor_;
+  FileTree tree_;
+  std::array<Stream, 3> streams_;
+};
+
+// Gives the supervisor the caller's umask, so that the kernel applies it, or a default ACL, as it would for the caller.
+Status adopt_umask(const Call& call);
+
+}  // namespace sbx

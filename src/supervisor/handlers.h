@@ -1,0 +1,48 @@
+#pragma once
+
+#include "supervisor/call.h"
+#include "supervisor/sandbox.h"
+
+// One function for each kind of trapped call. Each copies the arguments, decides, and acts.
+namespace sbx {
+
+using Handler = Reply (*)(Call&, Sandbox&);
+
+// Rewrites an old call as its most general successor: mkdir as mkdirat, and so on.
+void modernize(seccomp_data& call);
+// For a call that has been modernized. Null if there is none.
+Handler handler_for(int number);
+
+// open_calls.cpp
+Reply open_file(Call& call, Sandbox& sandbox);
+
+// name_calls.cpp
+Reply make_directory(Call& call, Sandbox& sandbox);
+Reply make_node(Call& call, Sandbox& sandbox);
+Reply make_symlink(Call& call, Sandbox& sandbox);
+Reply make_link(Call& call, Sandbox& sandbox);
+Reply remove_entry(Call& call, Sandbox& sandbox);
+Reply rename_entry(Call& call, Sandbox& sandbox);
+
+// metadata_calls.cpp
+Reply change_mode(Call& call, Sandbox& sandbox);
+Reply change_owner(Call& call, Sandbox& sandbox);
+Reply change_times(Call& call, Sandbox& sandbox);
+Reply change_size(Call& call, Sandbox& sandbox);
+Reply change_attribute(Call& call, Sandbox& sandbox);
+Reply control_file(Call& call, Sandbox& sandbox);
+
+// socket_calls.cpp, with ip_calls.cpp and unix_calls.cpp
+Reply make_socket(Call& call, Sandbox& sandbox);
+Reply make_socket_pair(Call& call, Sandbox& sandbox);
+Reply bind_socket(Call& call, Sandbox& sandbox);
+Reply listen_on_socket(Call& call, Sandbox& sandbox);
+Reply connect_socket(Call& call, Sandbox& sandbox);
+
+// process_calls.cpp
+Reply send_signal(Call& call, Sandbox& sandbox);
+Reply signal_descriptor(Call& call, Sandbox& sandbox);
+Reply reach_process(Call& call, Sandbox& sandbox);
+Reply answer_inquiry(Call& call, Sandbox& sandbox);
+
+}  // namespace sbx

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <string>
+#include <vector>
+
+#include "base/fd.h"
+#include "supervisor/ip_address.h"
+
+namespace sbx {
+
+struct Listener {
+  IpAddress address;
+  ino_t inode;
+};
+
+// Asks the kernel who is listening, in the network namespace where the socket was opened.
+class Listeners {
+ public:
+  static Fd open_socket();
+
+  Listeners() = default;
+  explicit Listeners(Fd socket) : socket_(std::move(socket)) {}
+
+  Result<std::vector<Listener>> on_tcp_port(uint16_t port);
+
+ private:
+  Status ask_kernel(int family, uint16_t port, std::vector<Listener>& found);
+
+  Fd socket_;
+};
+
+// The inodes of every Unix socket that has this abstract name, and perhaps of some that only look alike.
+Result<std::vector<ino_t>> abstract_sockets(std::string name);
+
+}  // namespace sbx

@@ -1,0 +1,220 @@
+#include "supervisor/lookup.h"
+
+#include <linux/openat2.h>
+#include <sys/syscall.h>
+
+#include "base/files.h"
+#include "base/path.h"
+#include "base/processes.h"
+#include "base/text.h"
+
+namespace sbx {
+namespace {
+
+constexpr std::string_view deleted_mark = " (deleted)";
+constexpr uint64_t scoped = RESOLVE_BENEATH | RESOLVE_IN_ROOT;
+constexpr int most_links = 40;
+
+// /proc gives no path past PATH_MAX, so the deepest names are found as getcwd once did.
+Result<std::string> long_path_of(int directory) {
+  std::string tail;
+  Result<Fd> here = duplicate(directory);
+  while (here) {
+    const Result<std::string> head = read_link(AT_FDCWD, descriptor_path(here->get()));
+    if (head) return *head + tail;
+    const Result<struct stat> info = stat_at(here->get());
+    here = open_at(here->get(), "..", O_PATH);
+    if (!info || !here) break;
+    const size_t before = tail.size();
+    for (const DirectoryEntry& entry : list_directory(here->get()).value_or({})) {
+      if (same_file(stat_at(here->get(), entry.name).value_or({}), *info)) tail.insert(0, '/' + entry.name);
+    }
+    if (tail.size() == before) break;
+  }
+  return Errno{ENAMETOOLONG};
+}
+
+// The kernel's fs.protected_symlinks, which keeps another user from steering a write in /tmp.
+bool may_follow(int directory, const struct stat& link) {
+  if (link.st_uid == ::geteuid()) return true;
+  const Result<struct stat> info = stat_at(directory);
+  return info && ((info->st_mode & (S_ISVTX | S_IWOTH)) != (S_ISVTX | S_IWOTH) || info->st_uid == link.st_uid);
+}
+
+}  // namespace
+
+Result<std::string> path_of(int descriptor, const struct stat& info) {
+  Result<std::string> path = read_link(AT_FDCWD, descriptor_path(descriptor));
+  if (path.failed_with(ENAMETOOLONG) && S_ISDIR(info.st_mode)) return long_path_of(descriptor);
+  if (path && path->ends_with(deleted_mark) && !same_file(stat_at(AT_FDCWD, *path).value_or({}), info)) {
+    path->resize(path->size() - deleted_mark.size());
+  }
+  return path;
+}
+
+pid_t process_of(std::string_view path) {
+  if (!path.starts_with("/proc/")) return 0;
+  path.remove_prefix(std::string_view("/proc/").size());
+  return parse_number<pid_t>(path.substr(0, path.find('/'))).value_or(0);
+}
+
+bool is_in_sandbox(pid_t pid) { return descends_from(pid, ::getpid()); }
+
+Status Lookup::to_entry(int directory, const std::string& text) {
+  if (text.empty()) return Errno{ENOENT};
+  if (restrictions_ == 0) {
+    const Result<bool> arrived = take_shortcut(directory, text);
+    if (!arrived) return arrived.error();
+    if (*arrived) return Done{};
+  }
+  if (!text.starts_with('/') || (restrictions_ & RESOLVE_IN_ROOT) != 0) {
+    if (const Status found = to_descriptor(directory); !found) return found;
+    if ((restrictions_ & scoped) != 0) {
+      Result<Fd> root = duplicate(place.file.get());
+      if (!root) return root.error();
+      root_ = std::move(*root);
+      root_path_ = place.path;
+    }
+    if (const Status entered = descend(); !entered) return entered;
+  }
+  return walk(text);
+}
+
+// Most paths have no link and no "..". The kernel then walks them in one call, and their text is their true name.
+Result<bool> Lookup::take_shortcut(int directory, std::string_view text) {
+  std::vector<std::string_view> names = split(text, '/');
+  if (names.empty() || contains(names, "..")) return false;
+  std::string parent = text.starts_with('/') ? "/" : read_link(AT_FDCWD, call_.link_of(directory)).value_or({});
+  if (!parent.starts_with('/') || parent.ends_with(deleted_mark)) return false;
+  const std::string_view last = names.back();
+  names.pop_back();
+  for (const std::string_view step : names) {
+    if (step != ".") parent = child_path(parent, step);
+  }
+  Result<Fd> opened = open_without_links(AT_FDCWD, parent, O_PATH | O_DIRECTORY);
+  if (!opened && !(opened.failed_with(ENOENT) && (directory == AT_FDCWD || text.starts_with('/')))) return false;
+  directory_ = std::move(parent);
+  name(last);
+  if (!opened) return opened.error();
+  place.parent = std::move(*opened);
+  place.wants_directory = text.ends_with('/');
+  return true;
+}
+
+Status Lookup::walk(std::string_view text) {
+  if (text.starts_with('/')) {
+    if (const Status moved = go_to_root(); !moved) return moved;
+  }
+  const bool wants_directory = place.wants_directory || text.ends_with('/');
+  const std::vector<std::string_view> names = split(text, '/');
+  for (size_t index = 0; index + 1 < names.size(); ++index) {
+    name(names[index]);
+    Status stepped = to_file(Follow::yes);
+    if (stepped) stepped = descend();
+    if (!stepped) {
+      is_missing_ = false;
+      unwalked_ += text.substr(names[index].data() + names[index].size() - text.data());
+      return stepped;
+    }
+  }
+  name(names.empty() ? "/" : names.back());
+  place.wants_directory = wants_directory;
+  return Done{};
+}
+
+Status Lookup::go_to_root() {
+  if ((restrictions_ & RESOLVE_BENEATH) != 0) return Errno{EXDEV};
+  Result<Fd> root = root_ ? duplicate(root_.get()) : open_at(AT_FDCWD, "/", O_PATH);
+  if (!root) return root.error();
+  if ((restrictions_ & RESOLVE_NO_XDEV) != 0 && place.parent &&
+      stat_at(root->get()).value_or({}).st_dev != stat_at(place.parent.get()).value_or({}).st_dev) {
+    return Errno{EXDEV};
+  }
+  place.parent = std::move(*root);
+  directory_ = root_ ? root_path_ : "/";
+  return Done{};
+}
+
+void Lookup::name(std::string_view last) {
+  place.name = last;
+  place.path = last == "." || last == "/" ? directory_ : child_path(directory_, last);
+  place.file.reset();
+}
+
+Status Lookup::descend() {
+  if (!S_ISDIR(place.info.st_mode)) return Errno{ENOTDIR};
+  place.parent = std::move(place.file);
+  place.wants_directory = false;
+  directory_ = place.path;
+  return Done{};
+}
+
+Status Lookup::open_last() {
+  const bool stays = place.name == "/" || (place.name == ".." && root_ && directory_ == root_path_);
+  if (stays && place.name == ".." && (restrictions_ & RESOLVE_BENEATH) != 0) return Errno{EXDEV};
+  const open_how how{.flags = O_PATH | O_NOFOLLOW | O_CLOEXEC, .resolve = restrictions_ & RESOLVE_NO_XDEV};
+  place.file = Fd(::syscall(SYS_openat2, place.parent.get(), stays ? "." : place.name.c_str(), &how, sizeof how));
+  is_missing_ = !place.file && errno == ENOENT;
+  if (!place.file || ::fstat(place.file.get(), &place.info) < 0) return Errno::last();
+  if (place.name != "..") return Done{};
+  // Another sandbox may have moved the directory since its name was read, so the text cannot say where ".." led.
+  Result<std::string> path = path_of(place.file.get(), place.info);
+  if (!path) return path.error();
+  place.path = std::move(*path);
+  return Done{};
+}
+
+Status Lookup::to_file(Follow follow) {
+  while (true) {
+    if (const Status opened = open_last(); !opened) return opened;
+    if (!S_ISLNK(place.info.st_mode) || (follow == Follow::no && !place.wants_directory)) break;
+    if (const Status followed = follow_link(); !followed) return followed;
+    if (place.file) break;  // a /proc link, which leads straight to its file
+  }
+  if (place.wants_directory && !S_ISDIR(place.info.st_mode)) return Errno{ENOTDIR};
+  return Done{};
+}
+
+Status Lookup::follow_link() {
+  if (++links_ > most_links || (restrictions_ & RESOLVE_NO_SYMLINKS) != 0) return Errno{ELOOP};
+  if (!may_follow(place.parent.get(), place.info)) return Errno{EACCES};
+  if (place.path == "/proc/self" || place.path == "/proc/thread-self" || process_of(place.path) != 0) {
+    return follow_proc_link();
+  }
+  const Result<std::string> target = read_link(place.file.get(), "");
+  if (!target) return target.error();
+  return walk(*target);
+}
+
+// Followed by the kernel, these would lead to the supervisor's own files.
+Status Lookup::follow_proc_link() {
+  crossed_proc_ = true;
+  if (directory_ == "/proc") {
+    const std::string process = std::to_string(call_.process());
+    return walk(place.name == "self" ? process : process + "/task/" + std::to_string(call_.thread()));
+  }
+  if ((restrictions_ & RESOLVE_NO_MAGICLINKS) != 0) return Errno{ELOOP};
+  if ((restrictions_ & (scoped | RESOLVE_NO_XDEV)) != 0) return Errno{EXDEV};
+  if (!is_in_sandbox(process_of(place.path))) return Errno{EACCES};
+  return adopt(open_at(place.parent.get(), place.name, O_PATH));
+}
+
+Status Lookup::to_descriptor(int descriptor) {
+  Result<Fd> file = open_at(AT_FDCWD, call_.link_of(descriptor), O_PATH);
+  if (file.failed_with(ENOENT)) return Errno{EBADF};
+  if (file && !call_.is_waiting()) return Errno{ESRCH};
+  return adopt(std::move(file));
+}
+
+Status Lookup::adopt(Result<Fd> file) {
+  if (!file) return file.error();
+  if (::fstat(file->get(), &place.info) < 0) return Errno::last();
+  Result<std::string> path = path_of(file->get(), place.info);
+  if (!path) return path.error();
+  place.path = std::move(*path);
+  place.file = std::move(*file);
+  place.parent.reset();
+  return Done{};
+}
+
+}  // namespace sbx

@@ -1,0 +1,150 @@
+#include <linux/fs.h>
+#include <linux/limits.h>
+#include <sys/ioctl.h>
+#include <sys/syscall.h>
+#include <sys/time.h>
+#include <sys/xattr.h>
+#include <utime.h>
+
+#include <array>
+
+#include "base/files.h"
+#include "supervisor/handlers.h"
+
+// A call on a descriptor cannot be left to the kernel either: another thread could put a different file in its place.
+namespace sbx {
+namespace {
+
+using Times = std::array<timespec, 2>;
+
+Result<Place> open_descriptor(Call& call, int descriptor) {
+  // The mode of a /proc link shows what the descriptor is open for, which for O_PATH is nothing.
+  const Result<struct stat> link = descriptor < 0 ? Errno{EBADF} : stat_at(AT_FDCWD, call.link_of(descriptor));
+  if (!link || (link->st_mode & (S_IRUSR | S_IWUSR)) == 0) return Errno{EBADF};
+  Lookup lookup(call);
+  if (const Status found = lookup.to_descriptor(descriptor); !found) return found.error();
+  return std::move(lookup.place);
+}
+
+// For the calls that start with a directory and a path.
+Result<Place> named_file(Call& call, Sandbox& sandbox, int flags) {
+  if ((flags & ~(AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH)) != 0) return Errno{EINVAL};
+  return sandbox.guard.file(call, call.integer(0), call.argument(1), flags);
+}
+
+template <class Act>
+Reply change(Sandbox& sandbox, const Result<Place>& place, Act act, Operation operation = Operation::change) {
+  if (!place) return place.error();
+  if (const Result<Standing> standing = sandbox.guard.permit(operation, *place); !standing) return standing.error();
+  return act(place->file.get());
+}
+
+Result<Times> read_times(Call& call) {
+  const uint64_t address = call.argument(2);
+  if (address == 0) return Times{{{0, UTIME_NOW}, {0, UTIME_NOW}}};
+  if (call.number() == SYS_utimensat) return call.object<Times>(address);
+#ifdef __x86_64__
+  if (call.number() == SYS_utime) {
+    const Result<utimbuf> seconds = call.object<utimbuf>(address);
+    if (!seconds) return seconds.error();
+    return Times{{{seconds->actime, 0}, {seconds->modtime, 0}}};
+  }
+#endif
+  const Result<std::array<timeval, 2>> given = call.object<std::array<timeval, 2>>(address);
+  if (!given) return given.error();
+  Times times{};
+  for (size_t index = 0; index < times.size(); ++index) {
+    const auto [seconds, microseconds] = given->at(index);
+    if (microseconds < 0 || microseconds >= 1'000'000) return Errno{EINVAL};
+    times.at(index) = {seconds, microseconds * 1000};
+  }
+  return times;
+}
+
+}  // namespace
+
+Reply change_mode(Call& call, Sandbox& sandbox) {
+  const bool by_descriptor = call.number() == SYS_fchmod;
+  const Result<Place> place =
+      by_descriptor ? open_descriptor(call, call.integer(0)) : named_file(call, sandbox, call.integer(3));
+  if (place && S_ISLNK(place->info.st_mode)) return Errno{EOPNOTSUPP};
+  return change(sandbox, place, [&](int file) {
+    return status_of(::chmod(descriptor_path(file).c_str(), call.argument(by_descriptor ? 1 : 2)));
+  });
+}
+
+Reply change_owner(Call& call, Sandbox& sandbox) {
+  const bool by_descriptor = call.number() == SYS_fchown;
+  const size_t first = by_descriptor ? 1 : 2;
+  const Result<Place> place =
+      by_descriptor ? open_descriptor(call, call.integer(0)) : named_file(call, sandbox, call.integer(4));
+  return change(sandbox, place, [&](int file) -> Status {
+    if (::fchownat(file, "", call.argument(first), call.argument(first + 1), AT_EMPTY_PATH) == 0) return Done{};
+    // In a user namespace another user's id is not valid, where on the host it is not permitted.
+    return Errno{errno == EINVAL ? EPERM : errno};
+  });
+}
+
+Reply change_times(Call& call, Sandbox& sandbox) {
+  const Result<Times> times = read_times(call);
+  if (!times) return times.error();
+  const auto both_are = [&](long special) { return (*times)[0].tv_nsec == special && (*times)[1].tv_nsec == special; };
+  if (both_are(UTIME_OMIT)) return Reply();
+  const int flags = call.number() == SYS_utimensat ? call.integer(3) : 0;
+  const bool by_descriptor = call.argument(1) == 0 && call.integer(0) != AT_FDCWD;
+  if (by_descriptor && flags != 0) return Errno{EINVAL};
+  const Result<Place> place = by_descriptor ? open_descriptor(call, call.integer(0)) : named_file(call, sandbox, flags);
+  const auto set = [&](int file) { return status_of(::utimensat(file, "", times->data(), AT_EMPTY_PATH)); };
+  // Whoever may write a file can give it the present time anyway, so `touch /dev/null` works.
+  return change(sandbox, place, set, both_are(UTIME_NOW) ? Operation::write : Operation::change);
+}
+
+Reply change_size(Call& call, Sandbox& sandbox) {
+  const auto size = static_cast<off_t>(call.argument(1));
+  if (size < 0) return Errno{EINVAL};
+  return change(sandbox, sandbox.guard.file(call, AT_FDCWD, call.argument(0), 0),
+                [&](int file) { return status_of(::truncate(descriptor_path(file).c_str(), size)); });
+}
+
+Reply change_attribute(Call& call, Sandbox& sandbox) {
+  const int number = call.number();
+  const bool sets = number == SYS_setxattr || number == SYS_lsetxattr || number == SYS_fsetxattr;
+  if (sets && (call.integer(4) & ~(XATTR_CREATE | XATTR_REPLACE)) != 0) return Errno{EINVAL};
+  const Result<std::string> name = call.text(call.argument(1), XATTR_NAME_MAX + 1);
+  if (name.failed_with(ENAMETOOLONG) || (name && name->empty())) return Errno{ERANGE};
+  if (!name) return name.error();
+  if (sets && call.argument(3) > XATTR_SIZE_MAX) return Errno{E2BIG};
+  const Result<std::string> value = sets ? call.bytes(call.argument(2), call.argument(3)) : std::string();
+  if (!value) return value.error();
+
+  const int flags = number == SYS_lsetxattr || number == SYS_lremovexattr ? AT_SYMLINK_NOFOLLOW : 0;
+  const Result<Place> place = number == SYS_fsetxattr || number == SYS_fremovexattr
+                                  ? open_descriptor(call, call.integer(0))
+                                  : sandbox.guard.file(call, AT_FDCWD, call.argument(0), flags);
+  return change(sandbox, place, [&](int file) {
+    const std::string path = descriptor_path(file);
+    return status_of(sets ? ::setxattr(path.c_str(), name->c_str(), value->data(), value->size(), call.integer(4))
+                          : ::removexattr(path.c_str(), name->c_str()));
+  });
+}
+
+Reply control_file(Call& call, Sandbox& sandbox) {
+  const auto request = static_cast<uint32_t>(call.argument(1));
+  if (request == TIOCGPTPEER) {
+    const int flags = call.integer(2);
+    return Reply::handing_over(sandbox.guard.terminals.open_peer(call, call.integer(0), flags), flags);
+  }
+  const Result<Place> place = open_descriptor(call, call.integer(0));
+  if (place && !S_ISREG(place->info.st_mode) && !S_ISDIR(place->info.st_mode)) return Errno{ENOTTY};
+  return change(sandbox, place, [&](int file) -> Status {
+    Result<std::string> settings =
+        call.bytes(call.argument(2), request == FS_IOC_SETFLAGS ? sizeof(int) : sizeof(fsxattr));
+    if (!settings) return settings.error();
+    const Result<Fd> opened = open_at(AT_FDCWD, descriptor_path(file), O_RDONLY | O_NONBLOCK);
+    if (!opened) return opened.error();
+    settings->resize(sizeof(fsxattr));
+    return status_of(::ioctl(opened->get(), request, settings->data()));
+  });
+}
+
+}  // namespace sbx

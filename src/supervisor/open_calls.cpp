@@ -1,0 +1,169 @@
+#include <linux/openat2.h>
+#include <sys/syscall.h>
+
+#include <climits>
+
+#include "base/files.h"
+#include "base/path.h"
+#include "supervisor/handlers.h"
+
+namespace sbx {
+namespace {
+
+struct Request {
+  int flags = 0;
+  mode_t mode = 0;
+  uint64_t restrictions = 0;
+
+  [[nodiscard]] bool has(int flag) const { return (flags & flag) == flag; }
+  [[nodiscard]] bool writes() const { return (flags & O_ACCMODE) != O_RDONLY || has(O_TRUNC); }
+  [[nodiscard]] bool reads() const { return (flags & O_ACCMODE) != O_WRONLY; }
+};
+
+// The kernel checks the flags before the path, so with an empty path it says only whether they are valid.
+Status check_flags(long returned) { return returned < 0 && errno != ENOENT ? Status(Errno::last()) : Done{}; }
+
+Result<Request> read_request(Call& call) {
+  if (call.number() == SYS_openat) {
+    const Request request{call.integer(2), static_cast<mode_t>(call.argument(3))};
+    const bool is_unusual = (request.flags & O_TMPFILE & ~O_DIRECTORY) != 0 || request.has(O_CREAT | O_DIRECTORY);
+    const Status valid = is_unusual ? check_flags(::openat(AT_FDCWD, "", request.flags, request.mode)) : Done{};
+    if (!valid) return valid.error();
+    return request;
+  }
+  constexpr size_t largest_how = 4096;
+  if (call.argument(3) < sizeof(open_how)) return Errno{EINVAL};
+  if (call.argument(3) > largest_how) return Errno{E2BIG};
+  const Result<std::string> bytes = call.bytes(call.argument(2), call.argument(3));
+  if (!bytes) return bytes.error();
+  const Status valid = check_flags(::syscall(SYS_openat2, AT_FDCWD, "", bytes->data(), bytes->size()));
+  if (!valid) return valid.error();
+  open_how how{};
+  bytes->copy(reinterpret_cast<char*>(&how), sizeof how);
+  constexpr uint64_t known = RESOLVE_NO_XDEV | RESOLVE_NO_MAGICLINKS | RESOLVE_NO_SYMLINKS | RESOLVE_BENEATH |
+                             RESOLVE_IN_ROOT | RESOLVE_CACHED;
+  if (how.flags > INT_MAX || (how.resolve & ~known) != 0) return Errno{EINVAL};
+  return Request{static_cast<int>(how.flags), static_cast<mode_t>(how.mode), how.resolve};
+}
+
+// A copy that lingers could make a program busy at exec, or keep a FIFO or a device open.
+Reply hand_over(Result<Fd> opened, const Request& request, mode_t mode) {
+  Reply reply = Reply::handing_over(std::move(opened), request.flags);
+  reply.may_linger = S_ISDIR(mode) || (S_ISREG(mode) && (!request.writes() || (mode & 0111) == 0));
+  return reply;
+}
+
+// O_EXCL makes sure that what is opened is the new file that was decided on.
+Reply create(Call& call, Sandbox& sandbox, const Request& request, Place& place, const Standing& standing) {
+  if (const Status adopted = adopt_umask(call); !adopted) return adopted;
+  if (GitFiles::needs_stand_in(standing.git)) {
+    return Reply::handing_over(sandbox.git_files.stand_in(std::move(place), standing.git), request.flags);
+  }
+  Result<Fd> file = open_at(place.parent.get(), place.name, request.flags | O_EXCL, request.mode);
+  if (file) sandbox.guard.made(place, standing);
+  return hand_over(std::move(file), request, S_IFREG | (request.mode & 0777));
+}
+
+// Judged as a new entry of the directory, under the name that the kernel will show for it.
+Reply create_unnamed(Call& call, Sandbox& sandbox, const Request& request, Place& directory) {
+  Place place{.path = child_path(directory.path, "#"), .parent = std::move(directory.file), .name = "#"};
+  const Result<Standing> standing = sandbox.guard.permit(Operation::write, place);
+  if (!standing) return standing.error();
+  if (const Status adopted = adopt_umask(call); !adopted) return adopted;
+  Result<Fd> file = open_at(place.parent.get(), ".", request.flags, request.mode);
+  if (!file) return file.error();
+  place.file = std::move(*file);
+  sandbox.guard.made(place, *standing);
+  return Reply::handing_over(std::move(place.file), request.flags);
+}
+
+Status check_type(const Request& request, mode_t mode) {
+  if (request.has(O_CREAT | O_EXCL)) return Errno{EEXIST};
+  if (request.has(O_CREAT) && S_ISDIR(mode)) return Errno{EISDIR};
+  if (request.has(O_DIRECTORY) && !S_ISDIR(mode)) return Errno{ENOTDIR};
+  if (S_ISLNK(mode)) return Errno{ELOOP};
+  if (S_ISDIR(mode) && request.writes() && !request.has(O_TMPFILE)) return Errno{EISDIR};
+  return Done{};
+}
+
+Reply open_existing(Call& call, Sandbox& sandbox, const Request& request, Place& place) {
+  const mode_t mode = place.info.st_mode;
+  if (const Status fits = check_type(request, mode); !fits) return fits;
+  if (request.has(O_TMPFILE)) return create_unnamed(call, sandbox, request, place);
+  const Operation operation = request.writes() ? Operation::write : S_ISDIR(mode) ? Operation::list : Operation::read;
+  const Result<Standing> standing = sandbox.guard.permit(operation, place);
+  if (!standing) return standing.error();
+  if (request.writes() && request.reads() && !sandbox.guard.allows(Operation::read, place, *standing)) {
+    return Errno{EACCES};
+  }
+  if (request.writes() && GitFiles::needs_stand_in(standing->git)) {
+    return Reply::handing_over(sandbox.git_files.stand_in(std::move(place), standing->git), request.flags);
+  }
+
+  const int flags = (request.flags & ~(O_CREAT | O_NOFOLLOW)) | O_NOCTTY;
+  if (Terminals::is_controlling(place.info)) {
+    return Reply::handing_over(sandbox.guard.terminals.open_controlling(call, flags), flags);
+  }
+  if (S_ISFIFO(mode) && !place.is_nameless() && !request.has(O_NONBLOCK)) {
+    return Reply::later([fifo = std::make_shared<Fd>(std::move(place.file)), flags] {
+      return Reply::handing_over(open_at(AT_FDCWD, descriptor_path(fifo->get()), flags), flags);
+    });
+  }
+  Result<Fd> file = open_at(AT_FDCWD, descriptor_path(place.file.get()), flags);
+  if (file && Terminals::is_multiplexer(place.info)) sandbox.guard.terminals.made(file->get());
+  return hand_over(std::move(file), request, mode);
+}
+
+Reply open_or_create(Call& call, Sandbox& sandbox, const Request& request, Lookup& lookup) {
+  Place& place = lookup.place;
+  const Follow follow = request.has(O_NOFOLLOW) || request.has(O_EXCL) ? Follow::no : Follow::yes;
+  // Another process may make or remove the file between two steps.
+  for (int attempt = 0; attempt < 8; ++attempt) {
+    if (place.names_entry() && place.wants_directory) return Errno{EISDIR};
+    if (place.names_entry()) {
+      const Standing standing = sandbox.guard.standing(place);
+      if (sandbox.guard.allows(Operation::write, place, standing)) {
+        Reply created = create(call, sandbox, request, place, standing);
+        if (created.value != -EEXIST || request.has(O_EXCL)) return created;
+      }
+    }
+    const Status found = lookup.to_file(follow);
+    if (place.names_entry() && place.wants_directory && (found || lookup.is_missing())) return Errno{EISDIR};
+    if (found) return open_existing(call, sandbox, request, place);
+    if (!lookup.is_missing()) return sandbox.guard.explain(found.error(), lookup, Operation::write);
+    if (const Result<Standing> standing = sandbox.guard.permit(Operation::write, place); !standing) {
+      return standing.error();
+    }
+  }
+  return Errno{EAGAIN};
+}
+
+}  // namespace
+
+Reply open_file(Call& call, Sandbox& sandbox) {
+  const Result<Request> request = read_request(call);
+  if (!request) return request.error();
+  // openat2 keeps its flags in memory, where they can change after this look.
+  const Supervision& work = sandbox.around.work;
+  const bool kernel_decides = !work.reads && !request->writes() && !request->has(O_CREAT) &&
+                              (call.number() == SYS_openat || work.kernel_refuses_writes);
+  if (kernel_decides && (!request->has(O_DIRECTORY) || request->has(O_PATH))) return Reply::proceed();
+  if (request->has(O_PATH)) return Errno{ENOSYS};  // such a descriptor cannot be injected; callers fall back to openat
+
+  const Result<std::string> text = call.text(call.argument(1), PATH_MAX);
+  if (!text) return text.error();
+  Lookup lookup(call, request->restrictions);
+  Status found = lookup.to_entry(call.integer(0), *text);
+  if (found && request->has(O_CREAT)) return open_or_create(call, sandbox, *request, lookup);
+  if (found) found = lookup.to_file(request->has(O_NOFOLLOW) ? Follow::no : Follow::yes);
+  if (kernel_decides) {
+    // Landlock cannot let a directory be listed and keep something beneath it hidden.
+    const Standing standing = found ? sandbox.guard.standing(lookup.place) : Standing{};
+    if (!standing.on_the_way && !standing.is(PathKind::device) && lookup.place.path != "/") return Reply::proceed();
+  }
+  if (found) return open_existing(call, sandbox, *request, lookup.place);
+  const bool changes = request->writes() || request->has(O_CREAT);
+  return sandbox.guard.explain(found.error(), lookup, changes ? Operation::write : Operation::read);
+}
+
+}  // namespace sbx

@@ -1,0 +1,91 @@
+#include <sys/syscall.h>
+
+#include <csignal>
+
+#include "base/files.h"
+#include "base/inquiry.h"
+#include "base/processes.h"
+#include "supervisor/handlers.h"
+#include "supervisor/notes.h"
+
+namespace sbx {
+namespace {
+
+Reply proceed_if_inside(pid_t pid) {
+  if (is_in_sandbox(pid)) return Reply::proceed();
+  return Errno{process_info(pid) ? EPERM : ESRCH};
+}
+
+// A group that the sandbox made has no other members, since nothing outside has a reason to join it.
+bool is_own_group(pid_t group) { return group > 0 && is_in_sandbox(group); }
+
+// The kernel would signal the members outside too, such as the agent itself.
+Reply signal_members(const Call& call, std::optional<pid_t> group, int signal) {
+  const pid_t caller = call.process();
+  Status sent = Errno{ESRCH};
+  bool includes_caller = false;
+  for (const pid_t pid : descendants_of(::getpid())) {
+    if (group && process_info(pid).value_or(ProcessInfo{.group = -1}).group != *group) continue;
+    includes_caller |= pid == caller;
+    if (pid != caller) sent = status_of(::kill(pid, signal));
+  }
+  return includes_caller && group ? status_of(::kill(caller, signal)) : sent;
+}
+
+}  // namespace
+
+Reply send_signal(Call& call, Sandbox& /*sandbox*/) {
+  const pid_t target = call.integer(0);
+  const int signal = call.integer(1);
+  if (target > 0) return proceed_if_inside(target);
+  if (target == -1) return signal_members(call, std::nullopt, signal);
+  if (target == INT32_MIN) return Errno{ESRCH};
+  if (is_own_group(-target)) return Reply::proceed();
+  // "My group" is not left to the kernel: another thread could join a different one first.
+  const std::optional<ProcessInfo> caller = process_info(call.thread());
+  if (!caller) return Errno{ESRCH};
+  return signal_members(call, target == 0 ? caller->group : -target, signal);
+}
+
+Reply signal_descriptor(Call& call, Sandbox& /*sandbox*/) {
+  if (call.argument(2) != 0 || call.integer(3) != 0) return Errno{EINVAL};
+  const Result<std::string> details =
+      read_file(AT_FDCWD, process_path(call.thread(), "fdinfo/" + std::to_string(call.integer(0))), 1 << 16);
+  std::optional<pid_t> pid = parse_number<pid_t>(proc_field(details.value_or({}), "Pid"));
+  if (!pid) pid = process_of(read_link(AT_FDCWD, call.link_of(call.integer(0))).value_or({}));
+  if (*pid <= 0) return Errno{*pid < 0 ? ESRCH : EBADF};
+  if (!is_in_sandbox(*pid)) return Errno{EPERM};
+  return status_of(::kill(*pid, call.integer(1)));
+}
+
+Reply reach_process(Call& call, Sandbox& /*sandbox*/) {
+  switch (call.number()) {
+    case SYS_fcntl: {
+      const pid_t owner = call.integer(2);
+      if (owner > 0) return proceed_if_inside(owner);
+      return owner == 0 || (owner != INT32_MIN && is_own_group(-owner)) ? Reply::proceed() : Errno{EPERM};
+    }
+    case SYS_setpriority:
+    case SYS_ioprio_set: return call.integer(1) == 0 ? Reply::proceed() : proceed_if_inside(call.integer(1));
+    default: return call.integer(0) <= 0 ? Reply::proceed() : proceed_if_inside(call.integer(0));
+  }
+}
+
+Reply answer_inquiry(Call& call, Sandbox& sandbox) {
+  switch (static_cast<Inquiry>(call.integer(1))) {
+    case Inquiry::handshake: {
+      const Result<char> byte = call.object<char>(call.argument(2));
+      return byte ? Reply() : byte.error();
+    }
+    case Inquiry::policy: return Reply::handing_over(memory_file(wire::encode(sandbox.policy)), O_CLOEXEC);
+    case Inquiry::channel: {
+      auto [inner, outer] = Channel::make_pair();
+      if (!sandbox.monitor.send(Note::visitor, {}, {outer.get()})) return Errno{EPIPE};
+      return Reply::handing_over(inner.release(), O_CLOEXEC);
+    }
+    case Inquiry::is_confined: break;
+  }
+  return Errno{EINVAL};
+}
+
+}  // namespace sbx

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <map>
+#include <optional>
+
+#include "supervisor/call.h"
+
+namespace sbx {
+
+struct Socket {
+  Fd copy;
+  ino_t inode = 0;
+  int family = 0;
+  int type = 0;
+};
+
+int socket_option(int socket, int name);
+
+// The supervisor's way to the command's sockets. Where pidfd_getfd is refused, as in Docker, it makes each socket
+// itself and keeps a copy for as long as one may be needed.
+class SocketCopies {
+ public:
+  bool can_borrow();
+
+  void keep(int socket);
+  // `copy` is empty for a socket whose copy has been dropped, or was never held.
+  Result<Socket> find(const Call& call, int descriptor);
+  // A copy that outlived the command's descriptor would keep the connection open.
+  void drop(const Socket& socket) { copies_.erase(socket.inode); }
+
+  // Drops the copies that no process in the sandbox has open. True if there were any.
+  bool sweep();
+
+ private:
+  std::optional<bool> can_borrow_;
+  std::map<ino_t, Fd> copies_;
+  size_t next_sweep_ = 64;
+};
+
+}  // namespace sbx

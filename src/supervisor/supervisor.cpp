@@ -1,0 +1,89 @@
+#include "supervisor/supervisor.h"
+
+#include <poll.h>
+#include <sys/ioctl.h>
+
+#include <algorithm>
+#include <thread>
+
+#include "base/kernel.h"
+#include "base/processes.h"
+#include "supervisor/handlers.h"
+
+namespace sbx {
+namespace {
+
+constexpr size_t most_undelivered = 64;
+constexpr std::chrono::milliseconds patience{500};  // for a call that hangs, on a dead network file system say
+
+}  // namespace
+
+void Supervisor::serve(Fd listener) {
+  listener_ = std::move(listener);
+  ::ioctl(listener_.get(), seccomp::set_listener_flags, seccomp::sync_wake_up);  // only speed is lost without it
+  std::thread([this] {
+    while (true) {
+      seccomp_notif notice{};
+      if (::ioctl(listener_.get(), SECCOMP_IOCTL_NOTIF_RECV, &notice) == 0) {
+        answer(notice);
+        continue;
+      }
+      pollfd state{listener_.get(), 0, 0};
+      if ((errno != EINTR && errno != ENOENT) || (::poll(&state, 1, 0) > 0 && (state.revents & POLLHUP) != 0)) break;
+    }
+  }).detach();
+}
+
+void Supervisor::answer(seccomp_notif& notice) {
+  const std::scoped_lock lock(busy_);
+  modernize(notice.data);
+  Call call(listener_.get(), notice);
+  Reply reply = decide_and_act(call);
+  if (reply.kind == Reply::Kind::later) return waits_.start(call, std::move(reply.work));
+  if (call.answer(reply) || reply.kind == Reply::Kind::proceed || reply.value < 0 || !process_info(call.thread()))
+    return;
+  // Before Linux 5.19 a signal can restart a call that has already been performed.
+  if (undelivered_.size() == most_undelivered) undelivered_.pop_front();
+  undelivered_.push_back({std::move(call), std::move(reply)});
+}
+
+Reply Supervisor::decide_and_act(Call& call) {
+  const auto earlier =
+      std::ranges::find_if(undelivered_, [&](const Undelivered& lost) { return call.repeats(lost.call); });
+  if (earlier != undelivered_.end()) {
+    Reply reply = std::move(earlier->reply);
+    undelivered_.erase(earlier);
+    return reply;
+  }
+  const Handler handler = handler_for(call.number());
+  if (handler == nullptr) return Errno{ENOSYS};
+  try {
+    sandbox_.git_files.settle();
+    return handler(call, sandbox_);
+  } catch (const std::exception&) {
+    return Errno{ENOMEM};  // only running out of memory or descriptors throws
+  }
+}
+
+void Supervisor::tidy() {
+  const std::unique_lock lock(busy_, std::try_to_lock);
+  if (!lock) return;
+  sandbox_.sockets.sweep();
+  std::erase_if(undelivered_, [](const Undelivered& lost) { return !process_info(lost.call.thread()); });
+}
+
+void Supervisor::report() {
+  const std::unique_lock lock(busy_, patience);
+  if (!lock) return;
+  sandbox_.git_files.settle();
+  sandbox_.guard.repositories.report();
+}
+
+void Supervisor::clean_up() {
+  const std::unique_lock lock(busy_, patience);
+  if (!lock) return;
+  sandbox_.guard.shared_memory.remove_all();
+  sandbox_.ipc.remove_all();
+}
+
+}  // namespace sbx

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <deque>
+#include <mutex>
+
+#include "supervisor/sandbox.h"
+#include "supervisor/waits.h"
+
+namespace sbx {
+
+// Answers the command's trapped calls, one at a time, so that nothing in this sandbox changes between a decision
+// and the act. It must live until the process exits.
+class Supervisor {
+ public:
+  Supervisor(const Policy& policy, Surroundings around, const Channel& monitor)
+      : sandbox_(policy, std::move(around), monitor) {}
+
+  // Starts the thread that answers. It inherits the caller's signal mask, which must block everything.
+  void serve(Fd listener);
+
+  // These are for another thread. The first is for now and then, the last for when the sandbox is empty.
+  void tidy();
+  void report();
+  void clean_up();
+
+ private:
+  struct Undelivered {
+    Call call;
+    Reply reply;
+  };
+  void answer(seccomp_notif& notice);
+  Reply decide_and_act(Call& call);
+
+  Fd listener_;
+  std::timed_mutex busy_;
+  Sandbox sandbox_;
+  Waits waits_;
+  std::deque<Undelivered> undelivered_;
+};
+
+}  // namespace sbx

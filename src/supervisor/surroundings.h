@@ -1,0 +1,17 @@
+#pragma once
+
+#include "base/fd.h"
+#include "policy/supervision.h"
+
+namespace sbx {
+
+// What the supervisor is given of the world outside. Each descriptor may be empty.
+struct Surroundings {
+  Supervision work;
+  Fd state;           // sbx's state folder, open for reading
+  Fd host_root;       // the root of the host's mounts, from inside a mount namespace
+  Fd host_listeners;  // a socket that lists the host's listeners, from inside a network namespace
+  Fd shared_folder;   // see Belongings
+};
+
+}  // namespace sbx

@@ -1,0 +1,105 @@
+#include <sys/socket.h>
+#include <sys/un.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "base/files.h"
+#include "policy/connections.h"
+#include "supervisor/socket_calls.h"
+
+namespace sbx {
+namespace {
+
+std::string unix_address(const std::string& path) {
+  const sa_family_t family = AF_UNIX;
+  return std::string(reinterpret_cast<const char*>(&family), sizeof family) + path;
+}
+
+// Empty for no name. An abstract name starts with a NUL, and a path ends at one.
+Result<std::string> name_in(const std::string& address) {
+  if (!address.starts_with(unix_address({})) || address.size() > sizeof(sockaddr_un)) return Errno{EINVAL};
+  const std::string name = address.substr(sizeof(sa_family_t));
+  return name.starts_with('\0') ? name : name.substr(0, name.find('\0'));
+}
+
+// Where files have no birth time, the time of the bind stands in for it.
+std::string file_key(int directory, const std::string& name = {}) {
+  if (const Result<std::string> birth = birth_identity(directory, name)) return "file-" + *birth;
+  const timespec bound = stat_at(directory, name).value_or({}).st_mtim;
+  return identity_of(directory, name) + "-" + std::to_string(bound.tv_sec) + "." + std::to_string(bound.tv_nsec);
+}
+
+Reply connect_abstract(Sandbox& sandbox, Socket& socket, const std::string& name) {
+  const std::string shown = '@' + name.substr(1);
+  const ConnectionVerdict verdict = decide_unix_socket(sandbox.policy.network, shown);
+  if (verdict.reach != Reach::allowed && !sandbox.around.work.own_network) {
+    const Result<std::vector<ino_t>> holders = abstract_sockets(name);
+    if (!holders || holders->empty()) return Errno{ECONNREFUSED};
+    if (!std::ranges::all_of(*holders, [&](ino_t inode) { return sandbox.belongings.has(socket_key(inode)); })) {
+      return refuse_connection(sandbox, describe("connect", shown, verdict), ECONNREFUSED);
+    }
+  }
+  return connect_to(socket, unix_address(name));
+}
+
+}  // namespace
+
+Reply bind_unix(Call& call, Sandbox& sandbox, Socket& socket, const std::string& address) {
+  const Result<std::string> name = name_in(address);
+  if (!name) return name.error();
+  if (name->empty() || name->starts_with('\0')) {
+    const Status bound = bind_to(socket, address);
+    if (bound) sandbox.belongings.add(socket_key(socket.inode));
+    return bound;
+  }
+  // Programs read the name back, so the kernel must get it as it was written, and resolves it again. No sandbox
+  // can change where it leads meanwhile: this one is waiting here, and the others for the lock.
+  const FileGuard::Lock lock(sandbox.guard);
+  Lookup lookup(call);
+  if (const Status found = lookup.to_entry(AT_FDCWD, *name); !found) {
+    return sandbox.guard.explain(found.error(), lookup, Operation::plant);
+  }
+  const Place& place = lookup.place;
+  if (!place.names_entry() || stat_at(place.parent.get(), place.name)) return Errno{EADDRINUSE};
+  const Result<Standing> standing = sandbox.guard.permit(Operation::plant, place);
+  if (!standing) return standing.error();
+  if (const Status adopted = adopt_umask(call); !adopted) return adopted;
+
+  // Another thread may have changed the caller's directory, and /proc/self means something else here.
+  const bool keeps_name = !lookup.crossed_proc() && ::chdir(call.link_of(AT_FDCWD).c_str()) == 0 &&
+                          same_file(stat_at(AT_FDCWD, name->substr(0, name->rfind('/') + 1) + ".").value_or({}),
+                                    stat_at(place.parent.get()).value_or({}));
+  if (!keeps_name && ::fchdir(place.parent.get()) < 0) return Errno::last();
+  const Status bound = bind_to(socket, keeps_name ? address : unix_address(place.spelled()));
+  std::ignore = ::chdir("/");
+  if (bound) sandbox.belongings.add(file_key(place.parent.get(), place.name));
+  if (bound) sandbox.guard.made(place, *standing);
+  return bound;
+}
+
+Reply connect_unix(Call& call, Sandbox& sandbox, Socket& socket, const std::string& address) {
+  const Result<std::string> name = name_in(address);
+  if (!name || name->empty()) return Errno{EINVAL};
+  if (name->starts_with('\0')) return connect_abstract(sandbox, socket, *name);
+
+  Lookup lookup(call);
+  Status found = lookup.to_entry(AT_FDCWD, *name);
+  if (found) found = lookup.to_file(Follow::yes);
+  if (!found) return found;
+  Place& place = lookup.place;
+  if (!S_ISSOCK(place.info.st_mode)) return Errno{ECONNREFUSED};
+  const ConnectionVerdict verdict = decide_unix_socket(sandbox.policy.network, place.path);
+  const Standing standing = sandbox.guard.standing(place);
+  // A listed socket needs no read grant, but a rule that hides it still counts.
+  if (standing.access != nullptr && standing.effect() == Effect::none) {
+    return sandbox.guard.refuse({"connect", place.path, name_rule(Verdict::hidden, standing), {}, false, true});
+  }
+  if (verdict.reach != Reach::allowed && !sandbox.belongings.has(file_key(place.file.get()))) {
+    return refuse_connection(sandbox, describe("connect", place.path, verdict), EACCES);
+  }
+  const std::string checked = unix_address(descriptor_path(place.file.get()));
+  return connect_to(socket, checked, std::move(place.file));
+}
+
+}  // namespace sbx
