@@ -47,6 +47,7 @@ add_subdirectory(src/plan)
 add_subdirectory(src/supervisor)
 add_subdirectory(src/proxy)
 add_subdirectory(src/launch)
+add_subdirectory(src/migrate)
 add_subdirectory(src/cli)
 
 if(BUILD_TESTING)

@@ -69,7 +69,7 @@ class Classifier {
                                [&](std::string_view field) { return text.find(field) != std::string::npos; });
   }
 
-  std::vector<std::string_view> core_ = split(core_names, ' ');
+  std::vector<std::string_view> core_ = core_variables();
   std::vector<std::string_view> injecting_ = split(injecting_names, ' ');
   std::vector<std::string_view> agents_ = split(agent_names, ' ');
   std::vector<std::string_view> secret_ = split(secret_words, ' ');
@@ -100,6 +100,8 @@ Strings masked_names(const NetworkPolicy& network) {
 }
 
 }  // namespace
+
+std::vector<std::string_view> core_variables() { return split(core_names, ' '); }
 
 bool looks_secret(std::string_view name, std::string_view value) { return Classifier().is_secret(name, value); }
 

@@ -12,6 +12,9 @@ Environment command_environment(const Policy& policy, const Environment& outside
 // The names in `outside` that the command does not inherit, in order.
 Strings dropped_variables(const Policy& policy, const Environment& outside);
 
+// What `inherit = "core"` keeps, as patterns.
+std::vector<std::string_view> core_variables();
+
 // Whether `inherit = "safe"` drops the variable.
 bool looks_secret(std::string_view name, std::string_view value);
 

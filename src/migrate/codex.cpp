@@ -1,0 +1,384 @@
+#include <algorithm>
+#include <map>
+
+#include "base/failure.h"
+#include "base/path.h"
+#include "migrate/codex_environment.h"
+#include "migrate/translation.h"
+#include "policy/language/values.h"
+
+namespace sbx {
+namespace {
+
+constexpr std::string_view roots_key = ":workspace_roots";
+
+bool is_true(const Node* node) { return node != nullptr && node->as_boolean(); }
+
+// A permission profile with its parents folded in.
+struct Permissions {
+  struct Access {
+    Effect effect = Effect::none;
+    Node setting;
+  };
+  std::map<std::pair<std::string, std::string>, Access> files;  // by key and subpath
+  std::map<std::string, bool> roots;
+  Node network;
+  bool full_access = false;
+};
+
+// Tables merge key by key, and the child wins.
+void merge_table(Node& parent, const Node& child) {
+  for (const Node& entry : child.as_table()) {
+    const auto known = std::ranges::find(parent.items, entry.key, &Node::key);
+    if (known == parent.items.end()) {
+      parent.items.push_back(entry);
+    } else if (known->type == Node::Type::table && entry.type == Node::Type::table) {
+      merge_table(*known, entry);
+    } else {
+      *known = entry;
+    }
+  }
+}
+
+class CodexImport {
+ public:
+  CodexImport(const Node& document, const std::string& name) : top_(document), out_("Codex", name) {}
+
+  Imported run(const std::string& wanted) && {
+    select_config_profile();
+    read_permissions(wanted);
+    if (permissions_.full_access) {
+      out_.profile.extend("external");
+      out_.profile.set("network", "enabled", {"true"});
+    } else {
+      write_files();
+      write_network();
+    }
+    write_approval();
+    if (const Node* policy = setting("shell_environment_policy")) import_codex_environment(*policy, out_);
+    write_requirements();
+    if (selected_) out_.skip_unasked(*selected_);
+    out_.skip_unasked(top_);
+    return std::move(out_).finish();
+  }
+
+ private:
+  void select_config_profile() {
+    const Node* name = top_.find("profile");
+    if (name == nullptr) return;
+    const Node* profiles = top_.find("profiles");
+    const Node* chosen = profiles == nullptr ? nullptr : Table(*profiles).find(name->as_text());
+    if (chosen == nullptr) name->refuse("there is no [profiles." + name->as_text() + "]");
+    selected_.emplace(*chosen);
+  }
+
+  const Node* setting(std::string_view key) {
+    const Node* general = top_.find(key);
+    const Node* special = selected_ ? selected_->find(key) : nullptr;
+    return special != nullptr ? special : general;
+  }
+
+  void read_permissions(const std::string& wanted) {
+    profiles_ = top_.find("permissions");
+    const Node* name = setting("default_permissions");
+    const Node* mode = setting("sandbox_mode");
+    const Node option{.type = Node::Type::text, .key = "--permissions", .text = wanted, .origin = "--permissions"};
+    if (!wanted.empty()) name = &option;
+    const auto is_profile = [](const Node& entry) { return entry.key != "filesystem"; };
+    if (name != nullptr) {
+      if (mode != nullptr) out_.skip(*mode, "the permission profile '" + name->as_text() + "' is taken instead");
+      read_profile(*name);
+    } else if (profiles_ != nullptr && std::ranges::any_of(profiles_->as_table(), is_profile)) {
+      profiles_->refuse("there is no default_permissions; set it, or choose a profile with --permissions");
+    } else {
+      read_mode(mode);
+    }
+  }
+
+  void allow(std::string_view key, Effect effect, const Node& setting) {
+    permissions_.files[{std::string(key), "."}] = {effect, setting};
+  }
+
+  void open_fully(const Node& setting) {
+    permissions_.full_access = true;
+    out_.note(setting,
+              "no profile can turn sbx off, so this one has no file rules and an open network; "
+              "`--profile danger-full-access` is the equal");
+  }
+
+  void read_mode(const Node* mode) {
+    if (mode != nullptr) (void)mode->as_one_of(std::array{"read-only"sv, "workspace-write"sv, "danger-full-access"sv});
+    if (mode != nullptr && mode->text == "danger-full-access") return open_fully(*mode);
+    allow(":root", Effect::read, {});
+    const Node* details = setting("sandbox_workspace_write");
+    if (mode == nullptr || mode->text == "read-only") {
+      if (details != nullptr) out_.skip(*details, "sandbox_mode is not workspace-write");
+      return;
+    }
+    const Node none;
+    Table table(details == nullptr ? none : *details);
+    allow(roots_key, Effect::write, *mode);
+    if (!is_true(table.find("exclude_tmpdir_env_var"))) allow(":tmpdir", Effect::write, *mode);
+    if (!is_true(table.find("exclude_slash_tmp"))) allow(":slash_tmp", Effect::write, *mode);
+    for (const Node& root : table.list("writable_roots")) {
+      if (is_anchored(read_nonempty(root)) && !contains(root.text, '*')) {
+        permissions_.roots[without_tail(root.text)] = true;
+      } else {
+        out_.skip(root, "give it as an absolute path with no *");
+      }
+    }
+    if (const Node* access = table.find("network_access"); is_true(access)) {
+      permissions_.network.items.emplace_back(*access).key = "enabled";
+    }
+    out_.skip_unasked(table);
+  }
+
+  void read_profile(const Node& name) {
+    if (contains(lineage_, name.as_text())) name.refuse("'extends' goes round in a cycle at '" + name.text + "'");
+    if (lineage_.size() == max_document_depth) name.refuse("'extends' is nested too deep");
+    lineage_.push_back(name.text);
+    if (name.text.starts_with(':')) return read_built_in(name);
+    const Node* profile = profiles_ == nullptr ? nullptr : Table(*profiles_).find(name.text);
+    if (profile == nullptr) name.refuse("there is no [permissions." + name.text + "]");
+
+    Table table(*profile);
+    if (const Node* parent = table.find("extends")) read_profile(*parent);
+    if (const Node* description = table.find("description")) out_.profile.explain(description->as_text());
+    if (const Node* roots = table.find("workspace_roots")) {
+      for (const Node& root : roots->as_table()) {
+        if (root.key.empty() || contains(root.key, '*')) root.refuse("'" + root.key + "' is not a folder's path");
+        permissions_.roots[is_anchored(root.key) ? without_tail(root.key) : ":workspace/" + without_tail(root.key)] =
+            root.as_boolean();
+      }
+    }
+    if (const Node* filesystem = table.find("filesystem")) read_filesystem(*filesystem);
+    if (const Node* network = table.find("network")) merge_table(permissions_.network, *network);
+    out_.skip_unasked(table);
+  }
+
+  void read_built_in(const Node& name) {
+    (void)name.as_one_of(std::array{":read-only"sv, ":workspace"sv, ":danger-full-access"sv});
+    if (name.text == ":danger-full-access") {
+      if (lineage_.size() > 1) name.refuse(":danger-full-access cannot be extended");
+      return open_fully(name);
+    }
+    allow(":root", Effect::read, name);
+    if (name.text != ":workspace") return;
+    for (const std::string_view key : {roots_key, ":tmpdir"sv, ":slash_tmp"sv}) allow(key, Effect::write, name);
+  }
+
+  static bool is_anchored(const std::string& path) {
+    return path.starts_with('/') || path == "~" || path.starts_with("~/");
+  }
+
+  void read_filesystem(const Node& filesystem) {
+    constexpr std::array effects{Effect::read, Effect::write, Effect::none, Effect::none};
+    constexpr std::array words{"read"sv, "write"sv, "deny"sv, "none"sv};
+    for (const Node& entry : filesystem.as_table()) {
+      if (entry.key == "glob_scan_max_depth") {
+        out_.skip(entry, "sbx matches patterns at any depth");
+        continue;
+      }
+      if (!is_anchored(entry.key) && !entry.key.starts_with(':'))
+        entry.refuse("'" + entry.key + "' is a relative path");
+      const std::string key = entry.key == ":project_roots" ? std::string(roots_key) : entry.key;
+      if (entry.type != Node::Type::table) {
+        allow(key, effects.at(entry.as_one_of(words)), entry);
+        continue;
+      }
+      for (const Node& inner : entry.items) {
+        if (inner.key.empty() || inner.key.starts_with('/') || contains(split(inner.key, '/'), "..")) {
+          inner.refuse("'" + inner.key + "' is not a path beneath " + entry.key);
+        }
+        permissions_.files[{key, inner.key}] = {effects.at(inner.as_one_of(words)), inner};
+      }
+    }
+  }
+
+  [[nodiscard]] std::optional<Effect> effect_on(const std::string& key) const {
+    const auto found = permissions_.files.find({key, "."});
+    return found == permissions_.files.end() ? std::nullopt : std::optional(found->second.effect);
+  }
+
+  // What a key is called in sbx.
+  Strings places_for(const std::string& key, const Permissions::Access& access) {
+    const bool tmp_as_one = effect_on(":tmpdir") && effect_on(":tmpdir") == effect_on(":slash_tmp");
+    if (key == roots_key) {
+      Strings places{":workspace"};
+      for (const auto& [root, enabled] : permissions_.roots) {
+        if (enabled) places.push_back(root);
+      }
+      return places;
+    }
+    if (!key.starts_with(':') || key == ":root") return {key};
+    if (key == ":slash_tmp" || (key == ":tmpdir" && tmp_as_one)) return {tmp_as_one ? ":tmp" : "/tmp"};
+    if (key == ":minimal") {
+      if (access.effect != Effect::none)
+        out_.widen(access.setting, ":system also has /opt, /nix/store and parts of /sys");
+      return {":system"};
+    }
+    if (key == ":tmpdir" && access.effect == Effect::none) {
+      out_.widen(access.setting, "sbx has no name for $TMPDIR alone, so it is not hidden");
+    } else {
+      out_.skip(access.setting, key == ":tmpdir" ? "sbx gives a private $TMPDIR instead" : "it names no place");
+    }
+    return {};
+  }
+
+  void write_access(const std::string& place, const std::string& subpath, const Permissions::Access& access) {
+    const std::string path = subpath == "." ? place : child_path(without_tail(place), subpath);
+    if (access.effect == Effect::none) return out_.set_access(out_.restriction(access.setting, path), Effect::none);
+    const std::string plain = without_tail(path);
+    if (contains(plain, '*') || has_glob(without_tail(access.setting.key))) {
+      access.setting.refuse("only 'deny' takes a glob, and '" + access.setting.key + "' is one");
+    }
+    if (access.effect == Effect::write && base_name(plain) == ".git") {
+      out_.profile.set("protect", "git", {toml_string("commit")});
+      return out_.widen(access.setting,
+                        "git = \"commit\" holds in every writable repository; hooks and config stay "
+                        "protected unless you set git = \"write\"");
+    }
+    if (access.effect == Effect::write && contains(std::array{".codex"sv, ".agents"sv, ".aws"sv}, base_name(plain))) {
+      out_.profile.add("protect", "except", {toml_string(plain)});
+    }
+    out_.set_access(plain, access.effect);
+  }
+
+  void write_files() {
+    const bool reads_all = effect_on(":root") == Effect::read;
+    out_.profile.extend(reads_all ? "read-only" : "bare");
+    for (const auto& [where, access] : permissions_.files) {
+      const auto& [key, subpath] = where;
+      if (key == ":root" && subpath == "." && access.effect != Effect::write) continue;
+      for (const std::string& place : places_for(key, access)) write_access(place, subpath, access);
+    }
+    if (effect_on(std::string(roots_key)) == Effect::write) {
+      out_.profile.set_access(":cache", Effect::write, "keeps the caches of npm, pip, Go and the like", false);
+    }
+  }
+
+  // With its proxy off, Codex ignores `domains`. They are held here all the same, which is the narrower reading.
+  void write_network() {
+    Table table(permissions_.network);
+    const bool enabled = is_true(table.find("enabled"));
+    const Node* binding = table.find("allow_local_binding");
+    const Node* domains = table.find("domains");
+    const Node* mode = table.find("mode");
+    if (enabled && mode != nullptr && mode->as_one_of(std::array{"full"sv, "limited"sv}) == 1) {
+      out_.skip(*mode, "sbx cannot limit a domain to some methods, so the network is left off");
+    } else if (enabled && domains == nullptr && !uses_proxy()) {
+      out_.profile.set("network", "enabled", {"true"});
+      return out_.skip_unasked(table);
+    } else if (enabled && domains != nullptr) {
+      write_domains(*domains);
+    } else if (domains != nullptr) {
+      out_.skip(*domains, "the network is not enabled");
+    }
+    if (enabled && is_true(binding)) {
+      out_.note(*binding, "the command reaches its own servers only; see loopback = \"host\" and allow_ports");
+    } else {
+      out_.profile.set("network", "loopback", {toml_string("off"), "\"private\" lets tests run their own servers"});
+    }
+    if (const Node* sockets = table.find("unix_sockets")) write_sockets(*sockets, enabled);
+    if (const Node* mitm = table.find("mitm"); mitm != nullptr && enabled) {
+      out_.widen(*mitm, "requests are not filtered or rewritten; see [[secret]] and [[route]]");
+    }
+    out_.skip_unasked(table);
+  }
+
+  bool uses_proxy() {
+    const Node* features = setting("features");
+    const Node* proxy = features == nullptr ? nullptr : Table(*features).find("network_proxy");
+    return proxy != nullptr && (proxy->type == Node::Type::table || proxy->as_boolean());
+  }
+
+  static bool is_allow(const Node& entry) { return entry.as_one_of(std::array{"allow"sv, "deny"sv}) == 0; }
+
+  void write_domains(const Node& domains) {
+    for (const Node& entry : domains.as_table()) {
+      if (is_allow(entry)) {
+        out_.allow_domain(entry, entry.key);
+      } else {  // Codex drops the port, so its denial holds on every one
+        const size_t colon = entry.key.rfind(':');
+        const bool has_port =
+            colon != std::string::npos && (entry.key.find(':') == colon || entry.key[colon - 1] == ']');
+        out_.deny_domain(entry, has_port ? entry.key.substr(0, colon) : entry.key);
+      }
+    }
+  }
+
+  void write_sockets(const Node& sockets, bool enabled) {
+    if (!enabled) return out_.skip(sockets, "the network is not enabled");
+    for (const Node& entry : sockets.as_table()) {
+      if (!is_allow(entry)) continue;
+      if (entry.key.starts_with('/') && !contains(entry.key, '*')) {
+        out_.profile.add("network", "allow_sockets", {toml_string(entry.key)});
+      } else {
+        out_.skip(entry, "it is not one socket's absolute path");
+      }
+    }
+  }
+
+  void write_approval() {
+    const Node* policy = setting("approval_policy");
+    if (policy == nullptr) return;
+    const bool is_granular = policy->type == Node::Type::table || policy->text == "granular";
+    if (is_granular) out_.skip(*policy, "sbx has no granular policy, so it never asks");
+    out_.profile.set("approval", "policy", {toml_string(word_for(is_granular ? Ask::never : read_word<Ask>(*policy)))});
+  }
+
+  // What a profile can say of requirements.toml.
+  void write_requirements() {
+    if (const Node* files = profiles_ == nullptr ? nullptr : Table(*profiles_).find("filesystem")) {
+      Table table(*files);
+      for (const Node& path : table.list("deny_read")) {
+        out_.set_access(out_.restriction(path, read_nonempty(path)), Effect::none);
+      }
+      out_.widen(*files, "a flag can override a profile; to bind users, list these under `deny` in sbx's requirements");
+      out_.skip_unasked(table);
+    }
+    if (const Node* rules = top_.find("rules")) {
+      Table table(*rules);
+      for (const Node& rule : table.list("prefix_rules")) out_.profile.add_rule(prefix_rule(rule));
+      out_.skip_unasked(table);
+    }
+  }
+
+  static CommandRule prefix_rule(const Node& node) {
+    Table table(node);
+    const Node* decision = table.find("decision");
+    const Node* justification = table.find("justification");
+    if (decision == nullptr || table.list("pattern").empty()) node.refuse("a rule needs 'pattern' and 'decision'");
+    const bool forbids = decision->as_one_of(std::array{"prompt"sv, "forbidden"sv}) == 1;
+    CommandRule rule{.ruling = forbids ? Ruling::forbid : Ruling::ask,
+                     .reason = justification == nullptr ? "" : justification->as_text()};
+    for (const Node& element : table.list("pattern")) {
+      const Node* token = Table(element).find("token");
+      const Node* any_of = Table(element).find("any_of");
+      if ((token == nullptr) == (any_of == nullptr)) element.refuse("give either 'token' or 'any_of'");
+      rule.prefix.push_back(token != nullptr ? Strings{token->as_text()} : any_of->as_texts());
+    }
+    for (std::string& program : rule.prefix.front()) program = std::string(base_name(program));
+    return rule;
+  }
+
+  Table top_;
+  std::optional<Table> selected_;  // the entry of [profiles] that `profile` names
+  const Node* profiles_ = nullptr;
+  Strings lineage_;
+  Permissions permissions_;
+  Translation out_;
+};
+
+}  // namespace
+
+Imported import_codex(std::string_view text, const std::string& name, const std::string& permissions) {
+  if (name.ends_with(".rules")) {
+    throw Failure(name + " is a Starlark program, which sbx does not run",
+                  "write each prefix_rule as a [[rule]] table");
+  }
+  const Node document = parse_toml(text, name);
+  return CodexImport(document, name).run(permissions);
+}
+
+}  // namespace sbx

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "policy/decide.h"
+#include "policy/policy.h"
+
+namespace sbx {
+
+struct LearnedFrom {
+  Strings command;
+  std::vector<std::pair<std::string, std::string>> flags;  // the name and value of each; paths are absolute
+  std::vector<Denial> denials;
+};
+
+// A profile that extends the policy's with the flags and with what would have allowed each denial. The command chose
+// the denials, so what would hand it a credential, a protected file or far more than it touched is commented out.
+std::string learned_profile(const Policy& policy, const LearnedFrom& run);
+
+}  // namespace sbx

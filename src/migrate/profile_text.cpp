@@ -1,0 +1,110 @@
+#include "migrate/profile_text.h"
+
+#include <algorithm>
+
+#include "policy/language/values.h"
+
+namespace sbx {
+namespace {
+
+std::string rendered(const std::string& start, const ProfileText::Line& line, std::string_view end) {
+  std::string text = line.live ? start : "# " + start;
+  text += line.value;
+  text += end;
+  if (!line.remark.empty()) text += "  # " + printable(line.remark);
+  return text + '\n';
+}
+
+std::string escaped(unsigned code) {
+  constexpr std::string_view digits = "0123456789ABCDEF";
+  return std::string("\\u00") + digits[code >> 4U] + digits[code & 15U];
+}
+
+}  // namespace
+
+std::string toml_string(std::string_view text) {
+  std::string quoted(1, '"');
+  for (size_t at = 0; at < text.size(); ++at) {
+    const auto byte = static_cast<unsigned char>(text[at]);
+    const auto next = static_cast<unsigned char>(at + 1 < text.size() ? text[at + 1] : 0);
+    if (byte < 0x20 || byte == 0x7f) {
+      quoted += escaped(byte);
+    } else if (byte == 0xc2 && next >= 0x80 && next < 0xa0) {  // the C1 controls, which some terminals obey
+      quoted += escaped(next);
+      ++at;
+    } else {
+      if (byte == '"' || byte == '\\') quoted += '\\';
+      quoted += text[at];
+    }
+  }
+  return quoted + '"';
+}
+
+std::string toml_list(const Strings& texts) {
+  Strings items;
+  for (const std::string& text : texts) items.push_back(toml_string(text));
+  return '[' + join(items, ", ") + ']';
+}
+
+void ProfileText::set(const std::string& section, const std::string& key, Line line) {
+  std::vector<Line>& lines = sections_[section][key].lines;
+  if (lines.empty() || line.live || !lines.front().live) lines = {std::move(line)};
+}
+
+void ProfileText::add(const std::string& section, const std::string& list, Line line) {
+  Key& key = sections_[section][list];
+  key.is_list = true;
+  const auto same = std::ranges::find(key.lines, line.value, &Line::value);
+  if (same == key.lines.end()) {
+    key.lines.push_back(std::move(line));
+  } else if (line.live && !same->live) {
+    *same = std::move(line);
+  }
+}
+
+void ProfileText::set_access(const std::string& path, Effect effect, std::string remark, bool live) {
+  constexpr std::array ranked{Effect::read, Effect::write, Effect::none};
+  constexpr std::array words{"read"sv, "write"sv, "none"sv};
+  const auto rank = static_cast<size_t>(std::ranges::find(ranked, effect) - ranked.begin());
+  const std::pair strength{live, static_cast<int>(rank)};
+  const auto [known, is_new] = strength_.emplace(path, strength);
+  if (!is_new && known->second >= strength) return;
+  known->second = strength;
+  set("filesystem", toml_string(path), {toml_string(words.at(rank)), std::move(remark), live});
+}
+
+void ProfileText::add_rule(const CommandRule& rule) {
+  Strings words;
+  for (const Strings& word : rule.prefix)
+    words.push_back(word.size() == 1 ? toml_string(word.front()) : toml_list(word));
+  tables_ +=
+      "\n[[rule]]\nprefix = [" + join(words, ", ") + "]\ndecision = " + toml_string(word_for(rule.ruling)) + '\n';
+  if (!rule.reason.empty()) tables_ += "reason = " + toml_string(rule.reason) + '\n';
+}
+
+void ProfileText::add_secret(const Secret& secret) {
+  tables_ += "\n[[secret]]\nenv = " + toml_string(secret.variable) + "\ndomains = " + toml_list(secret.domains) + '\n';
+}
+
+std::string ProfileText::text() const {
+  std::string text;
+  for (const std::string& remark : heading_) text += "# " + printable(remark) + '\n';
+  text += "version = 1\nextends = " + toml_string(parent_) + '\n';
+  for (const std::string name : {"filesystem", "protect", "network", "env", "env.set", "process", "approval"}) {
+    const auto section = sections_.find(name);
+    if (section == sections_.end()) continue;
+    text += "\n[" + name + "]\n";
+    for (const auto& [key, content] : section->second) {
+      if (!content.is_list) {
+        text += rendered(key + " = ", content.lines.front(), "");
+        continue;
+      }
+      text += key + " = [\n";
+      for (const Line& line : content.lines) text += "  " + rendered("", line, ",");
+      text += "]\n";
+    }
+  }
+  return text + tables_;
+}
+
+}  // namespace sbx
