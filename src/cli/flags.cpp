@@ -63,7 +63,10 @@ CommandLine parse_command_line(const std::vector<FlagGroup>& groups, const Strin
     if (!contains(used, flag)) used.push_back(flag);
     if (flag->value_name.empty() || (end->starts_with("--") ? contains(*end, '=') : end->size() > 2)) continue;
     const std::string& word = *end++;
-    if (end == arguments.end() || *end == "--" || (end->starts_with("--") && find_flag(groups, *end) != nullptr)) {
+    const auto is_flag = [&](const std::string& next) {
+      return (next.size() == 2 || next.starts_with("--")) && find_flag(groups, next) != nullptr;
+    };
+    if (end == arguments.end() || *end == "--" || is_flag(*end)) {
       throw Failure(word + " needs a value: " + std::string(flag->value_name));
     }
   }

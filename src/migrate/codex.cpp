@@ -242,6 +242,20 @@ class CodexImport {
       out_.profile.add("protect", "except", {toml_string(plain)});
     }
     out_.set_access(plain, access.effect);
+    if (access.effect == Effect::read && subpath != ".") hold_while_absent(plain, place, subpath, access.setting);
+  }
+
+  // In Codex a `read` entry keeps its path from being made, while sbx skips a grant on a missing path.
+  void hold_while_absent(const std::string& path, const std::string& place, const std::string& subpath,
+                         const Node& setting) {
+    const bool has_writable_part = std::ranges::any_of(permissions_.files, [&](const auto& entry) {
+      return entry.second.effect == Effect::write && is_within(entry.first.second, without_tail(subpath));
+    });
+    if (place == ":workspace" && !has_writable_part) {
+      out_.profile.add("protect", "paths", {toml_string(path), "also while it does not exist"});
+    } else {
+      out_.widen(setting, "if " + path + " does not exist and its folder is writable, a command can make it");
+    }
   }
 
   void write_files() {

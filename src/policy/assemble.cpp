@@ -6,9 +6,12 @@
 #include "base/path.h"
 #include "policy/ceiling.h"
 #include "policy/file_settings.h"
+#include "policy/file_tree.h"
 #include "policy/network_settings.h"
+#include "policy/path_key.h"
 #include "policy/places.h"
 #include "policy/profile_chain.h"
+#include "policy/resolver.h"
 #include "policy/trust.h"
 
 namespace sbx {
@@ -132,20 +135,34 @@ void add_limits(const Ceiling& ceiling, Policy& policy) {
   domains = domains ? common_domains(*domains, *ceiling.domains) : *ceiling.domains;
 }
 
-Strings socket_addresses(const Settings<PathRequest>& sockets, const Policy& policy, const Environment& environment) {
+// `links` gets those on the way to each socket.
+Strings socket_addresses(const Settings<PathRequest>& sockets, const Policy& policy, const Environment& environment,
+                         Strings& links) {
   Strings addresses;
   for (const auto& [socket, origin, built_in] : sockets) {
     if (socket.key.starts_with('@')) {
       addresses.push_back(socket.key);
-    } else if (contains(socket.key, '*') || socket.key.starts_with(':')) {
-      throw Failure(origin + ": '" + socket.key + "' is not the path of one socket");
-    } else {
-      for (std::string& path : resolve_key(socket, policy.files.workspace, environment, policy.places)) {
-        addresses.push_back(std::move(path));
-      }
+      continue;
+    }
+    const PathKey key = parse_key(socket, policy.files.workspace, environment, policy.places);
+    if (!key.pattern.empty()) refuse_key(socket, "a socket's path cannot have a wildcard");
+    for (const KeyStart& start : key.starts) {
+      const Resolution place = Resolver().resolve(start.directory, key.literal);
+      addresses.push_back(place.path);
+      links.insert(links.end(), place.links.begin(), place.links.end());
     }
   }
   return addresses;
+}
+
+void refuse_writable_links(const Strings& links, const Policy& policy) {
+  if (links.empty() || policy.files.unrestricted) return;
+  const FileTree tree(policy.files);
+  for (const std::string& link : links) {
+    if (tree.standing(parent_path(link), PathDisk(policy.places.state)).effect() != Effect::write) continue;
+    throw Failure("the link " + link + ", on the way to an allowed socket, lies in a writable tree",
+                  "a sandboxed command could have made that link; if you trust it, allow its target instead");
+  }
 }
 
 }  // namespace
@@ -182,7 +199,8 @@ Policy assemble_policy(PolicyRequest request, const Environment& environment, co
   for (const Ceiling& ceiling : ceilings) hold_settings_to(ceiling, settings, policy.mechanisms);
 
   policy.network = network_policy(settings.network);
-  policy.network.allow_sockets = socket_addresses(settings.network.allow_sockets, policy, environment);
+  Strings socket_links;
+  policy.network.allow_sockets = socket_addresses(settings.network.allow_sockets, policy, environment, socket_links);
   policy.environment = {value_or(settings.environment.inherit, Inherit::safe), values_of(settings.environment.pass),
                         values_of(settings.environment.remove), values_of(settings.environment.set)};
   policy.process = process_policy(settings.process);
@@ -198,6 +216,7 @@ Policy assemble_policy(PolicyRequest request, const Environment& environment, co
     files_in_use.push_back(ceiling.file);
   }
   settle_files(chain, ceilings, files_in_use, environment, policy);
+  refuse_writable_links(socket_links, policy);
   return policy;
 }
 

@@ -7,7 +7,9 @@
 #include "policy/domains.h"
 #include "policy/file_tree.h"
 #include "policy/network_settings.h"
+#include "policy/path_key.h"
 #include "policy/places.h"
+#include "policy/resolver.h"
 
 namespace sbx {
 namespace {
@@ -91,15 +93,25 @@ Strings granted_paths(const Ceiling& ceiling, const std::vector<PathRequest>& gr
     if (std::string home = account_home(); !home.empty()) places.home = std::move(home);
   }
   Strings paths;
+  std::vector<Resolution> resolved;
+  Resolver resolver;
   for (const PathRequest& grant : grants) {
     if (grant.key.starts_with('@')) {
       paths.push_back(grant.key);
       continue;
     }
-    for (std::string& path :
-         resolve_key(grant, policy.files.workspace, ceiling.machine_wide ? Environment{} : environment, places)) {
-      paths.push_back(std::move(path));
-    }
+    const PathKey key =
+        parse_key(grant, policy.files.workspace, ceiling.machine_wide ? Environment{} : environment, places);
+    for (const KeyStart& start : key.starts) resolved.push_back(resolver.resolve(start.directory, key.literal));
+  }
+  // A command could have made a link in a folder that the ceiling lets it write, and would so raise the ceiling.
+  const FileTree tree(policy.files);
+  const auto is_doubtful = [&](const std::string& link) {
+    return tree.standing(parent_path(link), PathDisk(places.state)).effect() == Effect::write ||
+           std::ranges::any_of(resolved, [&](const Resolution& other) { return is_within(link, other.path); });
+  };
+  for (const Resolution& place : resolved) {
+    if (std::ranges::none_of(place.links, is_doubtful)) paths.push_back(place.path);
   }
   return paths;
 }
@@ -130,6 +142,15 @@ void drop_denied_grants(const Ceiling& ceiling, Policy& policy, int built_in_lay
   });
 }
 
+void guard_top(const std::string& folder, FilePolicy& files) {
+  for (const std::string& name : files.guarded_names) {
+    std::string path = child_path(folder, name);
+    if (contains(files.lifted, path)) continue;
+    files.rules.push_back(
+        {.path = std::move(path), .effect = Effect::protect, .origin = std::string(FileRule::by_default)});
+  }
+}
+
 // A built-in's grant keeps the right to read, and the right to write in those of the folders that lie within it.
 void trim_write_grants(const Ceiling& ceiling, const Strings& folders, Policy& policy, int built_in_layers) {
   const FilePolicy asked = policy.files;
@@ -150,6 +171,7 @@ void trim_write_grants(const Ceiling& ceiling, const Strings& folders, Policy& p
       continue;
     }
     policy.files.rules.emplace_back(*standing.access).path = folder;
+    if (standing.is(PathKind::plain)) guard_top(folder, policy.files);
   }
 }
 
