@@ -108,6 +108,11 @@ void close_descriptors_except(std::vector<int> kept) {
   }
 }
 
+void reserve_standard_streams() {
+  Fd next(::open("/", O_PATH | O_CLOEXEC));
+  while (next && next.get() <= 2) next = Fd(::fcntl(next.release(), F_DUPFD_CLOEXEC, 0));
+}
+
 void release_standard_streams() {
   const Result<Fd> null = open_at(AT_FDCWD, "/dev/null", O_RDWR);
   for (int stream = 0; null && stream <= 2; ++stream) ::dup2(null->get(), stream);

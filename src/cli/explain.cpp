@@ -6,7 +6,7 @@
 #include "cli/options.h"
 #include "cli/policy_summary.h"
 #include "cli/subcommands.h"
-#include "plan/plan.h"
+#include "launch/launch.h"
 #include "policy/decide.h"
 #include "policy/environment_filter.h"
 #include "policy/language/values.h"
@@ -154,7 +154,8 @@ int explain(const Strings& arguments) {
   }
   const Environment environment = own_environment();
   const Policy policy = load_policy(options->policy_flags, environment);
-  const Plan plan = make_plan(policy, probe_host());
+  Host host = probe_host();
+  const Plan plan = rehearse(policy, host);
   print(contains(options->switches, "json") ? as_json(policy, plan, environment)
                                             : as_text(policy, plan, environment, contains(options->switches, "all")));
   return 0;

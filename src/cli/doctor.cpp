@@ -1,0 +1,104 @@
+#include <nlohmann/json.hpp>
+
+#include "base/inquiry.h"
+#include "cli/options.h"
+#include "cli/self_test.h"
+#include "cli/subcommands.h"
+#include "launch/launch.h"
+
+namespace sbx::cli {
+namespace {
+
+struct Finding {
+  std::string name;
+  bool works = false;
+  std::string detail, remedy;
+};
+
+struct Diagnosis {
+  Host host = probe_host();
+  Plan plan;
+  std::vector<Finding> findings;
+};
+
+Diagnosis diagnose(const Policy& policy) {
+  Diagnosis result;
+  auto& [host, plan, findings] = result;
+  std::string failure;
+  try {
+    plan = rehearse(policy, host);
+  } catch (const Failure& error) {
+    failure = error.what();
+  }
+  const bool has_landlock = host.landlock.abi > 0;
+  findings.push_back({"Landlock", has_landlock,
+                      has_landlock ? "ABI " + std::to_string(host.landlock.abi) : error_text(host.landlock.error),
+                      landlock_remedy(host)});
+  findings.push_back({"namespaces", plan.namespaces != 0,
+                      host.why_no_own_proc.empty() || plan.namespaces == 0
+                          ? host.why_no_namespaces
+                          : "but no pid namespace (" + host.why_no_own_proc + ")",
+                      namespace_remedy()});
+  if (!failure.empty()) {
+    findings.push_back({"sandbox", false, failure});
+    return result;
+  }
+  findings.push_back({"supervisor", plan.supervised, host.why_no_supervisor, supervisor_remedy()});
+  for (const SelfTest& test : run_self_tests(policy.files.workspace)) {
+    findings.push_back({test.name, test.problem.empty(), test.problem, test.remedy});
+    if (!test.problem.empty() && test.is_vital) plan = {};
+  }
+  return result;
+}
+
+std::string as_text(const Diagnosis& diagnosis) {
+  std::string text;
+  for (const Finding& finding : diagnosis.findings) {
+    text += (finding.works ? "ok       " : "missing  ") + finding.name;
+    text += (finding.detail.empty() ? "" : ": " + printable(finding.detail)) + '\n';
+    if (!finding.works && !finding.remedy.empty()) text += "         to get it, " + finding.remedy + '\n';
+  }
+  const Plan& plan = diagnosis.plan;
+  if (!plan.confined) return text + "sbx can confine nothing here.\n";
+  return text + "The backend is " + plan.backend() +
+         (plan.supervised ? ", and every guarantee holds.\n" : ". `sbx explain` lists what cannot be held.\n");
+}
+
+std::string as_json(const Diagnosis& diagnosis) {
+  using Json = nlohmann::ordered_json;
+  Json checks = Json::array();
+  for (const Finding& finding : diagnosis.findings) {
+    checks.push_back({{"name", finding.name},
+                      {"ok", finding.works},
+                      {"detail", valid_utf8(finding.detail)},
+                      {"remedy", finding.works ? "" : finding.remedy}});
+  }
+  const Json all = {{"version", 1},
+                    {"landlock_abi", diagnosis.host.landlock.abi},
+                    {"user_namespaces", diagnosis.plan.namespaces != 0},
+                    {"supervisor", diagnosis.plan.supervised},
+                    {"backend", diagnosis.plan.backend()},
+                    {"checks", checks}};
+  return all.dump(2, ' ', true) + '\n';
+}
+
+}  // namespace
+
+int doctor(const Strings& arguments) {
+  if (!arguments.empty() && arguments.front() == self_test_flag) return act_in_self_test(arguments);
+  const std::optional<Options> options =
+      parse_options({.synopsis = "sbx doctor [--json]",
+                     .description = "Test what this host offers by confining a real process, and name the remedy for\n"
+                                    "what is missing. The exit status is 1 if the host can confine nothing.",
+                     .switches = {"json:Print JSON"},
+                     .takes_policy = false},
+                    arguments);
+  if (!options) return 0;
+  if (!options->operands.empty()) throw Failure("doctor takes no arguments");
+  if (is_confined()) say("this is inside a sandbox, which hides what the host offers");
+  const Diagnosis diagnosis = diagnose(load_policy({"--profile", "read-only"}, own_environment()));
+  print(contains(options->switches, "json") ? as_json(diagnosis) : as_text(diagnosis));
+  return diagnosis.plan.confined ? 0 : 1;
+}
+
+}  // namespace sbx::cli

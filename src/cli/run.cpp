@@ -1,0 +1,75 @@
+#include "base/files.h"
+#include "base/processes.h"
+#include "cli/options.h"
+#include "cli/subcommands.h"
+#include "launch/launch.h"
+#include "policy/environment_filter.h"
+#include "policy/nesting.h"
+#include "shim/execute.h"
+
+namespace sbx::cli {
+namespace {
+
+// It is opened before the command starts, so the command cannot steer where it is written. Nor can a link that an
+// earlier command left under its name.
+Fd open_report(const std::string& path) {
+  if (path.empty()) return {};
+  const bool is_stream = path.starts_with("/dev/") || path.starts_with("/proc/self/fd/");
+  Result<Fd> file = open_at(AT_FDCWD, path, O_WRONLY | O_CREAT | (is_stream ? O_APPEND : O_TRUNC | O_NOFOLLOW), 0666);
+  if (file.failed_with(ELOOP)) throw Failure("the report " + shell_quote(path) + " is a link", "name the file itself");
+  if (!file) throw Failure("cannot open the report " + shell_quote(path) + ": " + error_text(file.error().code));
+  return std::move(*file);
+}
+
+void write_report(int file, const Outcome& outcome) {
+  // The command may have written to it by name.
+  if ((::fcntl(file, F_GETFL) & O_APPEND) == 0) std::ignore = ::ftruncate(file, 0);
+  const Status written = write_all(file, report_json(outcome));
+  if (!written) throw Failure("cannot write the report: " + error_text(written.error().code));
+}
+
+// A second supervisor cannot be had, so a policy that takes nothing away adds only what needs none.
+void fit_inside(Policy& policy, const Policy& outer, const Options& options, Environment& environment) {
+  if (const std::optional<std::string> narrower = narrowing(outer, policy)) {
+    throw Failure("cannot enforce a narrower policy inside a sandbox: the enclosing one allows " + *narrower,
+                  "give the narrower policy to the outer sbx");
+  }
+  environment = command_environment(policy, environment);
+  const ProcessPolicy& limits = policy.process;
+  if (options.report.empty() && !limits.timeout_ms && !limits.max_output && !limits.max_lines && !limits.background) {
+    check(::chdir(policy.places.start.c_str()), "enter " + policy.places.start);
+    shim::execute(options.operands, assignments(environment));
+  }
+  policy = {.unconfined = true,
+            .places = {.start = policy.places.start},
+            .network = {.enabled = true},
+            .environment = {.inherit = Inherit::all, .pass = {"*"}},
+            .process = {limits.timeout_ms, limits.max_output, limits.max_lines, {}, {}, limits.background}};
+}
+
+}  // namespace
+
+int run(const Strings& arguments) {
+  const std::optional<Options> options = parse_options(
+      {.synopsis = "sbx run [OPTIONS] [--] CMD [ARG...]\n       sbx run [OPTIONS] -c TEXT",
+       .description = "Run a command confined. The exit status is the command's own, or 128+N for signal N, 124 for a\n"
+                      "timeout, 125 if sbx refused or failed, 126 if it cannot or may not be run, 127 if not found.",
+       .runs_command = true},
+      arguments);
+  if (!options) return 0;
+  if (options->operands.empty()) throw Failure("no command was given", "try sbx run -- make test");
+
+  Environment environment = own_environment();
+  const std::optional<Policy> outer = enclosing_policy();
+  Policy policy = load_policy(options->policy_flags, environment, outer ? &*outer : nullptr);
+  const Fd report = open_report(options->report);
+  close_descriptors_except({report.get()});
+  if (outer) fit_inside(policy, *outer, *options, environment);
+
+  const Outcome outcome = launch(policy, options->operands, environment);
+  if (!options->quiet) outcome.denials.tell(outcome.exit_code != 0);
+  if (report) write_report(report.get(), outcome);
+  return outcome.exit_code;
+}
+
+}  // namespace sbx::cli

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "base/channel.h"
+#include "launch/signal_relay.h"
+#include "plan/plan.h"
+#include "supervisor/surroundings.h"
+
+namespace sbx {
+
+// Everything that the monitor's child needs to start the command.
+struct Start {
+  const Policy& policy;
+  const Host& host;
+  const Plan& plan;
+  const SignalRelay& signals;
+  Strings command;  // empty: set everything up, and run nothing
+  Strings environment;
+  Strings warnings;  // printed once it is sure that this plan is the one
+  uid_t user = ::geteuid();
+  gid_t group = ::getegid();
+};
+
+// Runs in the monitor's child: sets up the namespaces, starts the command, and becomes its keeper and supervisor.
+[[noreturn]] void run_inside(const Start& start, Surroundings around, const Channel& monitor);
+
+// The last part of that, for a command that is already a child of this process. `listener` is empty without a
+// supervisor.
+[[noreturn]] void supervise(pid_t command, Fd listener, const Policy& policy, Surroundings around,
+                            const Channel& monitor);
+
+}  // namespace sbx

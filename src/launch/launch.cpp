@@ -1,0 +1,97 @@
+#include "launch/launch.h"
+
+#include <sys/prctl.h>
+#include <sys/wait.h>
+
+#include <memory>
+
+#include "base/files.h"
+#include "base/inquiry.h"
+#include "launch/inside.h"
+#include "launch/monitor.h"
+#include "launch/namespaces.h"
+
+namespace sbx {
+namespace {
+
+std::optional<Obstacle> attempt(Monitor& monitor, const Start& start) {
+  const Plan& plan = start.plan;
+  Surroundings around{.work = plan.supervision, .state = monitor.scratch().open_state()};
+  if (plan.namespaces != 0 && plan.supervised) around.host_root = Fd(::open("/", O_PATH | O_CLOEXEC));
+  auto [outer, inner] = Channel::make_pair();
+
+  // A child that is not dumpable could not write its own id maps.
+  ::prctl(PR_SET_DUMPABLE, plan.namespaces != 0 ? 1 : 0);
+  const Result<pid_t> keeper = fork_into(plan.namespaces);
+  if (keeper && *keeper == 0) {
+    outer.close();
+    run_inside(start, std::move(around), inner);
+  }
+  check(::prctl(PR_SET_DUMPABLE, 0), "hide the monitor's memory");
+  if (!keeper && plan.namespaces == 0) throw Failure("cannot start the supervisor: " + error_text(keeper.error().code));
+  if (!keeper) return Obstacle{Obstacle::To::namespaces, "cannot make them: " + error_text(keeper.error().code)};
+  inner.close();
+  around = {};
+
+  if (plan.namespaces != 0 && plan.kept_capabilities != 0) {
+    try {
+      map_all_ids(*keeper);
+      outer.send(0);
+    } catch (const Failure& failure) {
+      outer.close();
+      ::waitpid(*keeper, nullptr, 0);
+      return Obstacle{Obstacle::To::namespaces, failure.what()};
+    }
+  }
+  return monitor.watch(*keeper, std::move(outer));
+}
+
+// Each obstacle rules a mechanism out, so this ends.
+Plan try_plans(Monitor& monitor, const Policy& policy, Host& host, const Strings& command) {
+  while (true) {
+    Plan plan = make_plan(policy, host);
+    const Start start{policy,
+                      host,
+                      plan,
+                      monitor.signals(),
+                      command,
+                      assignments(monitor.environment_for(plan.backend())),
+                      command.empty() ? Strings() : require_guarantees(plan, policy, host)};
+    const std::optional<Obstacle> obstacle = attempt(monitor, start);
+    if (!obstacle) return plan;
+    host.note(*obstacle);
+  }
+}
+
+}  // namespace
+
+Outcome launch(const Policy& policy, const Strings& command, const Environment& outside) {
+  const auto began = EventLoop::Clock::now();
+  auto monitor = std::make_unique<Monitor>(policy, outside);
+  Host host = probe_host();
+  const Plan plan = try_plans(*monitor, policy, host, command);
+  Outcome outcome = monitor->outcome();
+  outcome.backend = plan.backend();
+  outcome.duration_ms = std::chrono::duration_cast<std::chrono::milliseconds>(EventLoop::Clock::now() - began).count();
+  if (monitor->hand_over_to_background()) std::ignore = monitor.release();
+  return outcome;
+}
+
+Plan rehearse(const Policy& policy, Host& host) {
+  // No secret is needed to learn what works.
+  Policy idle = policy;
+  idle.network.secrets.clear();
+  idle.network.routes.clear();
+  Monitor monitor(idle, {});
+  return try_plans(monitor, idle, host, {});
+}
+
+std::optional<Policy> enclosing_policy() {
+  const Fd encoded(inquire(Inquiry::policy));
+  if (!encoded) return std::nullopt;
+  const Result<std::string> bytes = read_all(encoded.get(), 64 << 20);
+  if (!bytes) throw Failure("cannot read the policy of the enclosing sandbox: " + error_text(bytes.error().code));
+  return wire::decode<Policy>(*bytes);
+}
+
+}  // namespace sbx

@@ -1,0 +1,109 @@
+#include "launch/monitor.h"
+
+#include <sys/prctl.h>
+#include <sys/wait.h>
+
+#include "base/files.h"
+#include "base/path.h"
+#include "base/processes.h"
+#include "launch/repository_records.h"
+#include "policy/environment_filter.h"
+#include "supervisor/notes.h"
+
+namespace sbx {
+
+Monitor::Monitor(const Policy& policy, const Environment& outside)
+    : policy_(policy), scratch_(policy.places), inside_(command_environment(policy, outside)) {
+  check(::prctl(PR_SET_CHILD_SUBREAPER, 1), "become a subreaper");
+  disown_workspace(policy);
+  if (policy.network.proxy || !policy.network.forwards.empty()) {
+    ProxyLink::Listener listener{
+        .denied = [this](const Denial& denial) { outcome_.denials.add(denial); },
+        .ask = [](const std::string& /*target*/, const std::function<void(bool)>& answer) { answer(false); },
+    };
+    proxy_.emplace(policy, outside, loop_, std::move(listener)).announce(inside_);
+  }
+}
+
+Environment Monitor::environment_for(const std::string& backend) const {
+  Environment variables = inside_;
+  if (!policy_.unconfined) variables["SBX_SANDBOX"] = backend;
+  return variables;
+}
+
+std::optional<Obstacle> Monitor::watch(pid_t keeper, Channel channel) {
+  keeper_ = keeper;
+  channel_ = std::move(channel);
+  ending_.reset();
+  obstacle_.reset();
+  loop_.watch(channel_.get(), [this] { receive(); });
+  loop_.watch(signals_.descriptor(), [this] { signals_.pass_on(channel_); });
+  while (channel_ && !ending_) loop_.run_once();
+  if (!ending_ || !ending_->lingers) reap_keeper();
+  signals_.take_back_terminal();
+  if (obstacle_) return obstacle_;
+  if (!ending_ || !failure_.empty()) {
+    kill_descendants();
+    throw Failure(failure_.empty() ? "the supervisor died, so the command was ended" : failure_);
+  }
+  record(*ending_);
+  return std::nullopt;
+}
+
+void Monitor::reap_keeper() {
+  loop_.forget(channel_.get());
+  channel_.close();
+  ::waitpid(keeper_, nullptr, 0);
+}
+
+void Monitor::receive() {
+  if (std::optional<Message> note = channel_.receive()) return take_note(*note);
+  loop_.forget(channel_.get());
+  channel_.close();
+}
+
+void Monitor::take_note(Message& note) {
+  switch (static_cast<Note>(note.kind)) {
+    case Note::obstacle: obstacle_ = wire::decode<Obstacle>(note.body); return;
+    case Note::failure: failure_ = note.body; return;
+    case Note::finished: ending_ = wire::decode<Ending>(note.body); return;
+    case Note::stopped: return signals_.stop_too(wire::decode<int>(note.body), channel_);
+    case Note::denial: outcome_.denials.add(wire::decode<Denial>(note.body)); return;
+    case Note::repository_made: return record_repository(policy_.places, note.body);
+    case Note::repository_removed: return forget_repository(policy_.places, note.body);
+    case Note::repository_left: {
+      const auto repository = wire::decode<OwnRepository>(note.body);
+      if (repository.is_new) outcome_.created_repositories.emplace_back(parent_path(repository.dot_git));
+      return warn_if_it_runs_programs(policy_, repository.dot_git);
+    }
+    case Note::proxy_connection:
+      if (proxy_) proxy_->serve(std::move(note.descriptors.at(0)), wire::decode<uint16_t>(note.body));
+      return;
+    case Note::visitor: return;
+  }
+}
+
+void Monitor::record(const Ending& ending) {
+  outcome_.signal = WIFSIGNALED(ending.wait_status) ? WTERMSIG(ending.wait_status) : 0;
+  outcome_.timed_out = ending.timed_out;
+  outcome_.exit_code = ending.timed_out       ? exit_status::timed_out
+                       : outcome_.signal != 0 ? exit_status::signal_base + outcome_.signal
+                                              : WEXITSTATUS(ending.wait_status);
+  if (ending.timed_out) say("the command ran out of time and was ended");
+  if (ending.ended_others) say("ended what the command left running; let it run on with --background keep");
+}
+
+bool Monitor::hand_over_to_background() {
+  if (!channel_) return false;
+  const pid_t copy = ::fork();
+  if (copy != 0) return copy > 0;
+  ::setsid();
+  release_standard_streams();
+  std::ignore = ::chdir("/");
+  while (channel_) loop_.run_once();
+  proxy_.reset();
+  scratch_.remove();
+  ::_exit(0);
+}
+
+}  // namespace sbx

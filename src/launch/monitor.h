@@ -1,0 +1,55 @@
+#pragma once
+
+#include <optional>
+
+#include "audit/report.h"
+#include "base/environment.h"
+#include "base/event_loop.h"
+#include "host/host.h"
+#include "launch/keeper.h"
+#include "launch/proxy_link.h"
+#include "launch/scratch.h"
+#include "launch/signal_relay.h"
+
+namespace sbx {
+
+// The process that the user started. It stays unconfined, and owns what a sandbox must not touch.
+class Monitor {
+ public:
+  Monitor(const Policy& policy, const Environment& outside);
+
+  [[nodiscard]] const SignalRelay& signals() const { return signals_; }
+  [[nodiscard]] const Scratch& scratch() const { return scratch_; }
+  [[nodiscard]] Environment environment_for(const std::string& backend) const;
+
+  // Serves the keeper until the command has ended, unless the keeper meets an obstacle before it starts.
+  // Throws Failure if the keeper fails or dies; the tree has then been ended.
+  std::optional<Obstacle> watch(pid_t keeper, Channel channel);
+
+  Outcome& outcome() { return outcome_; }
+
+  // If processes run on, a copy of the monitor stays with them, and this one must exit without a destructor.
+  [[nodiscard]] bool hand_over_to_background();
+
+ private:
+  void receive();
+  void take_note(Message& note);
+  void record(const Ending& ending);
+  void reap_keeper();
+
+  const Policy& policy_;
+  SignalRelay signals_;
+  Scratch scratch_;
+  EventLoop loop_;
+  Environment inside_;
+  std::optional<ProxyLink> proxy_;
+  Outcome outcome_;
+
+  pid_t keeper_ = 0;
+  Channel channel_;
+  std::optional<Ending> ending_;
+  std::optional<Obstacle> obstacle_;
+  std::string failure_;
+};
+
+}  // namespace sbx

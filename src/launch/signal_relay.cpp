@@ -1,0 +1,95 @@
+#include "launch/signal_relay.h"
+
+#include <poll.h>
+#include <sys/signalfd.h>
+
+#include "base/files.h"
+#include "launch/keeper.h"
+
+namespace sbx {
+namespace {
+
+Fd foreground_terminal() {
+  Result<Fd> terminal = open_at(AT_FDCWD, "/dev/tty", O_RDONLY | O_NONBLOCK);
+  return terminal && ::tcgetpgrp(terminal->get()) == ::getpgrp() ? std::move(*terminal) : Fd();
+}
+
+bool asks_to_stop(int signal) {
+  struct sigaction action {};
+  ::sigaction(signal, nullptr, &action);
+  const bool is_ignored = action.sa_handler == SIG_IGN;  // as under nohup
+  return !is_ignored && (signal == SIGTERM || signal == SIGHUP || signal == SIGINT || signal == SIGQUIT);
+}
+
+void change_mask(int how, int signal) {
+  sigset_t only;
+  sigemptyset(&only);
+  sigaddset(&only, signal);
+  ::pthread_sigmask(how, &only, nullptr);
+}
+
+}  // namespace
+
+// With SIGCHLD ignored, no child's status could be had.
+SignalRelay::SignalRelay() : original_child_action_(::signal(SIGCHLD, SIG_DFL)), terminal_(foreground_terminal()) {
+  sigset_t all;
+  sigfillset(&all);
+  ::pthread_sigmask(SIG_SETMASK, &all, &original_mask_);
+  sigdelset(&all, SIGCHLD);
+  sigdelset(&all, SIGPIPE);
+  pending_ = Fd(check(::signalfd(-1, &all, SFD_CLOEXEC | SFD_NONBLOCK), "watch for signals"));
+}
+
+SignalRelay::~SignalRelay() {
+  // What came too late for the command must not end sbx before it has reported.
+  signalfd_siginfo late{};
+  while (::read(pending_.get(), &late, sizeof late) > 0) {
+  }
+  const timespec now{};
+  sigset_t broken_pipe;
+  sigemptyset(&broken_pipe);
+  sigaddset(&broken_pipe, SIGPIPE);
+  ::sigtimedwait(&broken_pipe, nullptr, &now);
+  restore();
+}
+
+void SignalRelay::restore() const {
+  std::ignore = ::signal(SIGCHLD, original_child_action_);
+  ::pthread_sigmask(SIG_SETMASK, &original_mask_, nullptr);
+}
+
+void SignalRelay::pass_on(const Channel& keeper) const {
+  signalfd_siginfo arrived{};
+  while (::read(pending_.get(), &arrived, sizeof arrived) > 0) {
+    const auto signal = static_cast<int>(arrived.ssi_signo);
+    // The terminal signals the whole group, so the command has its own. Only a hangup goes to the leader alone.
+    const bool from_terminal = arrived.ssi_code == SI_KERNEL && signal != SIGHUP && signal != SIGALRM;
+    if (from_terminal || (signal == SIGCONT && arrived.ssi_code > 0)) continue;
+    keeper.send(asks_to_stop(signal) ? Order::stop : Order::pass_on, wire::encode(signal));
+  }
+}
+
+void SignalRelay::stop_too(int signal, const Channel& keeper) const {
+  if (!open_at(AT_FDCWD, "/dev/tty", O_RDONLY | O_NONBLOCK)) return;  // no job control, so nobody is watching for it
+  // News from the keeper wakes the monitor, in case the command is continued or ended behind its back.
+  const int flags = ::fcntl(keeper.get(), F_GETFL);
+  ::fcntl(keeper.get(), F_SETOWN, ::getpid());
+  ::fcntl(keeper.get(), F_SETSIG, SIGCONT);
+  ::fcntl(keeper.get(), F_SETFL, flags | O_ASYNC);
+  sigset_t pending;
+  ::sigpending(&pending);
+  pollfd news{keeper.get(), POLLIN, 0};
+  if (sigismember(&pending, SIGCONT) == 0 && ::poll(&news, 1, 0) == 0) {
+    ::kill(::getpid(), signal);
+    change_mask(SIG_UNBLOCK, signal);
+    change_mask(SIG_BLOCK, signal);
+  }
+  ::fcntl(keeper.get(), F_SETFL, flags);
+}
+
+void SignalRelay::take_back_terminal() const {
+  const pid_t holder = terminal_ ? ::tcgetpgrp(terminal_.get()) : -1;
+  if (holder > 0 && ::kill(-holder, 0) < 0 && errno == ESRCH) ::tcsetpgrp(terminal_.get(), ::getpgrp());
+}
+
+}  // namespace sbx

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <csignal>
+
+#include "base/channel.h"
+
+namespace sbx {
+
+// Makes the monitor stand in for the command: signals sent to it go on, and it stops when the command stops.
+// While one exists every signal is blocked, and children inherit that.
+class SignalRelay {
+ public:
+  SignalRelay();
+  SignalRelay(const SignalRelay&) = delete;
+  SignalRelay(SignalRelay&&) = delete;
+  SignalRelay& operator=(const SignalRelay&) = delete;
+  SignalRelay& operator=(SignalRelay&&) = delete;
+  ~SignalRelay();
+
+  // Between fork and exec: gives back the signal state that sbx was started with.
+  void restore() const;
+
+  [[nodiscard]] int descriptor() const { return pending_.get(); }
+  void pass_on(const Channel& keeper) const;
+  void stop_too(int signal, const Channel& keeper) const;
+
+  // A shell inside may have taken the terminal and been unable to give it back.
+  void take_back_terminal() const;
+
+ private:
+  sigset_t original_mask_{};
+  sighandler_t original_child_action_;
+  Fd pending_;
+  Fd terminal_;  // only if sbx started in its foreground
+};
+
+}  // namespace sbx
