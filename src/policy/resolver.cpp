@@ -12,10 +12,9 @@ constexpr size_t most_links = 40;  // the kernel's limit
 
 // The next name to visit is at the back.
 void push_names(std::vector<std::string_view>& pending, std::string_view path) {
-  const std::vector<std::string_view> names = split(path, '/');
-  for (auto name = names.rbegin(); name != names.rend(); ++name) {
-    if (*name != ".") pending.push_back(*name);
-  }
+  std::vector<std::string_view> names = split(path, '/');
+  std::erase(names, ".");
+  pending.insert(pending.end(), names.rbegin(), names.rend());
 }
 
 }  // namespace
