@@ -11,6 +11,10 @@ namespace {
 
 std::string place(const std::string& name, size_t line) { return name + ':' + std::to_string(line); }
 
+std::string place_of(std::string_view text, size_t offset, const std::string& name) {
+  return place(name, 1 + static_cast<size_t>(std::ranges::count(text.substr(0, offset), '\n')));
+}
+
 [[noreturn]] void refuse_depth(const std::string& origin) {
   throw Failure(origin + ": nested deeper than " + std::to_string(max_document_depth));
 }
@@ -44,9 +48,19 @@ void check_nesting(std::string_view text, const std::string& name) {
     if ((letter == ']' || letter == '}') && brackets > 0) --brackets;
     if (letter == '.') ++dots;
     if (letter == '\n' || letter == ',' || letter == '=') dots = 0;
-    if (brackets + dots > max_document_depth) {
-      refuse_depth(place(name, 1 + static_cast<size_t>(std::ranges::count(text.substr(0, at), '\n'))));
-    }
+    if (brackets + dots > max_document_depth) refuse_depth(place_of(text, at, name));
+  }
+}
+
+// toml11 goes over the whole line again for each value on it, so that one long line could keep it busy for hours.
+void check_line_lengths(std::string_view text, const std::string& name) {
+  constexpr size_t max_effort = 100'000'000;  // about 2,000 domains on one line
+  size_t effort = 0;
+  for (const std::string_view line : split(text, '\n')) {
+    effort += line.size() * static_cast<size_t>(std::ranges::count(line, ','));
+    if (effort <= max_effort) continue;
+    throw Failure(place_of(text, static_cast<size_t>(line.data() - text.data()), name) +
+                  ": too many values on one line; give each a line of its own");
   }
 }
 
@@ -124,6 +138,7 @@ std::string cause_in(std::string_view report) {
 Node parse_toml(std::string_view text, const std::string& name) {
   text = document_body(text, name);
   check_nesting(text, name);
+  check_line_lengths(text, name);
   std::istringstream stream(std::string(text) + '\n');
   toml::value document;
   try {

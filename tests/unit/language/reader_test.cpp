@@ -100,6 +100,11 @@ TEST(Reader, DeepNestingIsRefusedBeforeItCanOverflowTheStack) {
   EXPECT_EQ(refusal("# " + noise + "\n[filesystem]\n\"\\\"" + noise + "\" = 'none'"), "accepted");
 }
 
+TEST(Reader, AHugeListNeedsMoreThanOneLine) {
+  EXPECT_TRUE(mentions(refusal("\nenv.pass = [" + repeated("'A',", 20000) + ']'), "p.toml:2: too many values"));
+  EXPECT_EQ(read("env.pass = [" + repeated("'A',\n", 20000) + ']').environment.pass.size(), 20000U);
+}
+
 TEST(Values, TimesAndSizesTakeUnitsAndFractions) {
   EXPECT_EQ(parse_milliseconds("250ms"), 250U);
   EXPECT_EQ(parse_milliseconds("1.5s"), 1500U);
