@@ -6,17 +6,13 @@
 namespace sbx::cli {
 
 int check_command(const Strings& arguments) {
-  std::optional<Options> options = parse_options(
+  const std::optional<Options> options = parse_options(
       {.synopsis = "sbx check [OPTIONS] [--] CMD [ARG...]",
        .description = "Print allow, ask or forbid: what the rules and the approval policy say of a command.\n"
                       "Nothing runs. The status is 0 for allow and 1 otherwise, with the reason on stderr.",
-       .settings = {"command,c=TEXT:Judge TEXT as /bin/sh would run it"}},
+       .takes_text = true},
       arguments);
   if (!options) return 0;
-  if (const auto text = options->settings.find("command"); text != options->settings.end()) {
-    if (!options->operands.empty()) throw Failure("-c takes the place of a command: give one or the other");
-    options->operands = {"/bin/sh", "-c", text->second};
-  }
   if (options->operands.empty()) throw Failure("no command to check", "usage: sbx check [OPTIONS] -- CMD [ARG...]");
 
   const CommandVerdict verdict =

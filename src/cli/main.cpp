@@ -23,6 +23,7 @@ constexpr auto subcommands = std::to_array<Subcommand>({
     {"status", status, "Exit 0 inside a sandbox, else 1"},
     {"check", check_command, "Say whether a command is allowed, asked about or forbidden"},
     {"trust", trust, "Accept the workspace's .sbx/profile.toml as it is now"},
+    {"learn", learn, "Run a command, and print a profile that adds what it was denied"},
     {"import", import_settings, "Print a profile for Codex's or sandbox-runtime's settings"},
 });
 

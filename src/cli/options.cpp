@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "base/files.h"
-#include "cli/flags.h"
 #include "policy/assemble.h"
 #include "policy/language/flag_keys.h"
 #include "policy/places.h"
@@ -64,10 +63,11 @@ Flag own_flag(std::string_view text) {
 
 FlagGroup own_group(const Usage& usage) {
   FlagGroup group{"Options"};
+  if (usage.runs_command || usage.takes_text)
+    group.flags.push_back({"command", "TEXT", "The command is /bin/sh -c TEXT", 'c'});
   if (usage.runs_command) {
-    group.flags = {{"command", "TEXT", "Run TEXT with /bin/sh", 'c'},
-                   {"report", "FILE", "Write the result and the denials there, as JSON"},
-                   {"quiet", "", "Print no denial lines"}};
+    group.flags.push_back({"report", "FILE", "Write the result and the denials there, as JSON"});
+    group.flags.push_back({"quiet", "", "Print no denial lines"});
   }
   for (const std::string& text : usage.switches) group.flags.push_back(own_flag(text));
   for (const std::string& text : usage.settings) group.flags.push_back(own_flag(text));
@@ -117,7 +117,7 @@ std::optional<Options> parse_options(const Usage& usage, const Strings& argument
     } else if (given.name == "help") {
       print("Usage: " + usage.synopsis + "\n\n" + usage.description + '\n' + describe_flags(groups));
       return std::nullopt;
-    } else if (usage.runs_command && given.name == "command") {
+    } else if ((usage.runs_command || usage.takes_text) && given.name == "command") {
       if (!options.operands.empty()) throw Failure("-c takes the place of a command: give one or the other, once");
       options.operands = {"/bin/sh", "-c", given.value};
     } else if (usage.runs_command && given.name == "report") {
@@ -134,13 +134,16 @@ std::optional<Options> parse_options(const Usage& usage, const Strings& argument
   return options;
 }
 
+std::vector<GivenFlag> named_policy_flags(const Strings& policy_flags) {
+  if (policy_flags.empty()) return {};
+  CommandLine line = parse_command_line(policy_groups(), policy_flags);
+  if (!line.operands.empty()) throw Failure("'" + line.operands.front() + "' is not an option");
+  return std::move(line.flags);
+}
+
 Policy load_policy(const Strings& policy_flags, const Environment& environment, const Policy* outer) {
   PolicyRequest request;
-  if (!policy_flags.empty()) {
-    const CommandLine line = parse_command_line(policy_groups(), policy_flags);
-    if (!line.operands.empty()) throw Failure("'" + line.operands.front() + "' is not an option");
-    for (const GivenFlag& given : line.flags) add_flag(given, request);
-  }
+  for (const GivenFlag& given : named_policy_flags(policy_flags)) add_flag(given, request);
   return assemble_policy(std::move(request), environment, outer, [](const std::string& notice) { say(notice); });
 }
 

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "base/environment.h"
+#include "cli/flags.h"
 #include "policy/policy.h"
 
 // The options that `sbx run` and its kin share.
@@ -17,6 +18,7 @@ struct Usage {
   bool runs_command = false;  // takes -c, --report and --quiet
   Strings settings;           // its own flags with a value, as "reason=TEXT:Why" or "workspace,C=DIR:Where"
   bool takes_policy = true;   // false: none of the shared options, so a setting may be named like one
+  bool takes_text = false;    // takes -c alone
 };
 
 struct Options {
@@ -34,6 +36,9 @@ std::optional<Options> parse_options(const Usage& usage, const Strings& argument
 // Loads the profile, lays the flags over it and applies the ceiling. Notices go to stderr. Throws Failure.
 // Inside another sandbox, `outer` is its policy, whose places are then kept.
 Policy load_policy(const Strings& policy_flags, const Environment& environment, const Policy* outer = nullptr);
+
+// Each of the policy flags, by its long name.
+std::vector<GivenFlag> named_policy_flags(const Strings& policy_flags);
 
 // To stdout. Throws Failure.
 void print(std::string_view text);

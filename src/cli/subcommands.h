@@ -12,6 +12,7 @@ int doctor(const Strings& arguments);
 int status(const Strings& arguments);
 int trust(const Strings& arguments);
 int check_command(const Strings& arguments);
+int learn(const Strings& arguments);
 int import_settings(const Strings& arguments);
 
 }  // namespace sbx::cli

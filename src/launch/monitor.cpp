@@ -8,6 +8,7 @@
 #include "base/processes.h"
 #include "launch/repository_records.h"
 #include "policy/environment_filter.h"
+#include "policy/tool_variables.h"
 #include "supervisor/notes.h"
 
 namespace sbx {
@@ -16,6 +17,7 @@ Monitor::Monitor(const Policy& policy, const Environment& outside)
     : policy_(policy), scratch_(policy.places), inside_(command_environment(policy, outside)) {
   check(::prctl(PR_SET_CHILD_SUBREAPER, 1), "become a subreaper");
   disown_workspace(policy);
+  prepare_tool_folders(policy, outside);
   if (policy.network.proxy || !policy.network.forwards.empty()) {
     ProxyLink::Listener listener{
         .denied = [this](const Denial& denial) { outcome_.denials.add(denial); },

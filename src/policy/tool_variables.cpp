@@ -205,7 +205,10 @@ bool reaches_network(const NetworkPolicy& network) {
 Environment tool_variables(const Policy& policy, const Environment& outside, const Environment& inherited) {
   Environment variables;
   // Root's tar gives files their archived owners, and fails when the sandbox has taken the capability for that.
-  if (::geteuid() == 0) variables["TAR_OPTIONS"] = appended(value_of(inherited, "TAR_OPTIONS"), "--no-same-owner");
+  // It keeps it only in another user's workspace.
+  if (::geteuid() == 0 && stat_at(AT_FDCWD, policy.files.workspace).value_or({}).st_uid == 0) {
+    variables["TAR_OPTIONS"] = appended(value_of(inherited, "TAR_OPTIONS"), "--no-same-owner");
+  }
   if (policy.files.unrestricted) return variables;
 
   UserFiles user(policy, outside);
