@@ -103,7 +103,7 @@ def test_maven(box, registry):
                                          f"<url>{registry}</url></mirror></mirrors></settings>"})
     write(box.workspace, {"pom.xml": POM.format("app", "<parent><groupId>org.example</groupId><version>1</version>"
                                                        "<artifactId>dep</artifactId></parent>")})
-    box.prepare("mvn -Bq validate")
+    box.prepare("mvn -B -q validate")
     assert "BUILD SUCCESS" in builds_from(box, ".m2", "mvn -B validate")
 
 
