@@ -43,6 +43,10 @@ bool may_follow(int directory, const struct stat& link) {
 
 }  // namespace
 
+Errno Place::failing_with(Errno error) const {
+  return parent && stat_at(parent.get(), ".").failed_with(EACCES) ? Errno{EACCES} : error;
+}
+
 Result<std::string> path_of(int descriptor, const struct stat& info) {
   Result<std::string> path = read_link(AT_FDCWD, descriptor_path(descriptor));
   if (path.failed_with(ENAMETOOLONG) && S_ISDIR(info.st_mode)) return long_path_of(descriptor);

@@ -22,6 +22,8 @@ struct Place {
   [[nodiscard]] bool names_entry() const { return parent && name != "." && name != ".." && name != "/"; }
   // With its final slash, which decides some of the kernel's errors.
   [[nodiscard]] std::string spelled() const { return wants_directory ? name + '/' : name; }
+  // For a call that fails at this name: the kernel first sees whether it may search the directory at all.
+  [[nodiscard]] Errno failing_with(Errno error) const;
   // A pipe, a socket or a memory file, to which no path leads.
   [[nodiscard]] bool is_nameless() const {
     return !path.starts_with('/') || (!parent && info.st_nlink == 0 && path.starts_with("/memfd:"));

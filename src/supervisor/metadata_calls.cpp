@@ -9,6 +9,8 @@
 #include <array>
 
 #include "base/files.h"
+#include "base/processes.h"
+#include "base/text.h"
 #include "supervisor/handlers.h"
 
 // A call on a descriptor cannot be left to the kernel either: another thread could put a different file in its place.
@@ -17,10 +19,16 @@ namespace {
 
 using Times = std::array<timespec, 2>;
 
+bool is_only_a_path(const Call& call, int descriptor) {
+  const std::string name = process_path(call.thread(), "fdinfo/" + std::to_string(descriptor));
+  const std::string facts = read_file(AT_FDCWD, name, 1 << 20).value_or({});
+  return (parse_number<int>(proc_field(facts, "flags"), 8).value_or(O_PATH) & O_PATH) != 0;
+}
+
 Result<Place> open_descriptor(Call& call, int descriptor) {
-  // The mode of a /proc link shows what the descriptor is open for, which for O_PATH is nothing.
+  // The mode of a /proc link shows what the descriptor is open for, which is nothing for O_PATH and for access mode 3.
   const Result<struct stat> link = descriptor < 0 ? Errno{EBADF} : stat_at(AT_FDCWD, call.link_of(descriptor));
-  if (!link || (link->st_mode & (S_IRUSR | S_IWUSR)) == 0) return Errno{EBADF};
+  if (!link || ((link->st_mode & (S_IRUSR | S_IWUSR)) == 0 && is_only_a_path(call, descriptor))) return Errno{EBADF};
   Lookup lookup(call);
   if (const Status found = lookup.to_descriptor(descriptor); !found) return found.error();
   return std::move(lookup.place);

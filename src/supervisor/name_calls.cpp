@@ -12,7 +12,7 @@ namespace {
 template <class Make>
 Reply make_entry(FileGuard& guard, Operation operation, const Result<Place>& place, Make make) {
   if (!place) return place.error();
-  if (!place->names_entry()) return Errno{EEXIST};
+  if (!place->names_entry()) return place->failing_with({EEXIST});
   const Standing standing = guard.standing(*place);
   if (!guard.allows(operation, *place, standing)) {
     const Result<struct stat> taken = stat_at(place->parent.get(), place->name);
@@ -75,7 +75,7 @@ Reply make_directory(Call& call, Sandbox& sandbox) {
 
 Reply make_node(Call& call, Sandbox& sandbox) {
   const auto mode = static_cast<mode_t>(call.argument(2));
-  if (S_ISCHR(mode) || S_ISBLK(mode)) return Errno{EPERM};
+  if (S_ISCHR(mode) || S_ISBLK(mode) || S_ISDIR(mode)) return Errno{EPERM};
   const FileGuard::Lock lock(sandbox.guard);
   const Operation operation = S_ISREG(mode) || (mode & S_IFMT) == 0 ? Operation::write : Operation::plant;
   const Result<Place> place = sandbox.guard.entry(call, call.integer(0), call.argument(1));
@@ -142,11 +142,11 @@ Reply rename_entry(Call& call, Sandbox& sandbox) {
   const Result<Place> from = guard.entry(call, call.integer(0), call.argument(1));
   if (!from) return from.error();
   const Result<Place> to = guard.entry(call, call.integer(2), call.argument(3));
-  if (!to) return to.error();
+  if (!to) return from->failing_with(to.error());
   if (!from->names_entry() || !to->names_entry()) return rename_places(sandbox, *from, *to, flags);
 
   const Result<struct stat> moved = stat_at(from->parent.get(), from->name);
-  if (!moved) return moved.error();
+  if (!moved) return to->failing_with(moved.error());
   const Result<struct stat> replaced = flags != 0 ? stat_at(to->parent.get(), to->name) : Errno{ENOENT};
   if (replaced && (flags & RENAME_NOREPLACE) != 0) return Errno{EEXIST};
   if (!replaced && exchanges) return replaced.error();

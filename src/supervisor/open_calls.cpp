@@ -119,7 +119,7 @@ Reply open_or_create(Call& call, Sandbox& sandbox, const Request& request, Looku
   const Follow follow = request.has(O_NOFOLLOW) || request.has(O_EXCL) ? Follow::no : Follow::yes;
   // Another process may make or remove the file between two steps.
   for (int attempt = 0; attempt < 8; ++attempt) {
-    if (place.names_entry() && place.wants_directory) return Errno{EISDIR};
+    if (place.names_entry() && place.wants_directory) return place.failing_with({EISDIR});
     if (place.names_entry()) {
       const Standing standing = sandbox.guard.standing(place);
       if (sandbox.guard.allows(Operation::write, place, standing)) {
@@ -128,7 +128,7 @@ Reply open_or_create(Call& call, Sandbox& sandbox, const Request& request, Looku
       }
     }
     const Status found = lookup.to_file(follow);
-    if (place.names_entry() && place.wants_directory && (found || lookup.is_missing())) return Errno{EISDIR};
+    if (place.names_entry() && place.wants_directory && (place.file || lookup.is_missing())) return Errno{EISDIR};
     if (found) return open_existing(call, sandbox, request, place);
     if (!lookup.is_missing()) return sandbox.guard.explain(found.error(), lookup, Operation::write);
     if (const Result<Standing> standing = sandbox.guard.permit(Operation::write, place); !standing) {
