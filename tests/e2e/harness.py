@@ -94,7 +94,8 @@ class Finished(subprocess.CompletedProcess):
 
     def expect_failure(self):
         """The command itself ran and failed: sbx did not refuse to start it."""
-        assert 0 < self.returncode < 124, f"status {self.returncode}\n{self.stdout}{self.stderr}"
+        failed = self.returncode > 0 and self.returncode not in range(124, 128)
+        assert failed, f"status {self.returncode}\n{self.stdout}{self.stderr}"
         return self
 
     def json(self):

@@ -1,5 +1,6 @@
 """The default profile: the workspace can change, while its git data, agents' settings and the rest cannot."""
 
+import errno
 import os
 import secrets
 from pathlib import Path
@@ -87,7 +88,7 @@ def test_a_change_lands_in_the_workspace_and_nowhere_else(box, change):
         assert not changed, forbidden
         result.expect_failure()
     result, changed = attempt(box, change, box.workspace / "src")
-    if change in ("setxattrat", "file_setattr") and "not implemented" in result.stderr:
+    if change in ("setxattrat", "file_setattr") and f"Errno {errno.ENOSYS}" in result.stderr:
         return  # callers fall back to the older calls
     result.expect(0)
     assert changed or change.endswith("chown")  # only the change time moves, and the clock may not have

@@ -75,7 +75,7 @@ def test_doctor_reports_what_the_host_offers(box):
 @pytest.mark.host("bare")
 def test_doctor_fails_where_nothing_can_be_confined(box):
     assert box.sbx("doctor", "--json").expect(1).json()["backend"] == "none"
-    assert "lsm=" in box.sbx("doctor").expect(1).stdout
+    assert "CONFIG_SECURITY_LANDLOCK" in box.sbx("doctor").expect(1).stdout
 
 
 @pytest.mark.host("listener-taken")

@@ -173,7 +173,7 @@ def test_an_interactive_shell_inside_has_job_control_and_gives_the_terminal_back
         terminal.expect("42")
         terminal.type("\x1a")
         terminal.expect("Stopped")
-        terminal.type("kill -9 %1; wait; exit 3\n")
+        terminal.type("kill -9 %1; while jobs %1; do sleep .01; done; exit 3\n")
         terminal.expect("status 3")
         terminal.type("echo $((7 * 8))\n")
         terminal.expect("56")

@@ -64,8 +64,8 @@ def test_everything_has_help(box, command):
 @pytest.mark.parametrize("program", ["sbx", "sbx-shim", "sbx-shell"])
 def test_the_programs_are_static(box, program):
     # A program with an interpreter would list its libraries here instead of running.
-    version = box.call(program, "--version", env={"LD_TRACE_LOADED_OBJECTS": "1"}).expect(0).stdout
-    assert version.startswith("sbx") and "libc" not in version
+    version = box.call("env", "LD_TRACE_LOADED_OBJECTS=1", program, "--version").expect(0).stdout
+    assert version.startswith(program) and "libc" not in version
 
 
 def test_arguments_pass_untouched(box):

@@ -85,7 +85,7 @@ bool Arena::may_lead_out(int directory, const std::string& path, int links_follo
   const std::string trimmed = path.substr(0, path.find_last_not_of('/') + 1);
   const size_t name_start = trimmed.rfind('/') + 1;
   const std::string folder = trimmed.substr(0, name_start);
-  if (folder == "/proc/self/fd/") return false;  // judged whole, above
+  if (folder == "/proc/self/fd/") return !whole;
   const auto parent = sbx::open_at(directory, folder.empty() ? "." : folder, O_PATH);
   if (!parent) return false;
   if (!holds(parent->get())) return true;

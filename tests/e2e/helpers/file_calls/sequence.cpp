@@ -54,16 +54,15 @@ long Sequence::some_of(std::initializer_list<long> flags, unsigned rarity) {
   return chosen;
 }
 
+std::string Sequence::descriptor_link() { return "/proc/self/fd/" + std::to_string(descriptor().number); }
+
 std::string Sequence::random_path() {
   if (one_in(30)) return "";
   std::string result;
   if (one_in(10)) {
     result = arena_.path() + "/";
   } else if (one_in(12)) {
-    const sbx::Fd& file = open_files_.at(below(open_files_.size()));
-    result = "/proc/self/fd/" + std::to_string(file ? file.get() : never_open);
-    if (one_in(2)) return result;
-    result += "/";
+    result = descriptor_link() + "/";
   }
   for (bool more = true; more;) {
     if (one_in(10)) {
@@ -77,9 +76,10 @@ std::string Sequence::random_path() {
   return result;
 }
 
-Argument Sequence::path() {
+Argument Sequence::path() { return checked(random_path()); }
+
+Argument Sequence::checked(const std::string& chosen) {
   const int base = std::exchange(next_directory_, AT_FDCWD);
-  const std::string chosen = random_path();
   leads_out_ |= arena_.may_lead_out(base, chosen);
   struct stat info {};
   names_a_fifo_ = ::fstatat(base, chosen.c_str(), &info, 0) == 0 && S_ISFIFO(info.st_mode);
@@ -180,6 +180,19 @@ Call Sequence::metadata_call() {
   }
 }
 
+// These all follow the link, since the link itself lies outside the arena.
+Call Sequence::descriptor_link_call() {
+  const Argument here{"AT_FDCWD", AT_FDCWD};
+  const Argument link = checked(descriptor_link());
+  switch (below(6)) {
+    case 0: return {"fchmodat", SYS_fchmodat, {here, link, mode()}};
+    case 1: return {"truncate", SYS_truncate, {link, number(1)}};
+    case 2: return {"utimensat", SYS_utimensat, {here, link, times(1'000'000'000, true), number(0)}};
+    case 3: return {"linkat", SYS_linkat, {here, link, directory(), path(), number(AT_SYMLINK_FOLLOW)}};
+    default: return {"openat", SYS_openat, {here, link, number(open_flags().number & ~O_NOFOLLOW), mode()}, true};
+  }
+}
+
 Call Sequence::state_call() {
   switch (below(5)) {
     case 0: return {"chdir", SYS_chdir, {path()}};
@@ -233,10 +246,10 @@ std::string Sequence::perform(const Call& call) {
 }
 
 std::string Sequence::step() {
-  constexpr std::array kinds{&Sequence::open_call,     &Sequence::open_call,  &Sequence::name_call,
-                             &Sequence::name_call,     &Sequence::name_call,  &Sequence::metadata_call,
-                             &Sequence::metadata_call, &Sequence::older_call, &Sequence::older_call,
-                             &Sequence::state_call};
+  constexpr std::array kinds{&Sequence::open_call,     &Sequence::open_call,           &Sequence::name_call,
+                             &Sequence::name_call,     &Sequence::name_call,           &Sequence::metadata_call,
+                             &Sequence::metadata_call, &Sequence::older_call,          &Sequence::older_call,
+                             &Sequence::state_call,    &Sequence::descriptor_link_call};
   next_directory_ = AT_FDCWD;
   leads_out_ = false;
   const Call call = (this->*kinds.at(below(kinds.size())))();

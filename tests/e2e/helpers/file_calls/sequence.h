@@ -39,8 +39,10 @@ class Sequence {
   Argument one_of(std::initializer_list<long> values);
   long some_of(std::initializer_list<long> flags, unsigned rarity);
 
+  std::string descriptor_link();
   std::string random_path();
   Argument path();
+  Argument checked(const std::string& chosen);
   Argument directory();
   Argument descriptor();
   Argument mode();
@@ -51,6 +53,7 @@ class Sequence {
   Call open_call();
   Call name_call();
   Call metadata_call();
+  Call descriptor_link_call();
   Call state_call();
   Call older_call();
   std::string perform(const Call& call);
