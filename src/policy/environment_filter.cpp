@@ -20,11 +20,12 @@ constexpr std::string_view agent_names =
     "SSH_AUTH_SOCK SSH_AGENT_PID GPG_AGENT_INFO GNOME_KEYRING_* DBUS_SESSION_BUS_ADDRESS KRB5CCNAME XAUTHORITY "
     "VSCODE_IPC_HOOK* VSCODE_GIT_IPC_HANDLE BW_SESSION OP_SESSION_*";
 
-// Matched against each word of a name, so that KEYBOARD and TOKENIZERS_PARALLELISM stay.
+// A name is taken word by word, so that KEYBOARD and TOKENIZERS_PARALLELISM stay.
 constexpr std::string_view secret_words =
-    "*token *tokens *secret* *password* *passwd* *passphrase* *credential* key keys *apikey *accesskey *privatekey "
-    "*authkey *licensekey *masterkey *signingkey sshkey pass sshpass pw auth authorization bearer creds cookie "
-    "cookies pat jwt dsn webhook extraheader";
+    "key keys pass sshpass pw auth authorization bearer creds cookie cookies pat jwt dsn webhook extraheader";
+constexpr std::string_view secret_endings =
+    "token tokens apikey accesskey privatekey authkey licensekey masterkey signingkey sshkey";
+constexpr std::string_view secret_parts = "secret password passwd passphrase credential";
 
 constexpr std::string_view git_config_prefix = "GIT_CONFIG_";
 
@@ -50,7 +51,12 @@ class Classifier {
     std::string words = lowercase(name);
     std::ranges::replace_if(
         words, [](char letter) { return letter < 'a' || letter > 'z'; }, ' ');
-    return std::ranges::any_of(split(words, ' '), [&](std::string_view word) { return matches_any(secret_, word); });
+    const auto is_secret_word = [&](std::string_view word) {
+      return contains(words_, word) ||
+             std::ranges::any_of(endings_, [&](std::string_view end) { return word.ends_with(end); });
+    };
+    return std::ranges::any_of(parts_, [&](std::string_view part) { return words.find(part) != std::string::npos; }) ||
+           std::ranges::any_of(split(words, ' '), is_secret_word);
   }
 
   static bool carries_password(std::string_view value) {
@@ -72,7 +78,9 @@ class Classifier {
   std::vector<std::string_view> core_ = core_variables();
   std::vector<std::string_view> injecting_ = split(injecting_names, ' ');
   std::vector<std::string_view> agents_ = split(agent_names, ' ');
-  std::vector<std::string_view> secret_ = split(secret_words, ' ');
+  std::vector<std::string_view> words_ = split(secret_words, ' ');
+  std::vector<std::string_view> endings_ = split(secret_endings, ' ');
+  std::vector<std::string_view> parts_ = split(secret_parts, ' ');
 };
 
 // A name in full outranks a pattern, and between equals `remove` wins.

@@ -54,14 +54,20 @@ class UserFiles {
     return chosen.starts_with('/') && !is_within(chosen, cache()) ? chosen : usual;
   }
 
-  bool is_readable(const std::string& path) { return exists(path) && effect_at(path) != Effect::none; }
-  bool is_hidden(const std::string& path) { return exists(path) && effect_at(path) == Effect::none; }
+  [[nodiscard]] bool is_readable(const std::string& path) const {
+    return exists(path) && effect_at(path) != Effect::none;
+  }
+  [[nodiscard]] bool is_hidden(const std::string& path) const {
+    return exists(path) && effect_at(path) == Effect::none;
+  }
 
   [[nodiscard]] std::string cargo_home() const { return place("CARGO_HOME", in_home(".cargo")); }
   [[nodiscard]] std::string gradle_home() const { return place("GRADLE_USER_HOME", in_home(".gradle")); }
 
   // Cargo cannot lay one store over another. It gets the user's, read-only, unless it could fill a new one.
-  bool cargo_uses_users_store() { return !reaches("index.crates.io") && is_readable(cargo_home() + "/registry"); }
+  [[nodiscard]] bool cargo_uses_users_store() const {
+    return !reaches("index.crates.io") && is_readable(cargo_home() + "/registry");
+  }
 
   [[nodiscard]] bool reaches(const std::string& host) const {
     return reaches_network(policy_.network) && decide_host(policy_.network, {host, 443}).listing == Listing::allowed;
@@ -70,16 +76,19 @@ class UserFiles {
  private:
   static bool exists(const std::string& path) { return path.starts_with('/') && ::access(path.c_str(), F_OK) == 0; }
 
-  Effect effect_at(const std::string& path) {
-    if (!tree_) tree_.emplace(policy_.files);
-    std::array<char, PATH_MAX> real{};
-    if (::realpath(path.c_str(), real.data()) == nullptr) return Effect::none;
-    return tree_->standing(real.data(), PathDisk(policy_.places.state)).effect();
+  // Indexing only the rules above the path is much cheaper, and no other can matter.
+  [[nodiscard]] Effect effect_at(const std::string& path) const {
+    std::array<char, PATH_MAX> buffer{};
+    if (::realpath(path.c_str(), buffer.data()) == nullptr) return Effect::none;
+    const std::string_view real = buffer.data();
+    FilePolicy above;
+    std::ranges::copy_if(policy_.files.rules, std::back_inserter(above.rules),
+                         [&](const FileRule& rule) { return is_within(real, rule.path); });
+    return FileTree(above).standing(real, PathDisk(policy_.places.state)).effect();
   }
 
   const Policy& policy_;
   const Environment& outside_;
-  std::optional<FileTree> tree_;
 };
 
 std::string appended(const std::string& words, const std::string& more) {
@@ -87,7 +96,7 @@ std::string appended(const std::string& words, const std::string& more) {
   return words.empty() ? more : words + ' ' + more;
 }
 
-void add_cargo(UserFiles& user, Environment& variables) {
+void add_cargo(const UserFiles& user, Environment& variables) {
   if (user.cargo_uses_users_store()) {
     variables["CARGO_HOME"] = user.cargo_home();
     variables["CARGO_NET_OFFLINE"] = "true";
@@ -97,7 +106,7 @@ void add_cargo(UserFiles& user, Environment& variables) {
 }
 
 // What `go env -w` has stored, which a variable would override.
-std::string stored_go_setting(UserFiles& user, const std::string& name) {
+std::string stored_go_setting(const UserFiles& user, const std::string& name) {
   const std::string file = user.place("GOENV", user.place("XDG_CONFIG_HOME", user.in_home(".config")) + "/go/env");
   const std::string text = user.is_readable(file) ? read_file(AT_FDCWD, file, 1 << 16).value_or("") : "";
   for (const std::string_view line : split(text, '\n')) {
@@ -107,7 +116,7 @@ std::string stored_go_setting(UserFiles& user, const std::string& name) {
 }
 
 // The download folder of a module cache has the layout of a proxy, so the user's comes first in the list of proxies.
-void add_go(UserFiles& user, const Environment& inherited, bool online, Environment& variables) {
+void add_go(const UserFiles& user, const Environment& inherited, bool online, Environment& variables) {
   const std::string paths = user.place("GOPATH", user.in_home("go"));
   const std::string store = user.place("GOMODCACHE", paths.substr(0, paths.find(':')) + "/pkg/mod") + "/cache/download";
   if (store.find_first_of(",|%?#") != std::string::npos || !user.is_readable(store)) return;
@@ -122,7 +131,7 @@ void add_go(UserFiles& user, const Environment& inherited, bool online, Environm
 }
 
 // Maven 3.9 reads MAVEN_ARGS, and can lay one repository over another. Older ones get one or the other, as Cargo does.
-void add_maven(UserFiles& user, const Environment& inherited, bool online, Environment& variables) {
+void add_maven(const UserFiles& user, const Environment& inherited, bool online, Environment& variables) {
   const std::string store = user.in_home(".m2/repository");
   if ((store + user.cache()).find_first_of(" \t\n*?[") != std::string::npos) return;  // its launcher splits words
   const std::string own = "-Dmaven.repo.local=" + user.cache() + "/maven";
@@ -136,7 +145,7 @@ void add_maven(UserFiles& user, const Environment& inherited, bool online, Envir
   }
 }
 
-void add_caches(UserFiles& user, const Environment& inherited, bool online, Environment& variables) {
+void add_caches(const UserFiles& user, const Environment& inherited, bool online, Environment& variables) {
   for (const std::string_view entry : split(cache_folders, ' ')) {
     const auto [name, folder] = sides_of(entry);
     variables[name] = child_path(user.cache(), folder);
@@ -211,7 +220,7 @@ Environment tool_variables(const Policy& policy, const Environment& outside, con
   }
   if (policy.files.unrestricted) return variables;
 
-  UserFiles user(policy, outside);
+  const UserFiles user(policy, outside);
   if (!user.cache().empty()) add_caches(user, inherited, reaches_network(policy.network), variables);
   for (const std::string_view entry : split(config_files, ' ')) {
     const auto [name, file] = sides_of(entry);
@@ -232,7 +241,7 @@ std::string assigned_value(const Policy& policy, const Assignment& assignment) {
 }
 
 void prepare_tool_folders(const Policy& policy, const Environment& outside) {
-  UserFiles user(policy, outside);
+  const UserFiles user(policy, outside);
   for (const auto& [name, value] : policy.environment.set) {
     if (value.starts_with(cache_prefix) && !contains(split(value, '/'), "..")) {
       (void)make_in_cache(user.cache(), value.substr(cache_prefix.size()));

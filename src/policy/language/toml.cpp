@@ -133,6 +133,16 @@ std::string cause_in(std::string_view report) {
   return std::string(cause.substr(0, 200));
 }
 
+// Characters that editors and web pages slip in, and that cannot be told from the right ones by eye.
+std::string hint_for(std::string_view text, size_t line) {
+  while (--line > 0 && contains(text, '\n')) text.remove_prefix(text.find('\n') + 1);
+  text = text.substr(0, text.find('\n'));
+  const auto has = [&](std::string_view bytes) { return text.find(bytes) != std::string_view::npos; };
+  if (has("\u00a0")) return " (the line has a no-break space)";
+  if (has("\u201c") || has("\u2018")) return " (the line has curly quotes)";
+  return contains(text.substr(0, text.size() - 1), '\r') ? " (lines must end in LF or CRLF, not CR alone)" : "";
+}
+
 }  // namespace
 
 Node parse_toml(std::string_view text, const std::string& name) {
@@ -145,7 +155,8 @@ Node parse_toml(std::string_view text, const std::string& name) {
     document = toml::parse(stream, name);
   } catch (const toml::syntax_error& error) {
     const size_t last_line = static_cast<size_t>(std::ranges::count(text, '\n')) + (text.ends_with('\n') ? 0 : 1);
-    throw Failure(place(name, std::min(error_line(error), last_line)) + ": not valid TOML: " + cause_in(error.what()));
+    const size_t line = std::clamp<size_t>(error_line(error), 1, std::max<size_t>(last_line, 1));
+    throw Failure(place(name, line) + ": not valid TOML: " + cause_in(error.what()) + hint_for(text, line));
   } catch (const std::exception& error) {
     throw Failure(name + ": not valid TOML: " + cause_in(error.what()));
   }

@@ -60,6 +60,9 @@ TEST(Reader, RefusesEachBadValueAtItsLine) {
       {"[[rule]]\nprefix = ['a', []]\ndecision = 'ask'", "matches nothing"},
       {"a = 1\nb = [", "not valid TOML"},
       {"a = 1\na = 2", "not valid TOML"},
+      {"\nversion =\u00a01", "no-break space"},
+      {"\nextends = \u201cdev\u201d", "curly quotes"},
+      {"\nversion = 1\rextends = 'dev'", "CR alone"},
   };
   for (const auto& [text, cause] : cases) {
     EXPECT_TRUE(mentions(refusal(text), "p.toml:2: ")) << text;
