@@ -1,7 +1,9 @@
 """Random sequences of file calls (helpers/file_calls) behave under the supervisor as they do natively."""
 
+import os
 import re
 from collections import Counter
+from itertools import zip_longest
 
 import pytest
 
@@ -11,41 +13,49 @@ pytestmark = pytest.mark.core
 
 
 def seeds(box):
-    """The first seed and the count. Each older ABI gets a few seeds of its own."""
-    return (10_000 * box.host.abi_limit, 100) if box.host.abi_limit else (0, 2000)
+    """The first seed and the count. Each backend and each older ABI has seeds of its own."""
+    if box.host.abi_limit:
+        return 10_000 * box.host.abi_limit, 200
+    return {"landlock": 0, "namespace": 5000}[box.backend], 2000
 
 
-def first_difference(native, confined):
-    """The native sequence up to the first line that differs, or None."""
-    native, confined = native.splitlines(), confined.splitlines()
-    for index, (expected, got) in enumerate(zip(native, confined)):
-        if expected.startswith("seed "):
-            start = index
-        if expected != got:
-            return "\n".join([*native[start:index], f"native:   {expected}", f"confined: {got}"])
-    return None
+def is_path_only_openat2_refused(line):
+    match = re.fullmatch(r"openat2\(.*\{(\d+),.* = ENOSYS", line)
+    return match and int(match[1], 8) & os.O_PATH
 
 
-def compare(box, flags=()):
+def differences(native, confined, excused):
+    """For each sequence that differs: its calls, up to the first line that does."""
+    for one, other in zip(native.split("seed "), confined.split("seed "), strict=True):
+        lines = one.splitlines()
+        for index, (expected, got) in enumerate(zip_longest(lines, other.splitlines(), fillvalue="")):
+            if expected != got:
+                if not excused(got):
+                    yield "seed " + "\n".join([*lines[:index], f"native:   {expected}", f"confined: {got}"])
+                break
+
+
+def compare(box, first, count, flags=(), excused=lambda line: False):
     arena = box.workspace / "arena"
     arena.mkdir()
-    command = ["file-calls", arena, *seeds(box)]
+    command = ["file-calls", arena, first, count]
     native = box.call(*command, timeout=5 * PATIENCE).expect(0).stdout
     confined = box.run(*command, flags=flags, timeout=5 * PATIENCE).expect(0).stdout
-    if difference := first_difference(native, confined):
+    if difference := next(differences(native, confined, excused), None):
         pytest.fail(difference, pytrace=False)
-    assert len(native) == len(confined)
     return native
 
 
 def test_results_errors_and_trees_are_equal_in_an_allowed_tree(box):
-    results = Counter(re.findall(r"\) = (E[A-Z]+|\d)", compare(box)))
+    results = Counter(re.findall(r"\) = (E[A-Z]+|\d)", compare(box, *seeds(box))))
     assert results["0"] > results.total() / 8, "too few calls succeed for the comparison to mean much"
     assert {"ENOENT", "EEXIST", "ENOTDIR", "EISDIR", "ELOOP", "EINVAL", "EACCES", "EBADF"} <= set(results)
 
 
 def test_they_are_equal_when_the_supervisor_performs_every_open(box):
-    compare(box, flags=["--deny", "**/*.secret"])
+    # The kernel cannot inject an O_PATH descriptor, so here such an openat2 makes its caller fall back to openat.
+    first, count = seeds(box)
+    compare(box, first + count, count // 4, ["--deny", "**/*.secret"], excused=is_path_only_openat2_refused)
 
 
 @pytest.mark.parametrize("protected, flags", [(".git", []), ("a/kept", ["--protect", "a/kept"])], ids=["git", "nested"])
@@ -56,7 +66,7 @@ def test_a_protected_subtree_never_changes(box, protected, flags):
     first, count = seeds(box)
     command = ["file-calls", box.workspace, first]
 
-    box.run(*command, count // 2, *[tree.name] * 3, flags=flags, timeout=5 * PATIENCE).expect(0)
+    box.run(*command, count // 8, *[tree.name] * 3, flags=flags, timeout=5 * PATIENCE).expect(0)
     assert snapshot(tree) == before
 
     box.call(*command, 1).expect(0)

@@ -29,7 +29,7 @@ def test_every_capable_host_holds_the_default_policy_without_a_word(box):
 
 
 @pytest.mark.host("bare")
-@pytest.mark.parametrize("flags", [[], ["--best-effort"], ["--no-supervisor"]], ids=str)
+@pytest.mark.parametrize("flags", [[], ["--best-effort"], ["--best-effort", "--no-supervisor"]], ids=str)
 def test_a_host_with_nothing_runs_nothing_and_names_the_remedies(box, flags):
     message = assert_refused(box, *flags)
     assert "Landlock" in message and "namespace" in message

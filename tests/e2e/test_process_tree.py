@@ -108,7 +108,7 @@ def test_orphans_are_reaped_while_the_command_runs(box):
 
 
 def test_kept_background_jobs_run_on_confined_and_then_sbx_goes(box):
-    job = "until [ -e go ]; do sleep .01; done; touch .git/new $OUTSIDE/new; touch done"
+    job = "until [ -e go ]; do sleep .01; done; touch .git/new $OUTSIDE/new || touch done"
     box.sh(f"({job}) > /dev/null 2>&1 &", flags=["--background", "keep"]).expect(0)
     (box.workspace / "go").touch()
     wait_for_file(box.workspace / "done")
