@@ -55,7 +55,7 @@ void confine_supervisor(const Start& start) {
 void confine_command(const Start& start, const Channel& supervisor, const Channel& monitor) {
   const Plan& plan = start.plan;
   const Fd ruleset = shim::build_ruleset(command_ruleset(plan, start.policy, start.host));
-  Filter filter = compile_filter(plan.traits);
+  Filter filter = filter_for(plan.traits);
   ::prctl(PR_SET_DUMPABLE, 1);
   const shim::Applied applied = shim::confine(
       {plan.kept_capabilities, ruleset.get(), {static_cast<uint16_t>(filter.size()), filter.data()}, plan.supervised});

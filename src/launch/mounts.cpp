@@ -125,7 +125,7 @@ class View {
     const bool is_empty = mount.kind == Kind::devices || mount.kind == Kind::shared_memory ||
                           (mount.kind == Kind::hidden && source.is_directory);
     if (mount.path == "/" && !is_empty) return set_attributes(root_.get(), {.attr_set = attributes_of(mount.kind)});
-    if (mount.path == "/dev/ptmx") return;  // it leads into the new /dev/pts
+    if (mount.path == "/dev/ptmx" || is_within(mount.path, "/dev/pts")) return;  // the sandbox has its own
     make_entry(mount.path, source);
     if (!source.tree) return;
     attach(source.tree.get(), open_path(root_.get(), "." + mount.path).get());

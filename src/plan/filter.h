@@ -38,4 +38,7 @@ using Filter = std::vector<sock_filter>;
 
 Filter compile_filter(Traits traits);
 
+// The same program, compiled when sbx was built if the traits are among the usual ones.
+Filter filter_for(Traits traits);
+
 }  // namespace sbx

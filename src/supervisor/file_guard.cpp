@@ -139,6 +139,7 @@ bool FileGuard::allows(Operation operation, const Place& place, const Standing& 
   if (place.file) {
     if (place.is_nameless()) return operation <= Operation::change;
     if (is_own_stream(operation, place) || (operation <= Operation::change && terminals.owns(place.info))) return true;
+    if (operation <= Operation::write && Terminals::is_multiplexer(place.info)) return true;  // under any name
     if (const std::optional<bool> verdict = judge_process_file(operation, place)) return *verdict;
   }
   if (decide(operation, standing) != Verdict::allowed) return false;

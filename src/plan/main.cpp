@@ -1,0 +1,43 @@
+// Runs at build time, and writes the source of filter_for.
+#include <fstream>
+
+#include "base/failure.h"
+#include "plan/filter.h"
+
+namespace sbx {
+namespace {
+
+// `always`, with every subset of `sometimes`.
+void write_cases(std::ostream& out, Traits always, Traits sometimes) {
+  for (Traits some = sometimes;; some = (some - 1) & sometimes) {
+    out << "case " << (always | some) << ": { static constexpr sock_filter code[] = {";
+    for (const auto [code, if_true, if_false, operand] : compile_filter(always | some)) {
+      out << '{' << code << ',' << int{if_true} << ',' << int{if_false} << ',' << operand << "},";
+    }
+    out << "}; return {std::begin(code), std::end(code)}; }\n";
+    if (some == 0) return;
+  }
+}
+
+void write_source(std::ostream& out) {
+  using namespace trait;
+  out << "#include \"plan/filter.h\"\nsbx::Filter sbx::filter_for(Traits traits) {\nswitch (traits) {\n";
+  write_cases(out, supervised | trap_changes | trap_listings,
+              offline | trap_reads | trap_signals | trap_kill | trap_ipc);
+  write_cases(out, offline, no_unix_sockets | no_group_signals);
+  out << "default: return compile_filter(traits);\n}\n}\n";
+}
+
+}  // namespace
+}  // namespace sbx
+
+int main(int count, char** words) {
+  try {
+    std::ofstream out(count == 2 ? words[1] : "");
+    sbx::write_source(out);
+    return out.flush() ? 0 : 1;
+  } catch (const std::exception& error) {
+    sbx::say(error);
+    return 1;
+  }
+}
