@@ -27,11 +27,14 @@ def connect(port, tls=None):
         client.sendall(b"CONNECT 127.0.0.1:%d HTTP/1.1\\r\\n\\r\\n" % port)
         skip_head(client)
     return tls.wrap_socket(client, server_hostname="127.0.0.1") if tls else client
-def download(client, size):
-    client.sendall(b"GET /%d HTTP/1.1\\r\\n\\r\\n" % size)
-    skip_head(client)
-    while size:
-        size -= client.recv_into(block) or sys.exit("cut short")
+def download(clients, size):
+    for client in clients:
+        client.sendall(b"GET /%d HTTP/1.1\\r\\n\\r\\n" % size)
+    for client in clients:
+        skip_head(client)
+        left = size
+        while left:
+            left -= client.recv_into(block) or sys.exit("cut short")
 """
 
 
@@ -66,7 +69,7 @@ def tunnel(bench: Bench) -> None:
     size = bench.sized(1024)
     title = f"Download {size:,} MiB through a tunnel"
     with serving() as port:
-        argv = [*PYTHON, f"{CLIENT}download(connect({port}), {size << 20})"]
+        argv = [*PYTHON, f"{CLIENT}download([connect({port})], {size << 20})"]
         ours = under_sbx(bench, ["--allow-domain", f"127.0.0.1:{port}"], *argv)
         timings = bench.compare(title, {NATIVE: Command(argv)} | ours, rounds=15)
     for name in ours:
@@ -76,7 +79,7 @@ def tunnel(bench: Bench) -> None:
 def watch_connections(bench: Bench, kind: str, port: int, flags: list[str], tls: str) -> None:
     size = bench.sized(1024)
     code = (f"{CLIENT}import ssl\ntls = {tls}\nclients = [connect({port}, tls) for _ in range({CONNECTIONS})]\n"
-            f"for client in clients: download(client, 1 << 18)\npause()\ndownload(client, {size << 20})\npause()")
+            f"download(clients, 1 << 18)\npause()\ndownload(clients[:1], {size << 20})\npause()")
     with Watched(bench, flags, code) as run:
         before, after = run.look(), run.look()
     bench.report.target(f"Peak memory with {CONNECTIONS} {kind} connections", before.peak, 64, unit=" MiB")

@@ -184,6 +184,7 @@ std::string MessageParser::take_body(std::string& input) {
   if (error && error != http::error::need_more) throw malformed(fault_, error.message());
   if (error && rest.size() > largest_head) throw malformed(fault_, "a chunk's size line or the trailers are too long");
   input.erase(0, input.size() - rest.size());
+  input.shrink_to_fit();  // the connection may now rest for long
   return std::exchange(engine_->body, {});
 }
 

@@ -19,7 +19,7 @@ using Descriptor = asio::posix::stream_descriptor;
 
 // Apart from the coroutines, whose variables all live on the heap for as long as they wait.
 int read_into(BIO* source, std::string& input) {
-  std::array<char, 32768> buffer;  // NOLINT(*-member-init): only what is read gets used
+  std::array<char, 65536> buffer;  // NOLINT(*-member-init): only what is read gets used
   const int size = ::BIO_read(source, buffer.data(), buffer.size());
   if (size > 0) input.append(buffer.data(), size);
   return size;
@@ -150,11 +150,12 @@ Task<> Stream::write(std::string_view bytes) {
   while (!bytes.empty()) {
     size_t written = 0;
     clear_errors();
-    if (::BIO_write_ex(top(), bytes.data(), bytes.size(), &written) != 1) {
-      if (!BIO_should_retry(top())) throw failure();
-      co_await wait(blocked_direction());
+    if (::BIO_write_ex(top(), bytes.data(), bytes.size(), &written) == 1) {
+      bytes.remove_prefix(written);  // after a failure OpenSSL leaves any number there
+      continue;
     }
-    bytes.remove_prefix(written);
+    if (!BIO_should_retry(top())) throw failure();
+    co_await wait(blocked_direction());
   }
 }
 

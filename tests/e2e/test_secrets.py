@@ -154,10 +154,10 @@ class TestOnce:
             client.sendall(b"CONNECT api.test:22 HTTP/1.0\\r\\n\\r\\n")
             assert client.makefile("rb").read().endswith(b"\\r\\n\\r\\nSSH-2.0\\n")""", flags=masked).expect(0)
 
-    def test_a_large_body_arrives_whole(self, box, internet, masked):
+    def test_a_large_body_arrives_whole_at_a_slow_reader(self, box, internet, masked):
         internet.serve(lambda handler: handler.reply(handler.body))
         (box.workspace / "sent").write_bytes(os.urandom(30 << 20))
-        box.sh("for host in api second; do curl -sfT sent https://$host.test/x | cmp - sent; done",
+        box.sh("for host in api second; do curl -sfT sent https://$host.test/x | dd bs=64 | cmp - sent; done",
                flags=masked).expect(0)
 
 
