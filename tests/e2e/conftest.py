@@ -29,13 +29,6 @@ git init -q --template= && mkdir .git/hooks && git add . && git commit -qm first
 """
 
 
-def pytest_addoption(parser):
-    parser.addoption("--build", type=Path, default=Path(__file__).parents[2] / "build", help="the build folder")
-    parser.addoption("--scratch", default="/var/tmp", help="where tests keep files; not /tmp, which a run may write")
-    parser.addoption("--slow", action="store_true", help="also run the tests that take minutes")
-    parser.addoption("--native-abi", action="store_true", help="do not repeat the core tests at older Landlock ABIs")
-
-
 def pytest_runtest_setup(item):
     if item.get_closest_marker("slow") and not item.config.getoption("slow"):
         pytest.skip("takes minutes; give --slow")
