@@ -20,6 +20,7 @@ std::string report_json(const Outcome& outcome) {
                        {"exit_code", outcome.exit_code},
                        {"signal", outcome.signal != 0 ? Json(outcome.signal) : Json()},
                        {"timed_out", outcome.timed_out},
+                       {"out_of_memory", outcome.out_of_memory},
                        {"output_truncated", outcome.output_truncated},
                        {"backend", outcome.backend},
                        {"duration_ms", outcome.duration_ms},

@@ -1,6 +1,5 @@
 #include "base/event_loop.h"
 
-#include <poll.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -13,7 +12,7 @@ namespace sbx {
 
 void EventLoop::run_once() {
   std::vector<pollfd> polled;
-  for (const auto& [descriptor, watch] : watches_) polled.push_back({descriptor, POLLIN, 0});
+  for (const auto& [descriptor, watch] : watches_) polled.push_back({descriptor, watch.events, 0});
   int64_t timeout = -1;
   if (!timers_.empty()) {
     const auto left = std::chrono::ceil<std::chrono::milliseconds>(timers_.begin()->first - Clock::now());

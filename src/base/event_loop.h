@@ -1,5 +1,7 @@
 #pragma once
 
+#include <poll.h>
+
 #include <chrono>
 #include <cstdint>
 #include <functional>
@@ -14,7 +16,11 @@ class EventLoop {
   using Clock = std::chrono::steady_clock;
 
   // Also called at end of file, until forgotten. Forget a descriptor before closing it.
-  void watch(int descriptor, Callback callback) { watches_[descriptor] = {++last_serial_, std::move(callback)}; }
+  void watch(int descriptor, Callback callback) { watch_for(POLLIN, descriptor, std::move(callback)); }
+  // Takes poll's events. With none, only an error or a hangup calls back.
+  void watch_for(short events, int descriptor, Callback callback) {
+    watches_[descriptor] = {++last_serial_, events, std::move(callback)};
+  }
   void forget(int descriptor) { watches_.erase(descriptor); }
   void after(std::chrono::milliseconds delay, Callback callback) {
     timers_.emplace(Clock::now() + delay, std::move(callback));
@@ -26,6 +32,7 @@ class EventLoop {
  private:
   struct Watch {
     uint64_t serial;  // tells a reused descriptor number from the one that was polled
+    short events;
     Callback callback;
   };
 

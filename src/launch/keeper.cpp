@@ -7,6 +7,7 @@
 
 #include "base/event_loop.h"
 #include "base/processes.h"
+#include "launch/memory_use.h"
 #include "supervisor/notes.h"
 
 namespace sbx {
@@ -52,7 +53,15 @@ class Keeper {
         stop(SIGTERM);
       });
     }
+    if (policy_.max_memory) weigh_later(*policy_.max_memory);
     if (supervisor_ != nullptr) tidy_later();
+  }
+
+  void weigh_later(uint64_t limit) {
+    loop_.after(milliseconds(100), [this, limit] {
+      if (!descendants_use_more_than(limit)) return weigh_later(limit);
+      ending_.out_of_memory = out_of_patience_ = is_stopping_ = true;  // any grace would let it grow
+    });
   }
 
   void tidy_later() {
@@ -117,6 +126,7 @@ class Keeper {
 
   void report() {
     if (supervisor_ != nullptr) supervisor_->report();
+    ending_.was_stopped = is_stopping_;
     monitor_.send(Note::finished, wire::encode(ending_));
     ending_.lingers = false;
   }

@@ -25,6 +25,7 @@ std::optional<Obstacle> attempt(Monitor& monitor, const Start& start) {
   const Result<pid_t> keeper = fork_into(plan.namespaces);
   if (keeper && *keeper == 0) {
     outer.close();
+    monitor.redirect_output();
     run_inside(start, std::move(around), inner);
   }
   check(::prctl(PR_SET_DUMPABLE, 0), "hide the monitor's memory");

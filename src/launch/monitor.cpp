@@ -46,6 +46,7 @@ std::optional<Obstacle> Monitor::watch(pid_t keeper, Channel channel) {
   if (obstacle_) return obstacle_;
   if (!ending_ || !failure_.empty()) {
     kill_descendants();
+    output_.finish();
     throw Failure(failure_.empty() ? "the supervisor died, so the command was ended" : failure_);
   }
   record(*ending_);
@@ -88,10 +89,14 @@ void Monitor::take_note(Message& note) {
 void Monitor::record(const Ending& ending) {
   outcome_.signal = WIFSIGNALED(ending.wait_status) ? WTERMSIG(ending.wait_status) : 0;
   outcome_.timed_out = ending.timed_out;
+  outcome_.out_of_memory = ending.out_of_memory;
+  outcome_.may_be_repeated = !ending.was_stopped && !ending.lingers;
+  outcome_.output_truncated = output_.finish();
   outcome_.exit_code = ending.timed_out       ? exit_status::timed_out
                        : outcome_.signal != 0 ? exit_status::signal_base + outcome_.signal
                                               : WEXITSTATUS(ending.wait_status);
   if (ending.timed_out) say("the command ran out of time and was ended");
+  if (ending.out_of_memory) say("the command used more memory than --max-memory allows and was ended");
   if (ending.ended_others) say("ended what the command left running; let it run on with --background keep");
 }
 

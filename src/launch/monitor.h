@@ -7,6 +7,7 @@
 #include "base/event_loop.h"
 #include "host/host.h"
 #include "launch/keeper.h"
+#include "launch/output_caps.h"
 #include "launch/proxy_link.h"
 #include "launch/scratch.h"
 #include "launch/signal_relay.h"
@@ -21,6 +22,9 @@ class Monitor {
   [[nodiscard]] const SignalRelay& signals() const { return signals_; }
   [[nodiscard]] const Scratch& scratch() const { return scratch_; }
   [[nodiscard]] Environment environment_for(const std::string& backend) const;
+
+  // In the monitor's child, before the command starts: gives it the streams that the command is to have.
+  void redirect_output() { output_.redirect(); }
 
   // Serves the keeper until the command has ended, unless the keeper meets an obstacle before it starts.
   // Throws Failure if the keeper fails or dies; the tree has then been ended.
@@ -41,6 +45,7 @@ class Monitor {
   SignalRelay signals_;
   Scratch scratch_;
   EventLoop loop_;
+  OutputCaps output_{policy_.process, loop_};
   Environment inside_;
   std::optional<ProxyLink> proxy_;
   Outcome outcome_;

@@ -98,6 +98,11 @@ Handler handler_for(int number) {
     case SYS_msgsnd:
     case SYS_msgrcv:
     case SYS_msgctl: return [](Call& call, Sandbox& sandbox) { return sandbox.ipc.answer(call); };
+#ifdef __x86_64__
+    case SYS_fork:
+    case SYS_vfork:
+#endif
+    case SYS_clone: return start_process;
     case SYS_prctl: return answer_inquiry;
     default: return nullptr;
   }

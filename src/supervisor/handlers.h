@@ -43,6 +43,7 @@ Reply connect_socket(Call& call, Sandbox& sandbox);
 Reply send_signal(Call& call, Sandbox& sandbox);
 Reply signal_descriptor(Call& call, Sandbox& sandbox);
 Reply reach_process(Call& call, Sandbox& sandbox);
+Reply start_process(Call& call, Sandbox& sandbox);
 Reply answer_inquiry(Call& call, Sandbox& sandbox);
 
 }  // namespace sbx

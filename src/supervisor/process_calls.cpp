@@ -71,6 +71,18 @@ Reply reach_process(Call& call, Sandbox& /*sandbox*/) {
   }
 }
 
+Reply start_process(Call& call, Sandbox& sandbox) {
+  const uint64_t limit = sandbox.policy.process.max_processes.value_or(0);
+  if (sandbox.processes.admit(call.thread(), limit)) return Reply::proceed();
+  const std::string program = read_link(AT_FDCWD, process_path(call.thread(), "exe")).value_or("a process");
+  sandbox.guard.refuse({.operation = "fork",
+                        .target = program,
+                        .rule = "the limit of " + std::to_string(limit) + " processes is reached",
+                        .allow_with = {"--max-processes", std::to_string(2 * limit)},
+                        .notable = true});
+  return Errno{EAGAIN};
+}
+
 Reply answer_inquiry(Call& call, Sandbox& sandbox) {
   switch (static_cast<Inquiry>(call.integer(1))) {
     case Inquiry::handshake: {

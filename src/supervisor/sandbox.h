@@ -5,6 +5,7 @@
 #include "supervisor/git_files.h"
 #include "supervisor/ipc_objects.h"
 #include "supervisor/listeners.h"
+#include "supervisor/process_count.h"
 #include "supervisor/socket_copies.h"
 
 namespace sbx {
@@ -24,6 +25,7 @@ struct Sandbox {
   Listeners listeners;
   Listeners host_listeners{std::move(around.host_listeners)};
   IpcObjects ipc;
+  ProcessCount processes;
 };
 
 }  // namespace sbx

@@ -1,0 +1,132 @@
+#include "launch/output_caps.h"
+
+#include <poll.h>
+#include <sys/ioctl.h>
+
+#include <array>
+
+#include "base/files.h"
+
+namespace sbx {
+namespace {
+
+constexpr size_t pipe_size = 64 << 10;
+
+bool is_writable(int stream) {
+  const int flags = ::fcntl(stream, F_GETFL);
+  return flags >= 0 && (flags & O_ACCMODE) != O_RDONLY;
+}
+
+bool lead_to_one_place(int one, int other) {
+  const Result<struct stat> first = stat_at(one);
+  const Result<struct stat> second = stat_at(other);
+  return first && second && same_file(*first, *second) && is_writable(one) && is_writable(other);
+}
+
+bool has_room(int stream) {
+  pollfd event{stream, POLLOUT, 0};
+  return ::poll(&event, 1, 0) > 0;
+}
+
+}  // namespace
+
+OutputCaps::OutputCaps(const ProcessPolicy& policy, EventLoop& loop) : loop_(loop) {
+  if (!policy.max_output && !policy.max_lines) return;
+  buffer_.resize(pipe_size);
+  if (lead_to_one_place(STDOUT_FILENO, STDERR_FILENO)) {
+    add({STDOUT_FILENO, STDERR_FILENO}, policy);
+    return;
+  }
+  for (const int number : {STDOUT_FILENO, STDERR_FILENO}) {
+    if (is_writable(number)) add({number}, policy);
+  }
+}
+
+void OutputCaps::add(std::vector<int> numbers, const ProcessPolicy& policy) {
+  std::array<int, 2> ends{};
+  check(::pipe2(ends.data(), O_CLOEXEC), "make a pipe for the output");
+  streams_.push_back({std::move(numbers), {policy.max_output, policy.max_lines}, Fd(ends[0]), Fd(ends[1])});
+  check(::fcntl(ends[0], F_SETFL, O_NONBLOCK), "set up a pipe for the output");
+  wait_for_input(streams_.back());
+}
+
+void OutputCaps::redirect() {
+  for (Stream& stream : streams_) {
+    for (const int number : stream.numbers) ::dup2(stream.inlet.get(), number);
+    stream.inlet.reset();
+    stream.source.reset();
+  }
+}
+
+void OutputCaps::wait_for_input(Stream& stream) {
+  loop_.watch(stream.source.get(), [this, &stream] {
+    read(stream);
+    if (!stream.unsent.empty()) write(stream);
+  });
+  // Past the head nothing is written, so only this tells that the reader has left.
+  loop_.watch_for(0, stream.numbers.front(), [this, &stream] { hang_up(stream); });
+}
+
+size_t OutputCaps::read(Stream& stream) {
+  const ssize_t size = ::read(stream.source.get(), buffer_.data(), buffer_.size());
+  if (size <= 0) return 0;
+  if (stream.is_finished) return size;
+  const std::string_view head = stream.cut.take({buffer_.data(), static_cast<size_t>(size)});
+  if (!head.empty()) stream.ends_a_line = head.ends_with('\n');
+  stream.unsent += head;
+  return size;
+}
+
+// A slow reader holds up the command, as it would without sbx, but never the monitor.
+void OutputCaps::write(Stream& stream) {
+  const int sink = stream.numbers.front();
+  while (!stream.unsent.empty() && has_room(sink)) {
+    const ssize_t size = ::write(sink, stream.unsent.data(), std::min<size_t>(stream.unsent.size(), PIPE_BUF));
+    if (size < 0 && errno == EAGAIN) break;
+    if (size < 0 && errno != EPIPE) say("cannot pass the output on: " + error_text(errno));
+    if (size < 0) return hang_up(stream);
+    stream.unsent.erase(0, size);
+  }
+  if (stream.unsent.empty()) return wait_for_input(stream);
+  loop_.forget(stream.source.get());
+  loop_.watch_for(POLLOUT, sink, [this, &stream] { write(stream); });
+}
+
+// The command's next write gets SIGPIPE.
+void OutputCaps::hang_up(Stream& stream) {
+  loop_.forget(stream.numbers.front());
+  loop_.forget(stream.source.get());
+  stream.source.reset();
+  stream.unsent.clear();
+}
+
+bool OutputCaps::finish(Stream& stream) {
+  if (!stream.source || stream.is_finished) return false;
+  // Only what is there now: a process left in the background may never stop writing.
+  int waiting = 0;
+  ::ioctl(stream.source.get(), FIONREAD, &waiting);
+  while (waiting > 0) waiting -= std::max<int>(read(stream), 1);
+  stream.is_finished = true;
+
+  const int sink = stream.numbers.front();
+  const std::string_view tail = stream.cut.tail();
+  const bool was_cut = stream.cut.bytes_cut() > 0;
+  if (was_cut && !stream.ends_a_line && stream.numbers.back() == STDERR_FILENO) stream.unsent += '\n';
+  Status written = write_all(sink, std::exchange(stream.unsent, {}));
+  const std::string name = stream.numbers.size() > 1 ? "the output" : sink == STDOUT_FILENO ? "stdout" : "stderr";
+  if (was_cut) say("cut " + std::to_string(stream.cut.bytes_cut()) + " bytes from the middle of " + name);
+  if (written) written = write_all(sink, tail);
+  if (!written && !written.failed_with(EPIPE)) say("cannot pass the output on: " + error_text(written.error().code));
+  wait_for_input(stream);
+  loop_.forget(sink);
+  return was_cut;
+}
+
+bool OutputCaps::finish() {
+  bool was_cut = false;
+  // stderr comes first, so that the line about stdout does not land in the middle of it.
+  for (auto stream = streams_.rbegin(); stream != streams_.rend(); ++stream) was_cut |= finish(*stream);
+  return was_cut;
+}
+
+}  // namespace sbx

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <list>
+#include <string>
+#include <vector>
+
+#include "base/event_loop.h"
+#include "base/fd.h"
+#include "launch/head_and_tail.h"
+#include "policy/policy.h"
+
+namespace sbx {
+
+// Under max_output or max_lines, the command writes to pipes, and the monitor passes on the head and tail of each.
+// With neither, this does nothing.
+class OutputCaps {
+ public:
+  OutputCaps(const ProcessPolicy& policy, EventLoop& loop);
+
+  // In the monitor's child: makes the pipes its stdout and stderr.
+  void redirect();
+
+  // Writes the tails, once the command has ended, and tells whether anything was cut. Later output is dropped.
+  bool finish();
+
+ private:
+  struct Stream {
+    std::vector<int> numbers;  // both, if they lead to one place: two pipes would lose their order
+    HeadAndTail cut;
+    Fd source, inlet;
+    std::string unsent;
+    bool ends_a_line = true;
+    bool is_finished = false;
+  };
+
+  void add(std::vector<int> numbers, const ProcessPolicy& policy);
+  void wait_for_input(Stream& stream);
+  size_t read(Stream& stream);
+  void write(Stream& stream);
+  void hang_up(Stream& stream);
+  bool finish(Stream& stream);
+
+  EventLoop& loop_;
+  std::list<Stream> streams_;
+  std::string buffer_;
+};
+
+}  // namespace sbx
