@@ -29,21 +29,25 @@ uint64_t rights_of_stream(int stream) {
 
 }  // namespace
 
+void add_grants(int built, const Ruleset& ruleset) {
+  for (const Grant& grant : ruleset.grants) {
+    const Result<Fd> top = open_without_links(AT_FDCWD, grant.path, O_PATH);
+    if (!top) continue;
+    const uint64_t rights = grant.rights & ruleset.handled.files;
+    if (grant.entries.empty()) add_rule(built, top->get(), rights, grant.path);
+    for (const std::string& name : grant.entries) {
+      // A rule on a link itself grants nothing.
+      const Result<Fd> entry = open_at(top->get(), name, O_PATH | O_NOFOLLOW);
+      if (entry) add_rule(built, entry->get(), rights, name);
+    }
+  }
+}
+
 Fd build_ruleset(const Ruleset& ruleset) {
   const landlock::Handled& handled = ruleset.handled;
   if (handled.files == 0) return {};
   Fd built(check(::syscall(SYS_landlock_create_ruleset, &handled, sizeof handled, 0), "make a Landlock ruleset"));
-  for (const Grant& grant : ruleset.grants) {
-    const Result<Fd> top = open_without_links(AT_FDCWD, grant.path, O_PATH);
-    if (!top) continue;
-    const uint64_t rights = grant.rights & handled.files;
-    if (grant.entries.empty()) add_rule(built.get(), top->get(), rights, grant.path);
-    for (const std::string& name : grant.entries) {
-      // A rule on a link itself grants nothing.
-      const Result<Fd> entry = open_at(top->get(), name, O_PATH | O_NOFOLLOW);
-      if (entry) add_rule(built.get(), entry->get(), rights, name);
-    }
-  }
+  add_grants(built.get(), ruleset);
   for (int stream = 0; stream <= 2; ++stream) {
     add_rule(built.get(), stream, rights_of_stream(stream) & handled.files, "a standard stream");
   }

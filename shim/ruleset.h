@@ -26,5 +26,8 @@ namespace shim {
 // A path that has gone or has become a link gets no grant. Empty if the Ruleset handles nothing.
 Fd build_ruleset(const Ruleset& ruleset);
 
+// Any process that has the descriptor can add more, until it is applied.
+void add_grants(int built, const Ruleset& ruleset);
+
 }  // namespace shim
 }  // namespace sbx

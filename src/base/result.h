@@ -25,7 +25,8 @@ class [[nodiscard]] Result {
   const T& operator*() const { return std::get<0>(content_); }
   T* operator->() { return &**this; }
   const T* operator->() const { return &**this; }
-  [[nodiscard]] T value_or(T fallback) const { return *this ? **this : std::move(fallback); }
+  [[nodiscard]] T value_or(T fallback) const& { return *this ? **this : std::move(fallback); }
+  [[nodiscard]] T value_or(T fallback) && { return std::move(*this ? **this : fallback); }
 
  private:
   std::variant<T, Errno> content_;

@@ -9,13 +9,14 @@ namespace sbx {
 Layout::Layout(const Policy& policy) : tree_(policy.files), disk_(policy.places.state) {
   if (policy.files.unrestricted) return;
   std::vector<const FileRule*> hidden;
-  for (const FileRule& rule : policy.files.rules) {
-    if (rule.effect > Effect::write) continue;
-    if (!rule.pattern.empty()) {
-      hides_by_name = true;
-    } else if (standing(rule.path).access == &rule) {
-      (rule.effect == Effect::none ? hidden : readable).push_back(&rule);
-      if (rule.effect == Effect::write) writable.push_back(&rule);
+  hides_by_name = std::ranges::any_of(
+      policy.files.rules, [](const FileRule& rule) { return rule.effect == Effect::none && !rule.pattern.empty(); });
+  for (const FileRule* rule : tree_.leading_rules()) {
+    if (rule->effect == Effect::none) {
+      hidden.push_back(rule);
+    } else if (standing(rule->path).access == rule) {  // a pattern or a ceiling can still overrule it
+      readable.push_back(rule);
+      if (rule->effect == Effect::write) writable.push_back(rule);
     }
   }
   for (const FileRule* rule : hidden) {

@@ -14,6 +14,7 @@ class Layout {
   explicit Layout(const Policy& policy);
 
   [[nodiscard]] Standing standing(std::string_view path) const { return tree_.standing(path, disk_); }
+  [[nodiscard]] const FileTree& tree() const { return tree_; }
   [[nodiscard]] bool in_writable_tree(std::string_view path) const;
 
   std::vector<const FileRule*> readable;  // the writable ones too

@@ -74,7 +74,7 @@ std::vector<Mount> plan_mounts(const Plan& plan, const Policy& policy) {
   Wanted wanted;
   if ((plan.namespaces & CLONE_NEWPID) != 0) wanted["/proc"] = Kind::proc;
   if (!policy.files.unrestricted) {
-    const Layout layout(policy);
+    const Layout& layout = *plan.layout;
     wanted["/dev"] = Kind::devices;
     for (const FileRule* rule : layout.readable) wanted.emplace(rule->path, kind_of_grant(*rule, layout));
     // The supervisor lives on /proc, and writes there for the command.

@@ -105,7 +105,8 @@ Plan make_plan(const Policy& policy, const Host& host, Shape shape) {
       .kept_capabilities = capabilities_to_keep(policy),
   };
   require_a_backend(plan, policy, host);
-  const Layout layout(policy);
+  plan.layout = std::make_shared<Layout>(policy);
+  const Layout& layout = *plan.layout;
   plan.supervision = share_out(plan, policy, host, layout, shape);
   plan.traits = choose_traits(plan, policy, host, shape);
   plan.guarantees = list_guarantees(plan, policy, host, layout);

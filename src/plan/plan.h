@@ -1,10 +1,12 @@
 #pragma once
 
+#include <memory>
 #include <string>
 #include <vector>
 
 #include "host/host.h"
 #include "plan/filter.h"
+#include "plan/layout.h"
 #include "policy/policy.h"
 #include "policy/supervision.h"
 #include "shim/ruleset.h"
@@ -36,6 +38,7 @@ struct Plan {
   Traits traits = 0;
   uint32_t kept_capabilities = 0;
   std::vector<Guarantee> guarantees;
+  std::shared_ptr<const Layout> layout;  // points into the policy
 
   [[nodiscard]] std::string backend() const {
     return namespaces != 0 ? "namespace" : has_landlock ? "landlock" : "none";
@@ -49,8 +52,12 @@ Plan make_plan(const Policy& policy, const Host& host, Shape shape = Shape::comm
 // Throws Failure for a guarantee that is not enforced, or with --best-effort returns a warning for each.
 Strings require_guarantees(const Plan& plan, const Policy& policy, const Host& host);
 
-// These look at the disk, and the first two must see it as the command will.
-Ruleset command_ruleset(const Plan& plan, const Policy& policy, const Host& host);
+// Most of the command's grants are on the same files in every mount namespace, and can be made outside it.
+enum class Grants : uint8_t { all, on_host_files, on_own_mounts };
+
+// These look at the disk. Grants on the sandbox's own mounts must be planned and added from among them.
+Ruleset command_ruleset(const Plan& plan, const Policy& policy, const Host& host, Grants which = Grants::all);
+landlock::Handled handled_for_command(const Plan& plan, const Policy& policy, const Host& host);
 Ruleset supervisor_ruleset(const Plan& plan, const Policy& policy, const Host& host);
 std::vector<Mount> plan_mounts(const Plan& plan, const Policy& policy);  // parents first
 

@@ -2,7 +2,7 @@
 #include <sched.h>
 
 #include <algorithm>
-#include <set>
+#include <unordered_map>
 
 #include "base/files.h"
 #include "base/path.h"
@@ -15,48 +15,67 @@ namespace {
 // Landlock cannot carve a hole in a grant, so a tree with one is granted as the siblings along the way to it.
 class ReadGrants {
  public:
-  ReadGrants(const Layout& layout, const Plan& plan, const Policy& policy, std::vector<Grant>& grants)
+  ReadGrants(const Plan& plan, const Policy& policy, std::vector<Grant>& grants)
       : grants_(grants), lists_ancestors_(!plan.supervised && plan.namespaces != 0) {
-    for (const FileRule* hole : layout.holes) leave_out(hole->path);
+    for (const FileRule* hole : plan.layout->holes) leave_out(hole->path);
     if (policy.process.hide_others && (plan.namespaces & CLONE_NEWPID) == 0 && plan.supervised) leave_out("/proc");
   }
 
   void cover(const std::string& path) {
-    if (holes_.contains(path)) return;
-    if (!ancestors_.contains(path)) {
-      grants_.push_back({path, landlock::reading});
-      return;
+    if (const Names* beside = left_out_of(parent_path(path)); beside != nullptr && path != "/") {
+      const auto known = std::ranges::find(*beside, base_name(path), &Name::spelling);
+      if (known != beside->end() && known->is_hole) return;
     }
-    // This right reaches into the holes too, where only a mount then keeps the names from view.
-    if (lists_ancestors_) grants_.push_back({path, landlock::read_dir});
-    Grant siblings{path, landlock::reading};
-    const bool ignores_case = directory_ignores_case(AT_FDCWD, path);
-    for (DirectoryEntry& entry : list_directory(AT_FDCWD, path).value_or({})) {
-      const std::string child = child_path(path, entry.name);
-      if (entry.type == DT_LNK || holes_.contains(child)) continue;
-      if (ancestors_.contains(child)) {
-        cover(child);
-      } else if (!ignores_case || !is_other_spelling(child)) {
-        siblings.entries.push_back(std::move(entry.name));
+    const Names* left_out = left_out_of(path);
+    // On an ancestor the right to list reaches into the holes too, where only a mount then keeps the names from view.
+    if (left_out == nullptr || lists_ancestors_) {
+      grants_.push_back({path, left_out == nullptr ? landlock::reading : landlock::read_dir});
+    }
+    if (left_out != nullptr) cover_entries(path, *left_out);
+  }
+
+ private:
+  struct Name {
+    std::string_view spelling;
+    std::string fold;
+    bool is_hole;  // else it is on the way to one
+  };
+  using Names = std::vector<Name>;
+
+  void leave_out(std::string_view path) {
+    for (bool is_hole = true; path != "/"; path = parent_path(path), is_hole = false) {
+      Names& names = left_out_[parent_path(path)];
+      const auto known = std::ranges::find(names, base_name(path), &Name::spelling);
+      if (known != names.end()) {
+        known->is_hole |= is_hole;
+        return;
       }
+      names.push_back({base_name(path), folded(base_name(path)), is_hole});
+    }
+  }
+
+  [[nodiscard]] const Names* left_out_of(std::string_view directory) const {
+    const auto found = left_out_.find(directory);
+    return found == left_out_.end() ? nullptr : &found->second;
+  }
+
+  void cover_entries(const std::string& path, const Names& left_out) {
+    Grant siblings{path, landlock::reading};
+    for (DirectoryEntry& entry : list_directory(AT_FDCWD, path).value_or({})) {
+      if (entry.type == DT_LNK) continue;
+      if (std::ranges::find(left_out, folded(entry.name), &Name::fold) != left_out.end()) {
+        const bool is_exact = std::ranges::find(left_out, entry.name, &Name::spelling) != left_out.end();
+        if (is_exact) cover(child_path(path, entry.name));
+        if (is_exact || directory_ignores_case(AT_FDCWD, path)) continue;
+      }
+      siblings.entries.push_back(std::move(entry.name));
     }
     if (!siblings.entries.empty()) grants_.push_back(std::move(siblings));
   }
 
- private:
-  void leave_out(std::string_view path) {
-    holes_.insert(path);
-    while (path != "/" && ancestors_.insert(parent_path(path)).second) path = parent_path(path);
-  }
-
-  [[nodiscard]] bool is_other_spelling(const std::string& path) const {
-    const auto alike = [fold = folded(path)](std::string_view known) { return folded(known) == fold; };
-    return std::ranges::any_of(holes_, alike) || std::ranges::any_of(ancestors_, alike);
-  }
-
   std::vector<Grant>& grants_;
   bool lists_ancestors_;
-  std::set<std::string_view> holes_, ancestors_;
+  std::unordered_map<std::string_view, Names> left_out_;  // by directory
 };
 
 void grant_writes(const Layout& layout, const Plan& plan, std::vector<Grant>& grants) {
@@ -69,20 +88,35 @@ void grant_writes(const Layout& layout, const Plan& plan, std::vector<Grant>& gr
 
 }  // namespace
 
-Ruleset command_ruleset(const Plan& plan, const Policy& policy, const Host& host) {
+landlock::Handled handled_for_command(const Plan& plan, const Policy& policy, const Host& host) {
   using namespace landlock;
   if (!plan.confined) return {};
   const Handled& known = host.landlock.handles;
-  Ruleset ruleset{{.files = known.files & (reading | writing | make_devices | resolve_unix), .scopes = known.scopes}};
-  if (!policy.network.enabled && !plan.supervision.own_network) ruleset.handled.network = known.network;
+  const bool shares_closed_network = !policy.network.enabled && !plan.supervision.own_network;
+  return {known.files & (reading | writing | make_devices | resolve_unix), shares_closed_network ? known.network : 0,
+          known.scopes};
+}
+
+Ruleset command_ruleset(const Plan& plan, const Policy& policy, const Host& host, Grants which) {
+  using namespace landlock;
+  Ruleset ruleset{handled_for_command(plan, policy, host)};
+  if (ruleset.handled.files == 0 || (which == Grants::on_own_mounts && plan.namespaces == 0)) return ruleset;
   if (policy.files.unrestricted) {
     ruleset.grants.push_back({"/", reading | writing});
     return ruleset;
   }
-  const Layout layout(policy);
-  ReadGrants reads(layout, plan, policy, ruleset.grants);
-  for (const FileRule* root : layout.readable) reads.cover(root->path);
-  if (plan.namespaces != 0) ruleset.grants.push_back({"/dev/pts", plan.supervised ? reading : reading | write_file});
+  const Layout& layout = *plan.layout;
+  ReadGrants reads(plan, policy, ruleset.grants);
+  if (which != Grants::on_own_mounts) {
+    for (const FileRule* root : layout.readable) reads.cover(root->path);
+  }
+  if (which != Grants::on_host_files && plan.namespaces != 0) {
+    for (const FileRule* root : layout.readable) {
+      if (root->kind == PathKind::shared_memory || root->path.starts_with("/proc/")) reads.cover(root->path);
+    }
+    if (layout.standing("/proc").effect() != Effect::none) reads.cover("/proc");
+    ruleset.grants.push_back({"/dev/pts", plan.supervised ? reading : reading | write_file});
+  }
   // Under a supervisor the command has no write right of its own, so a dead supervisor leaves it none.
   if (!plan.supervised) grant_writes(layout, plan, ruleset.grants);
   return ruleset;
@@ -94,7 +128,7 @@ Ruleset supervisor_ruleset(const Plan& plan, const Policy& policy, const Host& h
   // Without `refer`, a ruleset would forbid every move between directories.
   if (!plan.supervised || policy.files.unrestricted || (known & refer) == 0) return {};
   Ruleset ruleset{{.files = known & (writing | make_devices)}};
-  grant_writes(Layout(policy), plan, ruleset.grants);
+  grant_writes(*plan.layout, plan, ruleset.grants);
   for (const char* path : {"/dev/pts", "/proc"}) ruleset.grants.push_back({path, write_file | landlock::truncate});
   return ruleset;
 }

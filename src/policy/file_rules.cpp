@@ -57,13 +57,14 @@ class Expansion {
         policy_{.workspace = workspace_, .git = requests.git, .new_repositories = requests.new_repositories} {}
 
   FilePolicy finish() && {
+    policy_.rules.reserve(2 * requests_.paths.size() + 2 * default_guarded_names.size());
     add_devices();
     hide_state();
     for (const PathRequest& request : requests_.paths) add_request(request);
     add_grants();
 
     // What follows depends on what the rules so far let the command do.
-    const FilePolicy requested = policy_;
+    FilePolicy requested = policy_with(std::exchange(policy_.rules, {}));
     const FileTree tree(requested);
     settle_cache(tree);
     add_private_tmp(tree);
@@ -71,6 +72,8 @@ class Expansion {
     lift_defaults();
     guard_tops(tree);
     guard_repository(tree);
+    std::ranges::move(policy_.rules, std::back_inserter(requested.rules));
+    policy_.rules = std::move(requested.rules);
     return std::move(policy_);
   }
 
@@ -80,6 +83,12 @@ class Expansion {
     Resolution place;
     PathKind kind;
   };
+
+  [[nodiscard]] FilePolicy policy_with(std::vector<FileRule> rules) const {
+    FilePolicy copy = policy_;
+    copy.rules = std::move(rules);
+    return copy;
+  }
 
   void add(FileRule rule, std::string path) {
     rule.path = std::move(path);

@@ -1,6 +1,7 @@
 #include "policy/file_tree.h"
 
 #include <algorithm>
+#include <unordered_map>
 
 #include "base/path.h"
 
@@ -152,30 +153,42 @@ FileTree::FileTree(const FilePolicy& policy)
     : policy_(policy),
       everything_{.path = "/", .effect = Effect::write, .kind = PathKind::unguarded, .origin = "no file rules"},
       no_new_repository_{.path = ".git", .effect = Effect::protect, .origin = "no new repositories"} {
-  for (const FileRule& rule : policy.rules) add(root_, rule);
+  std::unordered_map<std::string_view, RuleNode*> directories;  // most rules share a few
+  for (const FileRule& rule : policy.rules) {
+    RuleNode*& directory = directories[parent_path(rule.path)];
+    if (directory == nullptr) directory = descend(&root_, parent_path(rule.path));
+    add(descend(directory, base_name(rule.path)), rule);
+  }
   for (const std::string& name : policy.guarded_names) {
-    add(work_tree_,
+    add(descend(&work_tree_, name),
         guarded_rules_.emplace_back(FileRule{.path = name, .effect = Effect::protect, .origin = "default"}));
   }
 }
 
-void FileTree::add(RuleNode& root, const FileRule& rule) {
-  RuleNode* node = &root;
-  const auto descend_literally = [&](std::string_view name) {
+RuleNode* FileTree::descend(RuleNode* node, std::string_view names) {
+  while (!names.empty()) {
+    const std::string_view name = names.substr(0, names.find('/'));
+    names.remove_prefix(std::min(name.size() + 1, names.size()));
+    if (name.empty()) continue;
     std::string fold = folded(name);
     const auto [first, last] = node->literal.equal_range(fold);
-    const auto found = std::find_if(first, last, [&](const auto& child) { return child.second->name == name; });
-    if (found != last) return found->second;
-    return node->literal.emplace(std::move(fold), &nodes_.emplace_back(RuleNode{std::string(name)}))->second;
-  };
-  for (const std::string_view name : split(rule.path, '/')) node = descend_literally(name);
+    auto found = std::find_if(first, last, [&](const auto& child) { return child.second->name == name; });
+    if (found == last) {
+      found = node->literal.emplace_hint(last, std::move(fold), &nodes_.emplace_back(RuleNode{std::string(name)}));
+    }
+    node = found->second;
+  }
+  return node;
+}
+
+void FileTree::add(RuleNode* node, const FileRule& rule) {
   for (const std::string& name : rule.pattern) {
     if (name == "**") {
       if (&name == &rule.pattern.back()) break;  // a rule covers what is beneath it anyway
       if (node->any_depth == nullptr) node->any_depth = &nodes_.emplace_back(RuleNode{.repeats = true});
       node = node->any_depth;
     } else if (name.find('*') == std::string::npos) {
-      node = descend_literally(name);
+      node = descend(node, name);
     } else {
       const auto found = std::ranges::find(node->wildcards, name, &RuleNode::name);
       node =
@@ -183,6 +196,21 @@ void FileTree::add(RuleNode& root, const FileRule& rule) {
     }
   }
   node->rules.push_back(&rule);
+}
+
+std::vector<const FileRule*> FileTree::leading_rules() const {
+  std::vector<const FileRule*> leaders;
+  const auto consider = [&](const RuleNode& node) {
+    const FileRule* best = nullptr;
+    for (const FileRule* rule : node.rules) {
+      const bool counts = rule->effect <= Effect::write && rule->pattern.empty();
+      if (counts && (best == nullptr || outranks(*rule, *best))) best = rule;
+    }
+    if (best != nullptr) leaders.push_back(best);
+  };
+  consider(root_);
+  std::ranges::for_each(nodes_, consider);
+  return leaders;
 }
 
 Standing FileTree::standing(std::string_view path, const Disk& disk) const {

@@ -50,9 +50,13 @@ class FileTree {
   // The path is absolute and has no link on the way.
   [[nodiscard]] Standing standing(std::string_view path, const Disk& disk) const;
 
+  // For each literal path that has any, the none, read or write rule that outranks the others on it.
+  [[nodiscard]] std::vector<const FileRule*> leading_rules() const;
+
  private:
   class Walk;
-  void add(RuleNode& root, const FileRule& rule);
+  RuleNode* descend(RuleNode* node, std::string_view names);
+  void add(RuleNode* node, const FileRule& rule);
 
   const FilePolicy& policy_;
   std::deque<RuleNode> nodes_;

@@ -12,9 +12,11 @@ constexpr size_t most_links = 40;  // the kernel's limit
 
 // The next name to visit is at the back.
 void push_names(std::vector<std::string_view>& pending, std::string_view path) {
-  std::vector<std::string_view> names = split(path, '/');
-  std::erase(names, ".");
-  pending.insert(pending.end(), names.rbegin(), names.rend());
+  while (!path.empty()) {
+    const std::string_view name = base_name(path);
+    if (!name.empty() && name != ".") pending.push_back(name);
+    path.remove_suffix(std::min(name.size() + 1, path.size()));
+  }
 }
 
 }  // namespace
@@ -32,6 +34,7 @@ const Resolver::Entry& Resolver::look_up(const std::string& path) {
 
 Resolution Resolver::resolve(std::string_view base, std::string_view path) {
   std::vector<std::string_view> pending;
+  pending.reserve(16);
   push_names(pending, path);
   if (!path.starts_with('/')) push_names(pending, base);
 
