@@ -55,7 +55,9 @@ def test_neither_the_secret_nor_a_key_is_within_reach_or_on_record(box, internet
     internet.serve()
     done = box.sh("""
         curl -sf -H "Key: $TOKEN" https://api.test; env
-        cat /proc/[0-9]*/{environ,cmdline} "${SSL_CERT_FILE%/*}"/*.pem || true""",
+        monitor=$(cut -d ' ' -f 4 /proc/$PPID/stat)  # only this run's processes: other tests use the same secret
+        for pid in $monitor $(pgrep -P $monitor) $$; do cat /proc/$pid/{environ,cmdline} || true; done
+        cat "${SSL_CERT_FILE%/*}"/*.pem || true""",
                   flags=[*masked, "--report", box.top / "report"]).expect(0)
     records = [path.read_text() for path in (box.top / "report", *box.home.glob(".local/state/sbx/log*"))]
     assert "BEGIN CERTIFICATE" in done.stdout and "PRIVATE KEY" not in done.stdout
