@@ -80,12 +80,14 @@ std::string Call::link_of(int descriptor) const {
   return process_path(thread(), descriptor == AT_FDCWD ? "cwd" : "fd/" + std::to_string(descriptor));
 }
 
-Result<uint64_t> Call::status(std::string_view key, int base) const {
-  const Result<std::string> text = read_file(AT_FDCWD, process_path(thread(), "status"), 1 << 20);
-  if (!text) return text.error();
-  const std::optional<uint64_t> value = parse_number<uint64_t>(proc_field(*text, key), base);
-  if (!value) return Errno{ESRCH};
-  return *value;
+Result<mode_t> Call::umask() const {
+  const std::optional<mode_t> mask = parse_number<mode_t>(proc_field(files_->status().value_or({}), "Umask"), 8);
+  if (!mask) return Errno{ESRCH};
+  return *mask;
+}
+
+pid_t Call::process() const {
+  return parse_number<pid_t>(proc_field(files_->status().value_or({}), "Tgid")).value_or(0);
 }
 
 bool Call::is_waiting() const {

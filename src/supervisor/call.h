@@ -10,6 +10,7 @@
 
 #include "base/fd.h"
 #include "base/result.h"
+#include "supervisor/thread_files.h"
 
 namespace sbx {
 
@@ -47,7 +48,8 @@ struct Reply {
 // What is read is a copy: decide on the copy and act on the copy.
 class Call {
  public:
-  Call(int listener, const seccomp_notif& notice) : listener_(listener), notice_(notice) {}
+  Call(int listener, const seccomp_notif& notice, std::shared_ptr<ThreadFiles> files)
+      : listener_(listener), notice_(notice), files_(std::move(files)) {}
 
   [[nodiscard]] int number() const { return notice_.data.nr; }
   [[nodiscard]] pid_t thread() const { return static_cast<pid_t>(notice_.pid); }
@@ -69,9 +71,10 @@ class Call {
 
   // The /proc link of one of the caller's descriptors, or of its directory for AT_FDCWD.
   [[nodiscard]] std::string link_of(int descriptor) const;
-  // One value of the caller's /proc status.
-  [[nodiscard]] Result<uint64_t> status(std::string_view key, int base) const;
-  [[nodiscard]] pid_t process() const { return static_cast<pid_t>(status("Tgid", 10).value_or(0)); }
+  // Only for the thread that answers calls. What it yields is the caller's if is_waiting() holds afterwards.
+  [[nodiscard]] ThreadFiles& files() const { return *files_; }
+  [[nodiscard]] Result<mode_t> umask() const;
+  [[nodiscard]] pid_t process() const;
 
   // False once the caller has died or been interrupted, after which its id may name another thread.
   [[nodiscard]] bool is_waiting() const;
@@ -94,6 +97,7 @@ class Call {
 
   int listener_;
   seccomp_notif notice_;
+  std::shared_ptr<ThreadFiles> files_;
   std::vector<Copy> copies_;
 };
 

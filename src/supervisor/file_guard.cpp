@@ -185,7 +185,7 @@ FileGuard::Lock::~Lock() {
 }
 
 Status adopt_umask(const Call& call) {
-  const Result<uint64_t> mask = call.status("Umask", 8);
+  const Result<mode_t> mask = call.umask();
   if (!mask) return mask.error();
   ::umask(*mask);
   return Done{};

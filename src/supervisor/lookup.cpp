@@ -88,7 +88,7 @@ Status Lookup::to_entry(int directory, const std::string& text) {
 Result<bool> Lookup::take_shortcut(int directory, std::string_view text) {
   std::vector<std::string_view> names = split(text, '/');
   if (names.empty() || contains(names, "..")) return false;
-  std::string parent = text.starts_with('/') ? "/" : read_link(AT_FDCWD, call_.link_of(directory)).value_or({});
+  std::string parent = text.starts_with('/') ? "/" : call_.files().link_text(directory).value_or({});
   if (!parent.starts_with('/') || parent.ends_with(deleted_mark)) return false;
   const std::string_view last = names.back();
   names.pop_back();
@@ -204,8 +204,7 @@ Status Lookup::follow_proc_link() {
 }
 
 Status Lookup::to_descriptor(int descriptor) {
-  Result<Fd> file = open_at(AT_FDCWD, call_.link_of(descriptor), O_PATH);
-  if (file.failed_with(ENOENT)) return Errno{EBADF};
+  Result<Fd> file = call_.files().file(descriptor);
   if (file && !call_.is_waiting()) return Errno{ESRCH};
   return adopt(std::move(file));
 }

@@ -15,7 +15,7 @@ struct Place {
   Fd parent;         // empty if a descriptor named the file
   std::string name;  // in `parent`
   bool wants_directory = false;
-  Fd file;  // O_PATH; empty until it has been looked up and found
+  Fd file;  // often O_PATH; empty until it has been looked up and found
   struct stat info {};
 
   // ".", ".." and "/" name no entry, and the kernel refuses to make, move or remove them.

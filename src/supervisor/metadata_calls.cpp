@@ -9,8 +9,6 @@
 #include <array>
 
 #include "base/files.h"
-#include "base/processes.h"
-#include "base/text.h"
 #include "supervisor/handlers.h"
 
 // A call on a descriptor cannot be left to the kernel either: another thread could put a different file in its place.
@@ -19,18 +17,12 @@ namespace {
 
 using Times = std::array<timespec, 2>;
 
-bool is_only_a_path(const Call& call, int descriptor) {
-  const std::string name = process_path(call.thread(), "fdinfo/" + std::to_string(descriptor));
-  const std::string facts = read_file(AT_FDCWD, name, 1 << 20).value_or({});
-  return (parse_number<int>(proc_field(facts, "flags"), 8).value_or(O_PATH) & O_PATH) != 0;
-}
-
 Result<Place> open_descriptor(Call& call, int descriptor) {
-  // The mode of a /proc link shows what the descriptor is open for, which is nothing for O_PATH and for access mode 3.
-  const Result<struct stat> link = descriptor < 0 ? Errno{EBADF} : stat_at(AT_FDCWD, call.link_of(descriptor));
-  if (!link || ((link->st_mode & (S_IRUSR | S_IWUSR)) == 0 && is_only_a_path(call, descriptor))) return Errno{EBADF};
+  if (descriptor < 0) return Errno{EBADF};
   Lookup lookup(call);
   if (const Status found = lookup.to_descriptor(descriptor); !found) return found.error();
+  const bool is_borrowed_open = (::fcntl(lookup.place.file.get(), F_GETFL) & O_PATH) == 0;
+  if (!is_borrowed_open && !call.files().is_open(descriptor)) return Errno{EBADF};
   return std::move(lookup.place);
 }
 
@@ -77,7 +69,9 @@ Reply change_mode(Call& call, Sandbox& sandbox) {
       by_descriptor ? open_descriptor(call, call.integer(0)) : named_file(call, sandbox, call.integer(3));
   if (place && S_ISLNK(place->info.st_mode)) return Errno{EOPNOTSUPP};
   return change(sandbox, place, [&](int file) {
-    return status_of(::chmod(descriptor_path(file).c_str(), call.argument(by_descriptor ? 1 : 2)));
+    const auto mode = static_cast<mode_t>(call.argument(by_descriptor ? 1 : 2));
+    const Status changed = status_of(::fchmod(file, mode));
+    return changed.failed_with(EBADF) ? status_of(::chmod(descriptor_path(file).c_str(), mode)) : changed;
   });
 }
 

@@ -48,7 +48,7 @@ void SocketCopies::keep(int socket) {
 }
 
 Result<Socket> SocketCopies::find(const Call& call, int descriptor) {
-  const Result<std::string> link = descriptor < 0 ? Errno{EBADF} : read_link(AT_FDCWD, call.link_of(descriptor));
+  const Result<std::string> link = descriptor < 0 ? Errno{EBADF} : call.files().link_text(descriptor);
   if (!link) return Errno{EBADF};
   const std::optional<ino_t> inode = socket_inode(*link);
   if (!inode) return Errno{ENOTSOCK};

@@ -37,7 +37,10 @@ void Supervisor::serve(Fd listener) {
 void Supervisor::answer(seccomp_notif& notice) {
   const std::scoped_lock lock(busy_);
   modernize(notice.data);
-  Call call(listener_.get(), notice);
+  std::shared_ptr<ThreadFiles>& files = threads_.at(notice.pid % threads_.size());
+  const auto thread = static_cast<pid_t>(notice.pid);
+  if (!files || files->thread() != thread) files = std::make_shared<ThreadFiles>(thread);
+  Call call(listener_.get(), notice, files);
   Reply reply = decide_and_act(call);
   if (reply.kind == Reply::Kind::later) return waits_.start(call, std::move(reply.work));
   if (call.answer(reply) || reply.kind == Reply::Kind::proceed || reply.value < 0 || !process_info(call.thread()))

@@ -36,6 +36,7 @@ class Supervisor {
   Sandbox sandbox_;
   Waits waits_;
   std::deque<Undelivered> undelivered_;
+  std::array<std::shared_ptr<ThreadFiles>, 16> threads_;  // the latest callers
 };
 
 }  // namespace sbx

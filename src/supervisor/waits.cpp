@@ -7,6 +7,10 @@
 #include <system_error>
 #include <thread>
 
+#include "base/files.h"
+#include "base/processes.h"
+#include "base/text.h"
+
 namespace sbx {
 namespace {
 
@@ -24,9 +28,12 @@ void mask_interruption(int how) {
 
 // Once its call is received, only a fatal signal wakes the caller. So the supervisor watches for the others.
 bool has_signal_to_handle(const Call& call) {
-  uint64_t pending = call.status("SigPnd", 16).value_or(0);
-  if (call.process() == call.thread()) pending |= call.status("ShdPnd", 16).value_or(0);
-  return (pending & ~call.status("SigBlk", 16).value_or(UINT64_MAX)) != 0;
+  const std::string status = read_file(AT_FDCWD, process_path(call.thread(), "status"), 1 << 20).value_or({});
+  const auto signals = [&](std::string_view key) {
+    return parse_number<uint64_t>(proc_field(status, key), 16).value_or(0);
+  };
+  const bool is_first_thread = proc_field(status, "Tgid") == proc_field(status, "Pid");
+  return ((signals("SigPnd") | (is_first_thread ? signals("ShdPnd") : 0)) & ~signals("SigBlk")) != 0;
 }
 
 void wait_and_answer(const Call& call, std::function<Reply()> work) {

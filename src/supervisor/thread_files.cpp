@@ -1,0 +1,71 @@
+#include "supervisor/thread_files.h"
+
+#include <sys/syscall.h>
+
+#include <array>
+
+#include "base/files.h"
+#include "base/processes.h"
+#include "base/text.h"
+
+namespace sbx {
+namespace {
+
+std::string link_name(int descriptor) { return descriptor == AT_FDCWD ? "cwd" : "fd/" + std::to_string(descriptor); }
+
+}  // namespace
+
+template <class Use>
+auto ThreadFiles::with_folder(Use use) {
+  if (folder_) {
+    if (auto result = use(folder_.get())) return result;
+  }
+  folder_ = Fd(::open(process_path(thread_, "").c_str(), O_PATH | O_CLOEXEC));
+  return use(folder_.get());
+}
+
+Result<std::string> ThreadFiles::link_text(int descriptor) {
+  return with_folder([&](int folder) { return read_link(folder, link_name(descriptor)); });
+}
+
+Result<Fd> ThreadFiles::borrow(int descriptor) {
+  if (!can_borrow_ || descriptor < 0) return Errno{EPERM};
+  constexpr unsigned any_thread = O_EXCL;  // PIDFD_THREAD; without it, only a process's first thread has a pidfd
+  if (!handle_) handle_ = Fd(::syscall(SYS_pidfd_open, thread_, any_thread));
+  if (!handle_) handle_ = Fd(::syscall(SYS_pidfd_open, thread_, 0));
+  Fd copy(handle_ ? ::syscall(SYS_pidfd_getfd, handle_.get(), descriptor, 0) : -1);
+  if (copy) return copy;
+  const Errno error = Errno::last();
+  can_borrow_ = handle_ && (error.code == EBADF || error.code == ESRCH);
+  handle_.reset();
+  return error;
+}
+
+Result<Fd> ThreadFiles::file(int descriptor) {
+  if (Result<Fd> borrowed = borrow(descriptor)) return borrowed;
+  Result<Fd> found = with_folder([&](int folder) { return open_at(folder, link_name(descriptor), O_PATH); });
+  if (found.failed_with(ENOENT)) return Errno{EBADF};
+  return found;
+}
+
+bool ThreadFiles::is_open(int descriptor) {
+  if (descriptor < 0) return false;
+  // The mode of the link shows what the descriptor is open for, which is nothing for O_PATH and for access mode 3.
+  const Result<struct stat> link = with_folder([&](int folder) { return stat_at(folder, link_name(descriptor)); });
+  if (!link || (link->st_mode & (S_IRUSR | S_IWUSR)) != 0) return static_cast<bool>(link);
+  const std::string facts = read_file(folder_.get(), "fdinfo/" + std::to_string(descriptor), 1 << 20).value_or({});
+  return (parse_number<int>(proc_field(facts, "flags"), 8).value_or(O_PATH) & O_PATH) == 0;
+}
+
+Result<std::string> ThreadFiles::status() {
+  std::array<char, 512> start;  // NOLINT(*-member-init): filled by the call
+  ssize_t length = status_ ? ::pread(status_.get(), start.data(), start.size(), 0) : -1;
+  if (length <= 0) {
+    status_ = Fd(::open(process_path(thread_, "status").c_str(), O_RDONLY | O_CLOEXEC));
+    length = ::pread(status_.get(), start.data(), start.size(), 0);
+  }
+  if (length <= 0) return Errno{ESRCH};
+  return std::string(start.data(), length);
+}
+
+}  // namespace sbx

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <sys/stat.h>
+
+#include <string>
+
+#include "base/fd.h"
+#include "base/result.h"
+
+namespace sbx {
+
+// The ways into one thread's /proc entry and descriptor table, kept open between its calls because finding them
+// costs more than using them. Each is tied to the thread itself, so once its id is reused they fail, and are renewed.
+class ThreadFiles {
+ public:
+  explicit ThreadFiles(pid_t thread) : thread_(thread) {}
+  [[nodiscard]] pid_t thread() const { return thread_; }
+
+  // These take a descriptor's number, or AT_FDCWD for the thread's directory.
+  Result<std::string> link_text(int descriptor);
+  // The open file itself where the host allows that, and else an O_PATH descriptor of the same file.
+  Result<Fd> file(int descriptor);
+  // False for O_PATH, too.
+  bool is_open(int descriptor);
+
+  // The start of its status file.
+  Result<std::string> status();
+
+ private:
+  template <class Use>
+  auto with_folder(Use use);
+  Result<Fd> borrow(int descriptor);
+
+  pid_t thread_;
+  Fd folder_, status_, handle_;
+  bool can_borrow_ = true;
+};
+
+}  // namespace sbx
