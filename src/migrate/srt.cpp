@@ -15,7 +15,7 @@ std::string path_key(std::string_view path) {
   std::vector<std::string_view> names = split(path, '/');
   const bool is_home = !names.empty() && path.starts_with('~') && names.front() == "~";
   std::erase(names, ".");
-  const std::string rest = join({names.begin(), names.end()}, "/");
+  std::string rest = join({names.begin(), names.end()}, "/");
   if (path.starts_with('/')) return '/' + rest;
   if (is_home) return rest;
   return rest.empty() ? ":workspace" : ":workspace/" + rest;

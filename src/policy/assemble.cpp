@@ -62,6 +62,15 @@ void refuse_restrictions_when_unconfined(const Layer& flags, bool more_mechanism
                 "use --profile external --net to restrict only what you name");
 }
 
+void refuse_setting_a_secret(const Layer& settings) {
+  for (const Given<Assignment>& set : settings.environment.set) {
+    const auto is_its = [&](const Given<Secret>& secret) { return secret.value.variable == set.value.name; };
+    if (std::ranges::none_of(settings.network.secrets, is_its)) continue;
+    throw Failure(set.origin + ": cannot set " + set.value.name + ", which is a secret's variable",
+                  "sbx takes a secret from its own environment, and gives the command a stand-in");
+  }
+}
+
 // A bare name is not looked for on $PATH, which often has folders that a sandbox can write.
 Strings approver_command(const Setting<Strings>& setting, const Policy& policy) {
   if (!setting || setting->value.empty()) return {};
@@ -196,6 +205,7 @@ Policy assemble_policy(PolicyRequest request, const Environment& environment, co
       settings.process.features ? *settings.process.features : settings.process.features.emplace();
   features.insert(features.end(), request.more_features.begin(), request.more_features.end());
   check_network_settings(settings.network);
+  refuse_setting_a_secret(settings);
   for (const Ceiling& ceiling : ceilings) hold_settings_to(ceiling, settings, policy.mechanisms);
 
   policy.network = network_policy(settings.network);

@@ -60,7 +60,10 @@ std::vector<PathRequest> requested_paths(const Layer::Files& files, const std::v
 bool is_unrestricted(const Layer& settings, const std::vector<Ceiling>& ceilings, const Policy& policy) {
   const Layer::Files& files = settings.files;
   const auto is_write = [](const PathRequest& request) { return request.effect == Effect::write; };
-  const auto limits_files = [](const Ceiling& ceiling) { return ceiling.writable || !ceiling.restrictions.empty(); };
+  // A ceiling that the command could rewrite needs protecting too.
+  const auto limits_files = [](const Ceiling& ceiling) {
+    return ceiling.writable || !ceiling.restrictions.empty() || !ceiling.machine_wide || ::geteuid() == 0;
+  };
   return value_or(settings.confinement, Confinement::full) == Confinement::no_files &&
          std::ranges::all_of(files.paths, is_write) && std::ranges::none_of(ceilings, limits_files) &&
          value_or(files.git, GitMode::write) == GitMode::write && files.guarded_names.empty() &&

@@ -58,7 +58,7 @@ def test_a_command_cannot_rewrite_the_profile_or_the_ceiling_in_use(box):
     for name, text in ("p.toml", 'extends = "workspace-write"'), ("r.toml", "network = false"):
         (box.workspace / name).write_text(text)
     flags = ["-p", "p.toml", "--requirements", "r.toml"]
-    box.sh("for f in p.toml r.toml; do echo >> $f || rm $f || mv $f x || true; done; touch other", flags=flags).expect(0)
+    box.sh("for f in p.toml r.toml; do echo >> $f || rm $f || mv $f x || :; done; touch other", flags=flags).expect(0)
     assert (box.workspace / "p.toml").read_text() == 'extends = "workspace-write"'
     assert (box.workspace / "r.toml").read_text() == "network = false"
 

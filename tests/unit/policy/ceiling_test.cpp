@@ -81,6 +81,9 @@ TEST_F(Ceilings, ALinkInAWritableFolderDoesNotWidenTheCeiling) {
 
 TEST_F(Ceilings, ExternalIsHeldToo) {
   request.profile = "external";
+  require("network = false");
+  EXPECT_TRUE(writes("out/f"));
+  EXPECT_FALSE(writes("r.toml"));
   require("writable = [':workspace']\ndeny = ['src']");
   EXPECT_TRUE(writes("w/f"));
   EXPECT_FALSE(writes("out/f"));

@@ -69,6 +69,8 @@ TEST_F(Variables, AMaskedSecretIsLeftOutUnderAnyName) {
                  secret = [{ env = "T", domains = ["a.org"] }]
                  route = [{ prefix = "/a", upstream = "https://a.org", header = "A", value = "${R}" }])");
   EXPECT_EQ(dropped(), (Strings{"COPY", "R", "T"}));
+  flag("env", "T=real");
+  EXPECT_TRUE(mentions(refusal(), "a secret's variable"));
 }
 
 TEST_F(Variables, TheNetworkMarkerTellsTheTruth) {
