@@ -51,13 +51,23 @@ SummarySection host_section(const Plan& plan, const Policy& policy) {
   return section;
 }
 
-std::string as_text(const Policy& policy, const Plan& plan, const Environment& environment, bool in_full) {
+// From inside a sandbox its plan cannot be learned again, so there is none.
+std::string backend_of(const std::optional<Plan>& plan, const Environment& environment) {
+  return plan ? plan->backend() : value_of(environment, "SBX_SANDBOX");
+}
+
+std::string as_text(const Policy& policy, const std::optional<Plan>& plan, const Environment& environment,
+                    bool in_full) {
   std::vector<SummarySection> sections = {{"Profile", {{"", {policy.profile}}}},
                                           {"Workspace", {{"", {policy.files.workspace}}}},
-                                          {"Backend", {{"", {plan.backend()}}}}};
+                                          {"Backend", {{"", {backend_of(plan, environment)}}}}};
   for (SummarySection& section : summarise(policy, environment, in_full)) sections.push_back(std::move(section));
-  for (const bool enforced : {true, false}) sections.push_back(guarantee_section(plan, enforced));
-  sections.push_back(host_section(plan, policy));
+  if (plan) {
+    for (const bool enforced : {true, false}) sections.push_back(guarantee_section(*plan, enforced));
+    sections.push_back(host_section(*plan, policy));
+  } else {
+    sections.push_back({"Here", {{"", {"this is the sandbox that you are in"}}}});
+  }
   return lay_out(sections, screen_width());
 }
 
@@ -102,7 +112,7 @@ Json process_json(const ProcessPolicy& process) {
           {"max_memory", limit(process.max_memory)}};
 }
 
-std::string as_json(const Policy& policy, const Plan& plan, const Environment& environment) {
+std::string as_json(const Policy& policy, const std::optional<Plan>& plan, const Environment& environment) {
   Json rules = Json::array();
   for (const FileRule* rule : effective_rules(policy)) {
     rules.push_back({{"path", valid_utf8(spelling(*rule))},
@@ -116,7 +126,7 @@ std::string as_json(const Policy& policy, const Plan& plan, const Environment& e
     commands.push_back({{"prefix", prefix}, {"decision", word_for(rule.ruling)}, {"origin", valid_utf8(rule.origin)}});
   }
   Json guarantees = Json::array();
-  for (const Guarantee& guarantee : plan.guarantees) {
+  for (const Guarantee& guarantee : plan.value_or(Plan{}).guarantees) {
     guarantees.push_back({{"name", guarantee.name}, {"enforced", guarantee.enforced}, {"by", guarantee.by}});
   }
   const Json variables = {{"inherit", word_for(policy.environment.inherit)},
@@ -125,7 +135,7 @@ std::string as_json(const Policy& policy, const Plan& plan, const Environment& e
   const Json all = {{"version", 1},
                     {"profile", valid_utf8(policy.profile)},
                     {"workspace", valid_utf8(policy.files.workspace)},
-                    {"backend", plan.backend()},
+                    {"backend", valid_utf8(backend_of(plan, environment))},
                     {"rules", rules},
                     {"protected_names", list(policy.files.guarded_names)},
                     {"git", word_for(policy.files.git)},
@@ -153,9 +163,13 @@ int explain(const Strings& arguments) {
                   "`sbx why` explains one access");
   }
   const Environment environment = own_environment();
-  const Policy policy = load_policy(options->policy_flags, environment);
+  const std::optional<Policy> outer = enclosing_policy();
+  if (outer && !options->policy_flags.empty()) {
+    throw Failure("inside a sandbox, explain shows that sandbox's policy and takes no options that shape one");
+  }
+  const Policy policy = outer ? *outer : load_policy(options->policy_flags, environment);
   Host host = probe_host();
-  const Plan plan = rehearse(policy, host);
+  const std::optional<Plan> plan = outer ? std::nullopt : std::optional(rehearse(policy, host));
   print(contains(options->switches, "json") ? as_json(policy, plan, environment)
                                             : as_text(policy, plan, environment, contains(options->switches, "all")));
   return 0;

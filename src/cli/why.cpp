@@ -4,9 +4,11 @@
 #include "base/path.h"
 #include "cli/options.h"
 #include "cli/subcommands.h"
+#include "launch/launch.h"
 #include "policy/connections.h"
 #include "policy/decide.h"
 #include "policy/domains.h"
+#include "policy/places.h"
 #include "policy/resolver.h"
 
 namespace sbx::cli {
@@ -101,6 +103,25 @@ Answer about_connection(const Policy& policy, const std::string& target) {
   return {false, name, is_off ? decide_remote(network).rule : verdict.rule, verdict.allow_with};
 }
 
+Answer answer_under(const Policy& policy, const std::string& action, const std::string& target) {
+  if (policy.unconfined) return {true, target, "this profile confines nothing"};
+  return action == "connect" ? about_connection(policy, target) : about_file(policy, action == "write", target);
+}
+
+// A nested run gains nothing, so inside a sandbox the options can only take away.
+Answer answer_here(const Strings& flags, const std::string& action, const std::string& target) {
+  std::optional<Policy> outer = enclosing_policy();
+  if (!outer) return answer_under(load_policy(flags, own_environment()), action, target);
+  if (flags.empty()) {
+    outer->places.start = real_path(".", "the current directory");
+    return answer_under(*outer, action, target);
+  }
+  const Policy inner = load_policy(flags, own_environment(), &*outer);
+  outer->places.start = inner.places.start;
+  const Answer enclosing = answer_under(*outer, action, target);
+  return enclosing.allowed ? answer_under(inner, action, target) : enclosing;
+}
+
 std::string as_text(const std::string& action, const Answer& answer) {
   std::string line =
       printable((answer.allowed ? "allowed " : "denied ") + action + " " + answer.target + ": " + answer.rule);
@@ -133,10 +154,7 @@ int why(const Strings& arguments) {
   if (words.size() != 2 || words[1].empty() || !contains(Strings{"read", "write", "connect"}, words[0])) {
     throw Failure("why takes read, write or connect, and then one target", "options go first; see `sbx why --help`");
   }
-  const Policy policy = load_policy(options->policy_flags, own_environment());
-  const Answer answer = policy.unconfined       ? Answer{true, words[1], "this profile confines nothing"}
-                        : words[0] == "connect" ? about_connection(policy, words[1])
-                                                : about_file(policy, words[0] == "write", words[1]);
+  const Answer answer = answer_here(options->policy_flags, words[0], words[1]);
   const std::string text = contains(options->switches, "json") ? as_json(words[0], answer) : as_text(words[0], answer);
   print(text + '\n');
   return answer.allowed ? 0 : 1;
