@@ -16,8 +16,10 @@ bool git_allows(Operation operation, GitPart part) {
     case GitPart::config:
     case GitPart::head: return operation == Operation::replace;
     case GitPart::rebase_steps:
+    case GitPart::rerere_paths:
     case GitPart::sequencer_options: return operation == Operation::replace || operation == Operation::remove;
     case GitPart::merge_strategy:
+    case GitPart::apply_options:
     case GitPart::common_directory: return operation == Operation::write || operation == Operation::remove;
     case GitPart::fixed: break;
   }

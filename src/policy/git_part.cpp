@@ -12,29 +12,15 @@ namespace {
 using Names = std::span<const std::string_view>;
 
 // A list of what may change, so a file that a later git starts to obey is refused until it is reviewed.
-constexpr auto data_files = std::to_array<std::string_view>({"index",
-                                                             "index.stash.*",
-                                                             "next-index-*",
-                                                             "sharedindex*",
-                                                             "packed-refs",
-                                                             "packed-refs.new",
-                                                             "shallow",
-                                                             "shallow_*",
-                                                             "gc.pid",
-                                                             "gc.log",
-                                                             "locked",
-                                                             "*_HEAD",
-                                                             "*_EDITMSG",
-                                                             "MERGE_*",
-                                                             "AUTO_MERGE",
-                                                             "SQUASH_MSG",
-                                                             "BISECT_*",
-                                                             "NOTES_*",
-                                                             "EDIT_DESCRIPTION",
-                                                             "ADD_EDIT.patch",
-                                                             "addp-hunk-edit.diff"});
-constexpr auto data_folders =
-    std::to_array<std::string_view>({"refs", "logs", "reftable", "rr-cache", "lfs", "rebase-apply"});
+// clang-format off
+constexpr auto data_files = std::to_array<std::string_view>({
+    "index", "index.stash.*", "next-index-*", "sharedindex*", "packed-refs", "packed-refs.new", "shallow", "shallow_*",
+    "gc.pid", "gc.log", "locked", "*_HEAD", "MERGE_*", "AUTO_MERGE", "SQUASH_MSG", "BISECT_*", "NOTES_*",
+    "rebased-patches", "*_EDITMSG", "*_EDITMSG~", ".*.swp", ".*.swx", "EDIT_DESCRIPTION", "ADD_EDIT.patch",
+    "addp-hunk-edit.diff", "lint-staged_unstaged.patch"});
+constexpr auto data_folders = std::to_array<std::string_view>({
+    "refs", "logs", "reftable", "rr-cache", "lfs", "rebase-apply", "lost-found", "NOTES_MERGE_WORKTREE"});
+// clang-format on
 constexpr auto info_files = std::to_array<std::string_view>({"refs", "refs_*", "exclude", "sparse-checkout"});
 
 bool listed(Names patterns, std::string_view name) {
@@ -46,6 +32,7 @@ GitPart top_level_part(std::string_view name) {
   if (name == "config") return GitPart::config;
   // Without a valid HEAD, objects and refs, git would pass this directory by and obey whatever it finds next.
   if (name == "HEAD") return GitPart::head;
+  if (folded(name) == "merge_rr") return GitPart::rerere_paths;
   if (name == "objects" || name == "refs") return GitPart::fixed;
   const bool is_data = listed(data_files, name) || contains(data_folders, name) || name == "config.lock" ||
                        name == "HEAD.lock" || name == "rebase-merge" || name == "sequencer" || name == "worktrees" ||
@@ -70,6 +57,7 @@ GitPart committable_part(Names names) {
     if (second == "todo") return GitPart::rebase_steps;
     return second == "opts" ? GitPart::sequencer_options : GitPart::data;
   }
+  if (names[0] == "rebase-apply" && second == "apply-opt") return GitPart::apply_options;
   if (names[0] == "info") return listed(info_files, names[1]) ? GitPart::data : GitPart::fixed;
   return contains(data_folders, names[0]) ? GitPart::data : GitPart::fixed;
 }

@@ -18,8 +18,11 @@ enum class GitPart : uint8_t {
   head,
   rebase_steps,
   sequencer_options,
+  // Names files that git then copies into the repository, through links too. So sbx installs it empty.
+  rerere_paths,
   // git writes these in place, so the command gets a stand-in and sbx writes the real one.
   merge_strategy,
+  apply_options,
   common_directory,
   new_worktree,  // worktrees/NAME, absent or the sandbox's own
 };

@@ -50,6 +50,11 @@ constexpr auto sequencer_keys = std::to_array<std::string_view>({
     "options.allow-ff", "options.mainline", "options.gpg-sign", "options.strategy-option",
     "options.allow-rerere-auto", "options.default-msg-cleanup"});
 
+// What `git am` passes on to `git apply`, which also has an option that writes to any path.
+constexpr auto apply_options = std::to_array<std::string_view>({
+    "-q", "-C*", "-p*", "--whitespace=*", "--ignore-whitespace", "--ignore-space-change", "--directory=*",
+    "--include=*", "--exclude=*", "--reject"});
+
 // Any other NAME is the program git-merge-NAME.
 constexpr auto built_in_strategies = std::to_array<std::string_view>({
     "ort", "recursive", "resolve", "octopus", "ours", "subtree"});
@@ -158,6 +163,14 @@ Objection vet_sequencer_options(std::string_view text) {
   return std::nullopt;
 }
 
+// Each option stands in single quotes, so whatever lies between two quotes must be a blank or a known option.
+Objection vet_apply_options(std::string_view text) {
+  for (const std::string_view piece : split(text, '\'')) {
+    if (!trimmed(piece).empty() && !matches_any(apply_options, piece)) return "it has the option " + std::string(piece);
+  }
+  return std::nullopt;
+}
+
 bool runs_program(const GitSetting& setting) {
   const std::string& key = setting.key;
   const std::string value = setting.value.value_or("");
@@ -201,6 +214,7 @@ std::optional<std::string> vet_git_file(GitPart part, std::string_view current, 
     case GitPart::rebase_steps: return vet_rebase_steps(current, proposed);
     case GitPart::sequencer_options: return vet_sequencer_options(proposed);
     case GitPart::merge_strategy: return vet_strategy(proposed.substr(0, proposed.find_last_not_of('\n') + 1));
+    case GitPart::apply_options: return vet_apply_options(proposed);
     default: return "sbx does not review this file";
   }
 }

@@ -10,7 +10,7 @@
 namespace sbx {
 
 // Why `proposed` may not replace `current` as this part of a git directory; nothing if it may.
-// For config, head, rebase_steps, sequencer_options and merge_strategy.
+// For config, head, rebase_steps, sequencer_options, merge_strategy and apply_options.
 std::optional<std::string> vet_git_file(GitPart part, std::string_view current, std::string_view proposed);
 
 // What git would run in the repository whose `.git` (a directory or a pointer file) this is, such as

@@ -13,24 +13,25 @@ constexpr size_t most_pending = 16;
 
 bool GitFiles::is_vetted(GitPart part) {
   return part == GitPart::config || part == GitPart::head || part == GitPart::rebase_steps ||
-         part == GitPart::sequencer_options;
+         part == GitPart::sequencer_options || part == GitPart::rerere_paths;
 }
 
 bool GitFiles::needs_stand_in(GitPart part) {
-  return part == GitPart::merge_strategy || part == GitPart::common_directory;
+  return part == GitPart::merge_strategy || part == GitPart::apply_options || part == GitPart::common_directory;
 }
 
 Status GitFiles::install(const Place& place, GitPart part, const std::string& text) {
   const int folder = place.parent.get();
   const Result<std::string> current = read_file(folder, place.name, largest_text);
   if (!current && !current.failed_with(ENOENT)) return current.error();
+  const bool is_own_text = part == GitPart::common_directory || part == GitPart::rerere_paths;
   const std::optional<std::string> objection =
-      part == GitPart::common_directory ? std::nullopt : vet_git_file(part, current.value_or({}), text);
+      is_own_text ? std::nullopt : vet_git_file(part, current.value_or({}), text);
   if (objection) {
     return guard_.refuse({"write", place.path, *objection, {"--git", "write"}, false, true});
   }
   // The copy is made at the top of the git directory, where no command can open a file of such a name.
-  const bool is_at_top = part == GitPart::config || part == GitPart::head || part == GitPart::common_directory;
+  const bool is_at_top = part == GitPart::config || part == GitPart::head || is_own_text;
   const std::string draft = (is_at_top ? "sbx-" : "../sbx-") + random_hex(16);
   const Result<Fd> copy = open_at(folder, draft, O_WRONLY | O_CREAT | O_EXCL, 0666);
   if (!copy) return copy.error();
@@ -42,7 +43,8 @@ Status GitFiles::install(const Place& place, GitPart part, const std::string& te
 }
 
 Status GitFiles::replace(const Place& source, const Place& target, GitPart part) {
-  const Result<std::string> text = read_file(source.parent.get(), source.name, largest_text);
+  const Result<std::string> text =
+      part == GitPart::rerere_paths ? std::string() : read_file(source.parent.get(), source.name, largest_text);
   if (!text) return text.error();
   if (const Status installed = install(target, part, *text); !installed) return installed;
   return status_of(::unlinkat(source.parent.get(), source.name.c_str(), 0));

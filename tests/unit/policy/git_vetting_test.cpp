@@ -81,6 +81,11 @@ TEST(GitVetting, OnlyBuiltInMergeStrategies) {
   EXPECT_TRUE(vet_git_file(GitPart::fixed, "", ""));
 }
 
+TEST(GitVetting, OnlyTheOptionsThatGitAmPassesOn) {
+  EXPECT_FALSE(vet_git_file(GitPart::apply_options, "", " '-C1' '--whitespace=fix'\n"));
+  EXPECT_TRUE(vet_git_file(GitPart::apply_options, "", " '-C1' '--build-fake=/x'\n"));
+}
+
 using ProgramInRepository = FileFixture;
 
 TEST_F(ProgramInRepository, NamesHooksAndKeysButNothingInAFreshClone) {
