@@ -26,25 +26,6 @@ namespace {
   ::_exit(exit_status::refused);
 }
 
-void set_up_namespaces(const Start& start, Surroundings& around, const Channel& monitor) {
-  try {
-    if (start.plan.kept_capabilities == 0) {
-      map_own_ids(start.user, start.group);
-    } else if (!monitor.receive()) {  // the monitor maps the ids
-      ::_exit(exit_status::refused);
-    }
-    apply_mounts(plan_mounts(start.plan, start.policy), start.plan.supervised);
-    if ((start.plan.namespaces & CLONE_NEWNET) != 0) {
-      around.host_listeners = Listeners::open_socket();
-      enter_network_namespace();
-    }
-  } catch (const ProcFailure& failure) {
-    give_up(monitor, Obstacle::To::own_proc, failure.what());
-  } catch (const Failure& failure) {
-    give_up(monitor, Obstacle::To::namespaces, failure.what());
-  }
-}
-
 void confine_supervisor(const Start& start) {
   const Fd ruleset = shim::build_ruleset(supervisor_ruleset(start.plan, start.policy, start.host));
   const shim::Applied applied = shim::confine({start.plan.kept_capabilities, ruleset.get()});
@@ -88,6 +69,25 @@ void raise_descriptor_limit() {
 }
 
 }  // namespace
+
+void set_up_namespaces(const Start& start, Surroundings& around, const Channel& monitor) {
+  try {
+    if (start.plan.kept_capabilities == 0) {
+      map_own_ids(start.user, start.group);
+    } else if (!monitor.receive()) {  // the monitor maps the ids
+      ::_exit(exit_status::refused);
+    }
+    apply_mounts(plan_mounts(start.plan, start.policy), start.plan.supervised);
+    if ((start.plan.namespaces & CLONE_NEWNET) != 0) {
+      around.host_listeners = Listeners::open_socket();
+      enter_network_namespace();
+    }
+  } catch (const ProcFailure& failure) {
+    give_up(monitor, Obstacle::To::own_proc, failure.what());
+  } catch (const Failure& failure) {
+    give_up(monitor, Obstacle::To::namespaces, failure.what());
+  }
+}
 
 void run_inside(const Start& start, Surroundings around, const Channel& monitor) {
   try {

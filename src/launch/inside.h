@@ -23,6 +23,9 @@ struct Start {
 // Runs in the monitor's child: sets up the namespaces, starts the command, and becomes its keeper and supervisor.
 [[noreturn]] void run_inside(const Start& start, Surroundings around, const Channel& monitor);
 
+// The first part of that. If it meets an obstacle, it tells the monitor and exits.
+void set_up_namespaces(const Start& start, Surroundings& around, const Channel& monitor);
+
 // The last part of that, for a command that is already a child of this process. `listener` is empty without a
 // supervisor.
 [[noreturn]] void supervise(pid_t command, Fd listener, const Policy& policy, Surroundings around,

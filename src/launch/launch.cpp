@@ -7,17 +7,40 @@
 
 #include "base/files.h"
 #include "base/inquiry.h"
-#include "launch/inside.h"
 #include "launch/monitor.h"
 #include "launch/namespaces.h"
 
 namespace sbx {
 namespace {
 
-std::optional<Obstacle> attempt(Monitor& monitor, const Start& start) {
-  const Plan& plan = start.plan;
+// Each obstacle rules a mechanism out, so this ends.
+Plan try_plans(Monitor& monitor, const Policy& policy, Host& host, const Strings& command, const Starter& starter) {
+  while (true) {
+    Plan plan = make_plan(policy, host, starter.shape);
+    const Start start{policy,
+                      host,
+                      plan,
+                      monitor.signals(),
+                      command,
+                      assignments(monitor.environment_for(plan.backend())),
+                      command.empty() ? Strings() : require_guarantees(plan, policy, host)};
+    const std::optional<Obstacle> obstacle = starter.attempt(monitor, start);
+    if (!obstacle) return plan;
+    host.note(*obstacle);
+  }
+}
+
+}  // namespace
+
+Surroundings surroundings_for(const Monitor& monitor, const Plan& plan) {
   Surroundings around{.work = plan.supervision, .state = monitor.scratch().open_state()};
   if (plan.namespaces != 0 && plan.supervised) around.host_root = Fd(::open("/", O_PATH | O_CLOEXEC));
+  return around;
+}
+
+std::variant<Child, Obstacle> fork_inside(Monitor& monitor, const Start& start, const ChildWork& work) {
+  const Plan& plan = start.plan;
+  Surroundings around = surroundings_for(monitor, plan);
   auto [outer, inner] = Channel::make_pair();
 
   // A child that is not dumpable could not write its own id maps.
@@ -26,7 +49,8 @@ std::optional<Obstacle> attempt(Monitor& monitor, const Start& start) {
   if (keeper && *keeper == 0) {
     outer.close();
     monitor.redirect_output();
-    run_inside(start, std::move(around), inner);
+    work(start, std::move(around), inner);
+    ::_exit(0);
   }
   check(::prctl(PR_SET_DUMPABLE, 0), "hide the monitor's memory");
   if (!keeper && plan.namespaces == 0) throw Failure("cannot start the supervisor: " + error_text(keeper.error().code));
@@ -44,33 +68,20 @@ std::optional<Obstacle> attempt(Monitor& monitor, const Start& start) {
       return Obstacle{Obstacle::To::namespaces, failure.what()};
     }
   }
-  return monitor.watch(*keeper, std::move(outer));
+  return Child{*keeper, std::move(outer)};
 }
 
-// Each obstacle rules a mechanism out, so this ends.
-Plan try_plans(Monitor& monitor, const Policy& policy, Host& host, const Strings& command) {
-  while (true) {
-    Plan plan = make_plan(policy, host);
-    const Start start{policy,
-                      host,
-                      plan,
-                      monitor.signals(),
-                      command,
-                      assignments(monitor.environment_for(plan.backend())),
-                      command.empty() ? Strings() : require_guarantees(plan, policy, host)};
-    const std::optional<Obstacle> obstacle = attempt(monitor, start);
-    if (!obstacle) return plan;
-    host.note(*obstacle);
-  }
+std::optional<Obstacle> start_command(Monitor& monitor, const Start& start) {
+  std::variant<Child, Obstacle> forked = fork_inside(monitor, start, run_inside);
+  Child* const keeper = std::get_if<Child>(&forked);
+  return keeper != nullptr ? monitor.watch(keeper->pid, std::move(keeper->channel)) : std::get<Obstacle>(forked);
 }
 
-}  // namespace
-
-Outcome launch(const Policy& policy, const Strings& command, const Environment& outside) {
+Outcome launch(const Policy& policy, const Strings& command, const Environment& outside, const Starter& starter) {
   const auto began = EventLoop::Clock::now();
-  auto monitor = std::make_unique<Monitor>(policy, outside);
-  Host host = probe_host();
-  const Plan plan = try_plans(*monitor, policy, host, command);
+  auto monitor = std::make_unique<Monitor>(policy, outside, starter.tmp);
+  Host host = starter.host ? *starter.host : probe_host();
+  const Plan plan = try_plans(*monitor, policy, host, command, starter);
   Outcome outcome = monitor->outcome();
   outcome.backend = plan.backend();
   outcome.duration_ms = std::chrono::duration_cast<std::chrono::milliseconds>(EventLoop::Clock::now() - began).count();
@@ -78,13 +89,13 @@ Outcome launch(const Policy& policy, const Strings& command, const Environment& 
   return outcome;
 }
 
-Plan rehearse(const Policy& policy, Host& host) {
+Plan rehearse(const Policy& policy, Host& host, Shape shape) {
   // No secret is needed to learn what works.
   Policy idle = policy;
   idle.network.secrets.clear();
   idle.network.routes.clear();
   Monitor monitor(idle, {});
-  return try_plans(monitor, idle, host, {});
+  return try_plans(monitor, idle, host, {}, {shape});
 }
 
 std::optional<Policy> enclosing_policy() {

@@ -1,6 +1,7 @@
 #include "launch/monitor.h"
 
 #include <sys/prctl.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 
 #include "base/files.h"
@@ -13,14 +14,14 @@
 
 namespace sbx {
 
-Monitor::Monitor(const Policy& policy, const Environment& outside)
-    : policy_(policy), scratch_(policy.places), inside_(command_environment(policy, outside)) {
+Monitor::Monitor(const Policy& policy, const Environment& outside, Scratch::Tmp tmp)
+    : policy_(policy), scratch_(policy.places, tmp), inside_(command_environment(policy, outside)) {
   check(::prctl(PR_SET_CHILD_SUBREAPER, 1), "become a subreaper");
   disown_workspace(policy);
   prepare_tool_folders(policy, outside);
   if (policy.network.proxy || !policy.network.forwards.empty()) {
     ProxyLink::Listener listener{
-        .denied = [this](const Denial& denial) { outcome_.denials.add(denial); },
+        .denied = [this](const Denial& denial) { deny(denial); },
         .ask = [](const std::string& /*target*/, const std::function<void(bool)>& answer) { answer(false); },
     };
     proxy_.emplace(policy, outside, loop_, std::move(listener)).announce(inside_);
@@ -39,7 +40,7 @@ std::optional<Obstacle> Monitor::watch(pid_t keeper, Channel channel) {
   ending_.reset();
   obstacle_.reset();
   loop_.watch(channel_.get(), [this] { receive(); });
-  loop_.watch(signals_.descriptor(), [this] { signals_.pass_on(channel_); });
+  loop_.watch(signals_.descriptor(), [this] { signals_.pass_on(channel_, to_stop_); });
   while (channel_ && !ending_) loop_.run_once();
   if (!ending_ || !ending_->lingers) reap_keeper();
   signals_.take_back_terminal();
@@ -51,6 +52,13 @@ std::optional<Obstacle> Monitor::watch(pid_t keeper, Channel channel) {
   }
   record(*ending_);
   return std::nullopt;
+}
+
+void Monitor::end_with(int descriptor) {
+  loop_.watch(descriptor, [this, descriptor] {
+    loop_.forget(descriptor);
+    ::shutdown(channel_.get(), SHUT_WR);  // the keeper takes it for the monitor's death, yet can still report
+  });
 }
 
 void Monitor::reap_keeper() {
@@ -65,13 +73,17 @@ void Monitor::receive() {
   channel_.close();
 }
 
+void Monitor::deny(const Denial& denial) {
+  if (outcome_.denials.add(denial) && tell_) tell_(denial);
+}
+
 void Monitor::take_note(Message& note) {
   switch (static_cast<Note>(note.kind)) {
     case Note::obstacle: obstacle_ = wire::decode<Obstacle>(note.body); return;
     case Note::failure: failure_ = note.body; return;
     case Note::finished: ending_ = wire::decode<Ending>(note.body); return;
     case Note::stopped: return signals_.stop_too(wire::decode<int>(note.body), channel_);
-    case Note::denial: outcome_.denials.add(wire::decode<Denial>(note.body)); return;
+    case Note::denial: return deny(wire::decode<Denial>(note.body));
     case Note::repository_made: return record_repository(policy_.places, note.body);
     case Note::repository_removed: return forget_repository(policy_.places, note.body);
     case Note::repository_left: {

@@ -17,7 +17,7 @@ namespace sbx {
 // The process that the user started. It stays unconfined, and owns what a sandbox must not touch.
 class Monitor {
  public:
-  Monitor(const Policy& policy, const Environment& outside);
+  Monitor(const Policy& policy, const Environment& outside, Scratch::Tmp tmp = Scratch::Tmp::own);
 
   [[nodiscard]] const SignalRelay& signals() const { return signals_; }
   [[nodiscard]] const Scratch& scratch() const { return scratch_; }
@@ -30,6 +30,13 @@ class Monitor {
   // Throws Failure if the keeper fails or dies; the tree has then been ended.
   std::optional<Obstacle> watch(pid_t keeper, Channel channel);
 
+  // Calls back with each distinct denial, as it comes.
+  void tell_denials(std::function<void(const Denial&)> tell) { tell_ = std::move(tell); }
+  // A signal that asks to stop no longer ends the tree: a shell may trap it and go on for hours.
+  void only_pass_signals_on() { to_stop_ = Order::pass_on; }
+  // Ends the tree once the descriptor is readable, in the background too.
+  void end_with(int descriptor);
+
   Outcome& outcome() { return outcome_; }
 
   // If processes run on, a copy of the monitor stays with them, and this one must exit without a destructor.
@@ -37,6 +44,7 @@ class Monitor {
 
  private:
   void receive();
+  void deny(const Denial& denial);
   void take_note(Message& note);
   void record(const Ending& ending);
   void reap_keeper();
@@ -49,6 +57,8 @@ class Monitor {
   Environment inside_;
   std::optional<ProxyLink> proxy_;
   Outcome outcome_;
+  std::function<void(const Denial&)> tell_;
+  Order to_stop_ = Order::stop;
 
   pid_t keeper_ = 0;
   Channel channel_;

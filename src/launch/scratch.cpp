@@ -4,10 +4,10 @@
 
 namespace sbx {
 
-Scratch::Scratch(const Places& places) : state_(places.state) {
+Scratch::Scratch(const Places& places, Tmp tmp) : state_(places.state) {
   if (!places.cache.empty()) std::ignore = make_directories(places.cache);  // a grant on a missing path is skipped
   if (!state_.empty()) std::ignore = make_directories(state_);
-  if (places.private_tmp.empty()) return;
+  if (places.private_tmp.empty() || tmp == Tmp::borrowed) return;
   check(::mkdir(places.private_tmp.c_str(), S_IRWXU), "make the temporary directory " + places.private_tmp);
   private_tmp_ = places.private_tmp;
 }

@@ -10,7 +10,9 @@ namespace sbx {
 // The folders that a run needs. The private temporary one goes with this object.
 class Scratch {
  public:
-  explicit Scratch(const Places& places);
+  enum class Tmp : uint8_t { own, borrowed };  // borrowed: another process makes and removes it
+
+  explicit Scratch(const Places& places, Tmp tmp = Tmp::own);
   Scratch(const Scratch&) = delete;
   Scratch(Scratch&&) = delete;
   Scratch& operator=(const Scratch&) = delete;

@@ -58,14 +58,14 @@ void SignalRelay::restore() const {
   ::pthread_sigmask(SIG_SETMASK, &original_mask_, nullptr);
 }
 
-void SignalRelay::pass_on(const Channel& keeper) const {
+void SignalRelay::pass_on(const Channel& keeper, Order to_stop) const {
   signalfd_siginfo arrived{};
   while (::read(pending_.get(), &arrived, sizeof arrived) > 0) {
     const auto signal = static_cast<int>(arrived.ssi_signo);
     // The terminal signals the whole group, so the command has its own. Only a hangup goes to the leader alone.
     const bool from_terminal = arrived.ssi_code == SI_KERNEL && signal != SIGHUP && signal != SIGALRM;
     if (from_terminal || (signal == SIGCONT && arrived.ssi_code > 0)) continue;
-    keeper.send(asks_to_stop(signal) ? Order::stop : Order::pass_on, wire::encode(signal));
+    keeper.send(asks_to_stop(signal) ? to_stop : Order::pass_on, wire::encode(signal));
   }
 }
 

@@ -6,6 +6,8 @@
 
 namespace sbx {
 
+enum class Order : uint8_t;
+
 // Makes the monitor stand in for the command: signals sent to it go on, and it stops when the command stops.
 // While one exists every signal is blocked, and children inherit that.
 class SignalRelay {
@@ -21,7 +23,8 @@ class SignalRelay {
   void restore() const;
 
   [[nodiscard]] int descriptor() const { return pending_.get(); }
-  void pass_on(const Channel& keeper) const;
+  // `to_stop` is the order for a signal that asks to stop.
+  void pass_on(const Channel& keeper, Order to_stop) const;
   void stop_too(int signal, const Channel& keeper) const;
 
   // A shell inside may have taken the terminal and been unable to give it back.
