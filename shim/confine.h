@@ -2,11 +2,11 @@
 
 #include <linux/capability.h>
 #include <linux/filter.h>
-#include <linux/prctl.h>
 
 #include <cerrno>
 #include <cstdint>
 
+#include "base/inquiry.h"
 #include "base/kernel.h"
 
 // The steps that confine a process. They run between fork and exec, and inside bash and zsh, so they allocate
@@ -82,7 +82,8 @@ inline Applied confine(const Confinement& confinement) {
   const auto failure = [](long result, Applied::Step step) { return Applied{static_cast<int>(-result), step}; };
   long result = drop_privileges(confinement.kept_capabilities);
   if (result < 0) return failure(result, Applied::Step::privileges);
-  if (confinement.ruleset >= 0) result = raw_syscall(SYS_landlock_restrict_self, confinement.ruleset);
+  if (confinement.ruleset >= 0)
+    result = raw_syscall(SYS_landlock_restrict_self, confinement.ruleset, 0, inquiry_option);
   if (result < 0) return failure(result, Applied::Step::landlock);
   if (confinement.filter.len > 0) result = load_filter(confinement.filter, confinement.wants_listener);
   if (result < 0) return failure(result, Applied::Step::seccomp);

@@ -43,14 +43,22 @@ void add_grants(int built, const Ruleset& ruleset) {
   }
 }
 
-Fd build_ruleset(const Ruleset& ruleset) {
-  const landlock::Handled& handled = ruleset.handled;
-  if (handled.files == 0) return {};
-  Fd built(check(::syscall(SYS_landlock_create_ruleset, &handled, sizeof handled, 0), "make a Landlock ruleset"));
-  add_grants(built.get(), ruleset);
+void add_standard_streams(int built, const landlock::Handled& handled) {
   for (int stream = 0; stream <= 2; ++stream) {
-    add_rule(built.get(), stream, rights_of_stream(stream) & handled.files, "a standard stream");
+    add_rule(built, stream, rights_of_stream(stream) & handled.files, "a standard stream");
   }
+}
+
+Fd empty_ruleset(const landlock::Handled& handled) {
+  if (handled.files == 0) return {};
+  return Fd(check(::syscall(SYS_landlock_create_ruleset, &handled, sizeof handled, 0), "make a Landlock ruleset"));
+}
+
+Fd build_ruleset(const Ruleset& ruleset) {
+  Fd built = empty_ruleset(ruleset.handled);
+  if (!built) return built;
+  add_grants(built.get(), ruleset);
+  add_standard_streams(built.get(), ruleset.handled);
   return built;
 }
 

@@ -26,8 +26,10 @@ namespace shim {
 // A path that has gone or has become a link gets no grant. Empty if the Ruleset handles nothing.
 Fd build_ruleset(const Ruleset& ruleset);
 
-// Any process that has the descriptor can add more, until it is applied.
+// The steps of that. Any process that has the descriptor can add to it, until it is applied.
+Fd empty_ruleset(const landlock::Handled& handled);
 void add_grants(int built, const Ruleset& ruleset);
+void add_standard_streams(int built, const landlock::Handled& handled);
 
 }  // namespace shim
 }  // namespace sbx

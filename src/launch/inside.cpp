@@ -32,14 +32,12 @@ void confine_supervisor(const Start& start) {
   if (applied.error != 0) throw Failure(shim::describe(applied));
 }
 
-// Runs between fork and exec.
-void confine_command(const Start& start, const Channel& supervisor, const Channel& monitor) {
+void install_filter(const Start& start, const Channel& supervisor, const Channel& monitor) {
   const Plan& plan = start.plan;
-  const Fd ruleset = shim::build_ruleset(command_ruleset(plan, start.policy, start.host));
   Filter filter = filter_for(plan.traits);
   ::prctl(PR_SET_DUMPABLE, 1);
   const shim::Applied applied = shim::confine(
-      {plan.kept_capabilities, ruleset.get(), {static_cast<uint16_t>(filter.size()), filter.data()}, plan.supervised});
+      {plan.kept_capabilities, -1, {static_cast<uint16_t>(filter.size()), filter.data()}, plan.supervised});
   if (applied.error != 0 && plan.supervised && applied.step == shim::Applied::Step::seccomp) {
     give_up(monitor, Obstacle::To::supervisor, "cannot install a seccomp listener: " + error_text(applied.error));
   }
@@ -51,8 +49,24 @@ void confine_command(const Start& start, const Channel& supervisor, const Channe
   }
 }
 
-[[noreturn]] void become_command(const Start& start, const Channel& supervisor, const Channel& monitor) {
-  if (start.plan.confined) confine_command(start, supervisor, monitor);
+void confine_command(const Start& start, const SharedRuleset& shared, const Channel& supervisor,
+                     const Channel& monitor) {
+  if (shared.ruleset) {
+    const Ruleset rest = command_ruleset(start.plan, start.policy, start.host, Grants::on_own_mounts);
+    shim::add_grants(shared.ruleset.get(), rest);
+    shim::add_standard_streams(shared.ruleset.get(), rest.handled);
+  }
+  install_filter(start, supervisor, monitor);
+  if (!shared.ruleset) return;
+  if (!shared.done.receive()) ::_exit(exit_status::refused);
+  const shim::Applied applied = shim::confine({start.plan.kept_capabilities, shared.ruleset.get()});
+  if (applied.error != 0) fail(monitor, shim::describe(applied));
+}
+
+// Runs between fork and exec.
+[[noreturn]] void become_command(const Start& start, const SharedRuleset& shared, const Channel& supervisor,
+                                 const Channel& monitor) {
+  if (start.plan.confined) confine_command(start, shared, supervisor, monitor);
   ::prctl(PR_SET_PDEATHSIG, SIGKILL);
   if (start.command.empty()) ::_exit(0);
   for (const std::string& warning : start.warnings) say(warning);
@@ -89,7 +103,7 @@ void set_up_namespaces(const Start& start, Surroundings& around, const Channel& 
   }
 }
 
-void run_inside(const Start& start, Surroundings around, const Channel& monitor) {
+void run_inside(const Start& start, const SharedRuleset& shared, Surroundings around, const Channel& monitor) {
   try {
     if (start.plan.namespaces != 0) set_up_namespaces(start, around, monitor);
     check(::prctl(PR_SET_DUMPABLE, 0), "hide the supervisor's memory");
@@ -101,7 +115,7 @@ void run_inside(const Start& start, Surroundings around, const Channel& monitor)
 
     auto [to_command, to_supervisor] = Channel::make_pair();
     const pid_t command = check(::fork(), "start the command");
-    if (command == 0) become_command(start, to_supervisor, monitor);
+    if (command == 0) become_command(start, shared, to_supervisor, monitor);
     to_supervisor.close();
     std::optional<Message> handed = start.plan.supervised ? to_command.receive() : std::nullopt;
     to_command.close();

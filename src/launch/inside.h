@@ -20,8 +20,15 @@ struct Start {
   gid_t group = ::getegid();
 };
 
+// The command's Landlock ruleset takes longest to make, so the monitor fills it while its child does the rest.
+struct SharedRuleset {
+  Fd ruleset;    // empty if there is no Landlock
+  Channel done;  // one message, once the grants on the host's files are in
+};
+
 // Runs in the monitor's child: sets up the namespaces, starts the command, and becomes its keeper and supervisor.
-[[noreturn]] void run_inside(const Start& start, Surroundings around, const Channel& monitor);
+[[noreturn]] void run_inside(const Start& start, const SharedRuleset& shared, Surroundings around,
+                             const Channel& monitor);
 
 // The first part of that. If it meets an obstacle, it tells the monitor and exits.
 void set_up_namespaces(const Start& start, Surroundings& around, const Channel& monitor);

@@ -34,6 +34,7 @@ Plan try_plans(Monitor& monitor, const Policy& policy, Host& host, const Strings
 
 Surroundings surroundings_for(const Monitor& monitor, const Plan& plan) {
   Surroundings around{.work = plan.supervision, .state = monitor.scratch().open_state()};
+  if (plan.layout) around.tree = {plan.layout, &plan.layout->tree()};
   if (plan.namespaces != 0 && plan.supervised) around.host_root = Fd(::open("/", O_PATH | O_CLOEXEC));
   return around;
 }
@@ -72,9 +73,20 @@ std::variant<Child, Obstacle> fork_inside(Monitor& monitor, const Start& start, 
 }
 
 std::optional<Obstacle> start_command(Monitor& monitor, const Start& start) {
-  std::variant<Child, Obstacle> forked = fork_inside(monitor, start, run_inside);
+  std::pair<Channel, Channel> ends = Channel::make_pair();
+  SharedRuleset shared{shim::empty_ruleset(handled_for_command(start.plan, start.policy, start.host)),
+                       std::move(ends.second)};
+  std::variant<Child, Obstacle> forked =
+      fork_inside(monitor, start, [&](const Start& /*same*/, Surroundings around, const Channel& inner) {
+        ends.first.close();
+        run_inside(start, shared, std::move(around), inner);
+      });
   Child* const keeper = std::get_if<Child>(&forked);
-  return keeper != nullptr ? monitor.watch(keeper->pid, std::move(keeper->channel)) : std::get<Obstacle>(forked);
+  if (keeper == nullptr) return std::get<Obstacle>(forked);
+  shim::add_grants(shared.ruleset.get(), command_ruleset(start.plan, start.policy, start.host, Grants::on_host_files));
+  ends.first.send(0);
+  shared = {};
+  return monitor.watch(keeper->pid, std::move(keeper->channel));
 }
 
 Outcome launch(const Policy& policy, const Strings& command, const Environment& outside, const Starter& starter) {
@@ -95,7 +107,9 @@ Plan rehearse(const Policy& policy, Host& host, Shape shape) {
   idle.network.secrets.clear();
   idle.network.routes.clear();
   Monitor monitor(idle, {});
-  return try_plans(monitor, idle, host, {}, {shape});
+  Plan plan = try_plans(monitor, idle, host, {}, {shape});
+  if (plan.layout) plan.layout = std::make_shared<Layout>(policy);  // `idle` is about to go
+  return plan;
 }
 
 std::optional<Policy> enclosing_policy() {

@@ -117,7 +117,9 @@ void guard_the_supervisor(Table& table) {
   // Once the supervisor is dead, a new listener could wave the trapped calls through.
   table.add(fail(EBUSY), {SCMP_SYS(seccomp)}, {has(1, SECCOMP_FILTER_FLAG_NEW_LISTENER)});
   // What the supervisor performs would bypass a ruleset that the command adds.
-  table.add(fail(EOPNOTSUPP), {SYS_landlock_create_ruleset, SYS_landlock_add_rule, SYS_landlock_restrict_self});
+  table.add(fail(EOPNOTSUPP), {SYS_landlock_create_ruleset, SYS_landlock_add_rule});
+  // sbx marks its own call, which may come after the filter. The mark is of no use without a ruleset.
+  table.add(fail(EOPNOTSUPP), {SYS_landlock_restrict_self}, {differs(2, inquiry_option)});
 }
 
 void trap_file_calls(Table& table) {

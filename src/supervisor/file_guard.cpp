@@ -61,7 +61,7 @@ FileGuard::FileGuard(const Policy& policy, const Surroundings& around, const Cha
       policy_(policy),
       around_(around),
       monitor_(monitor),
-      tree_(policy.files) {
+      tree_(around.tree ? around.tree : std::make_shared<FileTree>(policy.files)) {
   for (int stream = 0; stream <= 2; ++stream) {
     const int flags = ::fcntl(stream, F_GETFL);
     const Result<struct stat> info = stat_at(stream);
@@ -96,14 +96,14 @@ Errno FileGuard::explain(Errno error, const Lookup& lookup, Operation operation)
   if (!around_.host_root || (error.code != ENOENT && error.code != EACCES)) return error;
   const std::string path = lookup.heading();
   if (!path.starts_with('/') || (only_reads(operation) && !policy_.mechanisms.trace)) return error;
-  const Standing found = tree_.standing(path, PathDisk(policy_.places.state));
+  const Standing found = tree_->standing(path, PathDisk(policy_.places.state));
   if (decide(operation, found) != Verdict::hidden) return error;
   const std::string_view needed = only_reads(operation) || lookup.is_missing() ? path : parent_path(path);
   return stat_at(around_.host_root.get(), "." + std::string(needed)) ? report(operation, path, found) : error;
 }
 
 Standing FileGuard::standing(const Place& place) {
-  return place.is_nameless() ? Standing{} : tree_.standing(place.path, PlaceDisk(place, repositories));
+  return place.is_nameless() ? Standing{} : tree_->standing(place.path, PlaceDisk(place, repositories));
 }
 
 bool FileGuard::is_own_stream(Operation operation, const Place& place) const {

@@ -64,7 +64,7 @@ class FileGuard {
   const Policy& policy_;
   const Surroundings& around_;
   const Channel& monitor_;
-  FileTree tree_;
+  std::shared_ptr<const FileTree> tree_;
   std::array<Stream, 3> streams_;
 };
 
