@@ -104,13 +104,14 @@ class View {
     }
   }
 
-  static uint64_t attributes_of(Kind kind) {
-    if (kind == Kind::device) return MOUNT_ATTR_NOSUID;
+  [[nodiscard]] uint64_t attributes_of(Kind kind) const {
+    // A read-only mount lets a device be written, and with no supervisor it is what keeps root from changing its mode.
+    if (kind == Kind::device) return MOUNT_ATTR_NOSUID | (supervised_ ? 0 : MOUNT_ATTR_RDONLY);
     return kind == Kind::writable ? inert : inert | MOUNT_ATTR_RDONLY;
   }
 
   // The new /dev/pts lacks the user's terminal, and ttyname needs a name for it.
-  static Fd copy_own_terminal() {
+  [[nodiscard]] Fd copy_own_terminal() const {
     for (int stream = 0; stream <= 2; ++stream) {
       if (::isatty(stream) == 0) continue;
       const Result<Fd> file = open_at(AT_FDCWD, read_link(AT_FDCWD, descriptor_path(stream)).value_or({}), O_PATH);
