@@ -8,6 +8,7 @@
 #include "proxy/protocol.h"
 #include "proxy/server.h"
 
+namespace sbx {
 namespace {
 
 constexpr std::string_view help =
@@ -20,10 +21,7 @@ bool is_channel(int descriptor) {
   return ::getsockopt(descriptor, SOL_SOCKET, SO_TYPE, &type, &size) == 0 && type == SOCK_SEQPACKET;
 }
 
-}  // namespace
-
-int main(int argc, char** argv) {
-  using namespace sbx;
+int run(int argc, char** argv) {
   const std::string_view option = argc == 2 ? argv[1] : "";
   if (option == "--help") return write_all(STDOUT_FILENO, help) ? 0 : exit_status::refused;
   if (option == "--version") return write_all(STDOUT_FILENO, "sbx-proxy " SBX_VERSION "\n") ? 0 : exit_status::refused;
@@ -41,3 +39,8 @@ int main(int argc, char** argv) {
   }
   return exit_status::refused;
 }
+
+}  // namespace
+}  // namespace sbx
+
+int main(int argc, char** argv) { return sbx::run(argc, argv); }

@@ -77,19 +77,19 @@ Task<> listen_to(Stream& stream, Stream& other) {
 Task<> tunnel(Stream& one, Stream& other, SparePipes& pipes) {
   one.expect_whenever();
   other.expect_whenever();
-  co_await together(pass_one_way(one, other, pipes), pass_one_way(other, one, pipes));
+  co_await together(one.executor(), pass_one_way(one, other, pipes), pass_one_way(other, one, pipes));
 }
 
 Task<> await_first_word(Stream& one, Stream& other) {
   one.expect_whenever();
   other.expect_whenever();
-  co_await together(listen_to(one, other), listen_to(other, one));
+  co_await together(one.executor(), listen_to(one, other), listen_to(other, one));
 }
 
 Task<Exchange::Outcome> Exchange::run() {
   server_->expect_whenever();
   request_read_ = client_.parser->done();
-  co_await together(upload(), download());
+  co_await together(server_->executor(), upload(), download());
   if (outcome_ == Outcome::keep_both && !request_sent_) outcome_ = Outcome::keep_client;
   co_return outcome_;
 }

@@ -56,8 +56,7 @@ void turn_away(const Fd& connection, uint16_t port) {
   ::send(connection.get(), text.data(), text.size(), MSG_DONTWAIT);
 }
 
-Task<> take_messages(const Channel& channel, Monitor& monitor, Services& services, size_t room) {
-  const Executor executor = co_await asio::this_coro::executor;
+Task<> take_messages(Executor executor, const Channel& channel, Monitor& monitor, Services& services, size_t room) {
   asio::posix::stream_descriptor input(executor, channel.get());
   while (true) {
     co_await input.async_wait(asio::posix::stream_descriptor::wait_read, asio::use_awaitable);
@@ -74,7 +73,7 @@ Task<> take_messages(const Channel& channel, Monitor& monitor, Services& service
     }
     --room;
     // Whatever a connection throws ends that connection alone.
-    start(executor, serve_connection(services, std::move(message->descriptors[0]), port),
+    start(executor, serve_connection(executor, services, std::move(message->descriptors[0]), port),
           [&room](const std::exception_ptr& /*error*/) { ++room; });
   }
 }
@@ -102,7 +101,7 @@ void serve(const Channel& channel) {
   Services services{&settings, &dialer, authority ? &*authority : nullptr};
   channel.send(Kind::ready, {}, files.empty() ? std::vector<int>() : std::vector{files[0].get(), files[1].get()});
   files.clear();
-  start(executor, take_messages(channel, monitor, services, room),
+  start(executor, take_messages(executor, channel, monitor, services, room),
         [](const std::exception_ptr& /*error*/) { ::_exit(1); });
   context.run();
   ::_exit(1);

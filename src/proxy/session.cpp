@@ -218,8 +218,7 @@ class Session {
 
 }  // namespace
 
-Task<> serve_connection(Services& services, Fd connection, uint16_t port) {
-  const Executor executor = co_await asio::this_coro::executor;
+Task<> serve_connection(Executor executor, Services& services, Fd connection, uint16_t port) {
   Session session(executor, services, std::move(connection));
   co_await session.run(port);
 }

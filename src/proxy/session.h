@@ -14,6 +14,6 @@ struct Services {
 };
 
 // Serves one connection that the command made to this loopback port, to its end.
-Task<> serve_connection(Services& services, Fd connection, uint16_t port);
+Task<> serve_connection(Executor executor, Services& services, Fd connection, uint16_t port);
 
 }  // namespace sbx::proxy

@@ -41,6 +41,8 @@ struct Stream::Socket {
 Stream::Stream(const Executor& executor)
     : socket_(new Socket{Descriptor(executor), asio::steady_timer(executor, Clock::time_point::max())}) {}
 
+Executor Stream::executor() const { return socket_->descriptor.get_executor(); }
+
 void Stream::adopt(Fd socket) {
   close();
   const int on = 1;
@@ -176,7 +178,7 @@ Task<> Stream::wait(Direction direction) {
                                           asio::redirect_error(asio::use_awaitable, early));
 }
 
-Task<> Stream::take_turns() { co_await asio::post(socket_->descriptor.get_executor(), asio::use_awaitable); }
+Task<> Stream::take_turns() { co_await asio::post(executor(), asio::use_awaitable); }
 
 Broken Stream::failure() const {
   const int code = errno;

@@ -33,6 +33,8 @@ class Stream {
  public:
   explicit Stream(const Executor& executor);
 
+  [[nodiscard]] Executor executor() const;
+
   void adopt(Fd socket);
   Task<> connect(const Destination& address);
   Task<> start_tls(Tls tls);

@@ -19,8 +19,7 @@ void start(const Executor& executor, Task<> task, std::function<void(std::except
   asio::co_spawn(executor, std::move(task), std::move(ended));
 }
 
-Task<> together(Task<> first, Task<> second) {
-  const Executor executor = co_await asio::this_coro::executor;
+Task<> together(Executor executor, Task<> first, Task<> second) {
   Event first_ended(executor);
   std::exception_ptr error;
   start(executor, std::move(first), [&](std::exception_ptr thrown) {

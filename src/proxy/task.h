@@ -32,6 +32,6 @@ class Event {
 void start(const Executor& executor, Task<> task, std::function<void(std::exception_ptr)> ended);
 
 // Runs both to their ends, so each must see to it that the other has one. Then throws what either threw.
-Task<> together(Task<> first, Task<> second);
+Task<> together(Executor executor, Task<> first, Task<> second);
 
 }  // namespace sbx::proxy

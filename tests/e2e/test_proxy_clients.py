@@ -57,7 +57,8 @@ def serve_files(internet, files, authorization):
     def answer(handler):
         if handler.headers["Authorization"] != authorization:
             return handler.reply(b"", 401, {"WWW-Authenticate": 'Basic realm="test"'})
-        handler.reply(files.get(handler.path, b""), 200 if handler.path in files else 404, {"Content-Type": "text/html"})
+        status = 200 if handler.path in files else 404
+        handler.reply(files.get(handler.path, b""), status, {"Content-Type": "text/html"})
     return internet.serve(answer)
 
 
