@@ -1,4 +1,5 @@
 #include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <poll.h>
 #include <sys/socket.h>
 
@@ -33,6 +34,9 @@ Reply connect_to_proxy(Sandbox& sandbox, Socket& socket, const IpAddress& destin
   if (socket.family == AF_INET && !destination.is_v4()) return Errno{EAFNOSUPPORT};
   const int family = destination.is_v4() ? AF_INET : AF_INET6;
   const Socket door{Fd(::socket(family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0))};
+  // On loopback the pacing of a default such as BBR only costs time, and it cannot be undone once it has begun.
+  constexpr std::string_view unpaced = "reno";
+  ::setsockopt(door.copy.get(), IPPROTO_TCP, TCP_CONGESTION, unpaced.data(), unpaced.size());
   if (const Status bound = bind_to(door, IpAddress{destination.bytes}.raw(family)); !bound) return bound;
   const Result<IpAddress> address = IpAddress::bound_to(door.copy.get());
   if (!address || ::listen(door.copy.get(), SOMAXCONN) < 0) return Errno::last();

@@ -116,11 +116,11 @@ class Internet:
 
         self._channel, theirs = socket.socketpair()
         with theirs:
-            self._holder = subprocess.Popen(["unshare", "-Urmn", "sh", "-ec", SET_UP], cwd=folder, stdin=theirs,
-                                            env={"PATH": "/usr/bin:/bin:/usr/sbin:/sbin"})
+            self.holder = subprocess.Popen(["unshare", "-Urmn", "sh", "-ec", SET_UP], cwd=folder, stdin=theirs,
+                                           env={"PATH": "/usr/bin:/bin:/usr/sbin:/sbin"})
         self.socket().close()  # the namespace is ready
         on_host = box.on_host
-        box.on_host = lambda *argv: ["nsenter", "-U", "-m", "-n", "--preserve-credentials", f"-t{self._holder.pid}",
+        box.on_host = lambda *argv: ["nsenter", "-U", "-m", "-n", "--preserve-credentials", f"-t{self.holder.pid}",
                                      "sh", "-c", 'cd "$0" && exec "$@"', str(box.workspace), *on_host(*argv)]
         box.env["SSL_CERT_FILE"] = self.root
 
@@ -141,4 +141,4 @@ class Internet:
         for server in self._servers:
             server.close()
         self._channel.close()
-        self._holder.wait()
+        self.holder.wait()

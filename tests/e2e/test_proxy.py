@@ -99,6 +99,36 @@ def test_the_proxy_starts_late_serves_nobody_else_and_ends_with_the_run(box, int
     wait_until(lambda: process_state(proxy) in "ZX", "the proxy's end")
 
 
+def test_a_kept_background_job_keeps_the_proxy(box, internet):
+    web = internet.serve(port=80)
+    box.sh("curl -sf api.test; (until [ -e go ]; do sleep .05; done; curl -sf api.test) > /dev/null 2>&1 &",
+           flags=[*API, "--background", "keep"]).expect(0)
+    (box.workspace / "go").touch()
+    wait_until(lambda: len(web.requests) == 2, "the second request")
+    wait_until(lambda: box.running() == [internet.holder.pid], "the end of the sandbox")
+
+
+def test_connections_wait_for_a_busy_proxy_without_holding_up_the_command(box, internet):
+    code = """
+        def ask():
+            client = socket.create_connection(("127.0.0.1", 61080))
+            client.sendall(b"GET / HTTP/1.1\\r\\n\\r\\n")
+            return client
+        print(ask().recv(12).decode(), flush=True)
+        input()
+        clients = [ask() for _ in range(500)]
+        print("connected", flush=True)
+        assert all(client.recv(12) == b"HTTP/1.1 404" for client in clients)"""
+    run = box.start("sbx", "run", *API, *python(code), stdin=subprocess.PIPE)
+    assert run.stdout.readline() == "HTTP/1.1 404\n"
+    [proxy] = proxies_of(run)
+    os.kill(proxy, signal.SIGSTOP)
+    print(file=run.stdin, flush=True)
+    assert run.stdout.readline() == "connected\n"
+    os.kill(proxy, signal.SIGCONT)
+    box.finish(run).expect(0)
+
+
 def test_the_network_is_closed_once_the_proxy_has_died(box, internet):
     web = internet.serve(port=80)
     text = f"curl -sf api.test; read _; curl -sf api.test || curl -sf --noproxy '*' {WEB}"
