@@ -171,8 +171,12 @@ class Expansion {
   void consider_grant(Grant grant, bool is_whole_place) {
     const Resolution& place = grant.place;
     if (!state_.empty() && is_within(place.path, state_)) return;
-    // In a nested run $TMPDIR can be the outer one's private directory, which keeps its own rule.
-    if (grant.kind == PathKind::temporary && place.path == places_.private_tmp) return;
+    // In a nested run :tmp and :cache can lie in the outer one's private directory, which keeps its own rule.
+    const bool is_scratch = grant.kind == PathKind::temporary || grant.kind == PathKind::unguarded;
+    if (is_scratch && grant.request->effect == Effect::write && !places_.private_tmp.empty() &&
+        is_within(place.path, places_.private_tmp)) {
+      return;
+    }
     const bool is_cache = grant.kind == PathKind::unguarded && is_whole_place && grant.request->effect == Effect::write;
     if (!place.exists() && !(is_cache && can_make(place.path))) return;
     if (is_cache) cache_ = place.path;

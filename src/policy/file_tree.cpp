@@ -52,6 +52,7 @@ class FileTree::Walk {
 
   void step(std::string_view name) {
     const std::string fold = folded(name);
+    ignores_case_.reset();
     standing_.pin = nullptr;
     standing_.on_the_way = standing_.names_repository = false;
     const bool guarded = !standing_.is(PathKind::unguarded);
@@ -61,7 +62,13 @@ class FileTree::Walk {
     }
     for (const Live& live : live_) follow(live, name, fold);
     settle();
-    if (guarded && fold == ".git" && (name == ".git" || disk_.ignores_case(directory_))) enter_repository();
+    if (guarded && fold == ".git" && (name == ".git" || ignores_case())) enter_repository();
+  }
+
+  // Finding out can take a listing, and many rules may ask about one directory.
+  bool ignores_case() {
+    if (!ignores_case_) ignores_case_ = disk_.ignores_case(directory_);
+    return *ignores_case_;
   }
 
   void follow(const Live& live, std::string_view name, const std::string& fold) {
@@ -69,14 +76,14 @@ class FileTree::Walk {
     const auto [first, last] = live.node->literal.equal_range(fold);
     for (auto child = first; child != last; ++child) {
       const bool exact = child->second->name == name;
-      if (!exact && !disk_.ignores_case(directory_)) continue;
+      if (!exact && !ignores_case()) continue;
       enter({child->second, exact ? live.match : Match::but_for_case});
       standing_.on_the_way |= has_children(*child->second);
     }
     for (const RuleNode* child : live.node->wildcards) {
       if (matches_wildcard(child->name, name)) {
         enter({child, live.match});
-      } else if (matches_wildcard(folded(child->name), fold) && disk_.ignores_case(directory_)) {
+      } else if (matches_wildcard(folded(child->name), fold) && ignores_case()) {
         enter({child, Match::but_for_case});
       }
     }
@@ -143,6 +150,7 @@ class FileTree::Walk {
   std::string_view path_;
   const Disk& disk_;
   std::string_view directory_, here_, git_directory_;
+  std::optional<bool> ignores_case_;
   std::vector<Live> live_, next_;
   const FileRule* best_ = nullptr;
   const FileRule* strictest_alias_ = nullptr;

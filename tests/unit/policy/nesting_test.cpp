@@ -46,6 +46,15 @@ TEST_F(Nesting, RestrictionOnWhatIsAlreadyOutOfReachIsNoLoss) {
   EXPECT_EQ(narrowing(outer, policy()), std::nullopt);
 }
 
+TEST_F(Nesting, ScratchPlacesInsideTheOuterPrivateDirectoryAreNoLoss) {
+  places.private_tmp = at("../out");
+  const Policy outer = policy();
+  environment = {{"TMPDIR", at("../out")}, {"XDG_CACHE_HOME", at("../out/caches")}};
+  ask(Effect::write, ":tmp");
+  ask(Effect::write, ":cache");
+  EXPECT_EQ(narrowing(outer, policy()), std::nullopt);
+}
+
 TEST_F(Nesting, GitModeAndLiftedNamesCount) {
   repository(".git");
   const Policy narrow = policy();
