@@ -54,7 +54,9 @@ class Keeper {
       });
     }
     if (policy_.max_memory) weigh_later(*policy_.max_memory);
-    if (supervisor_ != nullptr) tidy_later();
+    if (supervisor_ == nullptr) return;
+    loop_.watch(supervisor_->arrivals(), [this] { supervisor_->drop_connected_sockets(); });
+    tidy_later();
   }
 
   void weigh_later(uint64_t limit) {

@@ -70,6 +70,8 @@ Reply connect_on_loopback(Sandbox& sandbox, Socket& socket, const IpAddress& des
   if (verdict.reach == Reach::own_only && !listeners.empty() && are_own(sandbox, listeners)) {
     return connect_to(socket, address);
   }
+  // Some programs call connect again to learn the outcome, and the server may have stopped listening by then.
+  if (is_connected(socket.copy.get())) return Errno{EISCONN};
   // The command sees what it would in a network namespace. There is a denial only if something was there to reach.
   const bool host_listens =
       sandbox.around.work.own_network

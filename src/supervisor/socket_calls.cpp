@@ -25,8 +25,8 @@ Status permit_kind(const Sandbox& sandbox, int family, int type, int protocol) {
   }
   if (family == AF_UNIX) {
     // A datagram carries its own address, in a call that is never trapped.
-    const bool is_connected = type == SOCK_STREAM || type == SOCK_SEQPACKET;
-    return is_connected || sandbox.around.work.kernel_guards_unix ? Status(Done{}) : Errno{EACCES};
+    const bool has_one_peer = type == SOCK_STREAM || type == SOCK_SEQPACKET;
+    return has_one_peer || sandbox.around.work.kernel_guards_unix ? Status(Done{}) : Errno{EACCES};
   }
   // With these, a process that has no capability can talk to the kernel only.
   const bool is_kernel_netlink = protocol == NETLINK_ROUTE || protocol == NETLINK_SOCK_DIAG;
@@ -150,7 +150,13 @@ Reply connect_socket(Call& call, Sandbox& sandbox) {
                 : socket->family == AF_UNIX    ? connect_unix(call, sandbox, *socket, *address)
                 : socket->family == AF_NETLINK ? connect_to(*socket, *address)
                                                : Errno{EACCES};
-  if (socket->type != SOCK_DGRAM && (reply.value == 0 || reply.value == -EINPROGRESS)) sandbox.sockets.drop(*socket);
+  if (socket->type == SOCK_DGRAM) return reply;
+  const bool is_under_way = reply.value == -EINPROGRESS || reply.kind == Reply::Kind::later;
+  if (is_under_way && is_ip(socket->family)) {
+    sandbox.sockets.drop_once_connected(socket->inode);
+  } else if (reply.value == 0) {
+    sandbox.sockets.drop(*socket);
+  }
   return reply;
 }
 

@@ -34,6 +34,12 @@ int socket_option(int socket, int name) {
   return value;
 }
 
+bool is_connected(int socket) {
+  sockaddr peer{};
+  socklen_t size = sizeof peer;
+  return ::getpeername(socket, &peer, &size) == 0;
+}
+
 bool SocketCopies::can_borrow() {
   if (!can_borrow_) can_borrow_ = borrow(::getpid(), -1).failed_with(EBADF);
   return *can_borrow_;
@@ -64,6 +70,22 @@ Result<Socket> SocketCopies::find(const Call& call, int descriptor) {
   const int family = socket_option(copy->get(), SO_DOMAIN);
   const int type = socket_option(copy->get(), SO_TYPE);
   return Socket{std::move(*copy), info->st_ino, family, type};
+}
+
+void SocketCopies::drop_once_connected(ino_t inode) {
+  const auto held = copies_.find(inode);
+  if (held == copies_.end()) return;
+  epoll_event event{EPOLLOUT | EPOLLONESHOT, {.u64 = inode}};
+  const auto watch = [&](int how) { return ::epoll_ctl(connecting_.get(), how, held->second.get(), &event) == 0; };
+  if (is_connected(held->second.get()) || !(watch(EPOLL_CTL_ADD) || watch(EPOLL_CTL_MOD))) copies_.erase(held);
+}
+
+void SocketCopies::drop_connected() {
+  epoll_event event{};
+  while (::epoll_wait(connecting_.get(), &event, 1, 0) > 0) {
+    const auto held = copies_.find(ino_t{event.data.u64});
+    if (held != copies_.end() && is_connected(held->second.get())) copies_.erase(held);
+  }
 }
 
 bool SocketCopies::sweep() {

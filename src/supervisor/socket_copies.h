@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/epoll.h>
+
 #include <map>
 #include <optional>
 
@@ -15,6 +17,7 @@ struct Socket {
 };
 
 int socket_option(int socket, int name);
+bool is_connected(int socket);
 
 // The supervisor's way to the command's sockets. Where pidfd_getfd is refused, as in Docker, it makes each socket
 // itself and keeps a copy for as long as one may be needed.
@@ -27,6 +30,11 @@ class SocketCopies {
   Result<Socket> find(const Call& call, int descriptor);
   // A copy that outlived the command's descriptor would keep the connection open.
   void drop(const Socket& socket) { copies_.erase(socket.inode); }
+  // Until then the command may call connect again, to learn the outcome or to retry.
+  void drop_once_connected(ino_t inode);
+  // Readable when drop_connected() has work.
+  [[nodiscard]] int arrivals() const { return connecting_.get(); }
+  void drop_connected();
 
   // Drops the copies that no process in the sandbox has open. True if there were any.
   bool sweep();
@@ -34,6 +42,7 @@ class SocketCopies {
  private:
   std::optional<bool> can_borrow_;
   std::map<ino_t, Fd> copies_;
+  Fd connecting_{::epoll_create1(EPOLL_CLOEXEC)};
   size_t next_sweep_ = 64;
 };
 

@@ -75,6 +75,11 @@ void Supervisor::tidy() {
   std::erase_if(undelivered_, [](const Undelivered& lost) { return !process_info(lost.call.thread()); });
 }
 
+void Supervisor::drop_connected_sockets() {
+  const std::unique_lock lock(busy_, patience);
+  if (lock) sandbox_.sockets.drop_connected();
+}
+
 void Supervisor::report() {
   const std::unique_lock lock(busy_, patience);
   if (!lock) return;

@@ -22,6 +22,9 @@ class Supervisor {
   void tidy();
   void report();
   void clean_up();
+  // To be called when arrivals() is readable.
+  void drop_connected_sockets();
+  [[nodiscard]] int arrivals() const { return sandbox_.sockets.arrivals(); }
 
  private:
   struct Undelivered {

@@ -130,6 +130,44 @@ def test_servers_work_without_pidfd_getfd_and_keep_their_options(box):
     """).expect(0)
 
 
+# A server with no room in its queue leaves the next connection pending.
+PENDING = """
+        import select
+        server = socket.create_server(("127.0.0.1", 0), backlog=0)
+        address = server.getsockname()
+        first, client = socket.create_connection(address), socket.socket()
+        select.select([server], [], [])
+        client.setblocking(False)
+        assert error_of(client.connect, address) == "EINPROGRESS"
+        assert error_of(client.connect, address) == "EALREADY"
+"""
+
+
+@pytest.mark.host("plain", "no-userns", "container")
+def test_a_second_connect_tells_of_a_failure_and_a_third_tries_again(box):
+    box.py(PENDING + """
+        server.close()
+        select.select([], [client], [])
+        assert error_of(client.connect, address) == "ECONNREFUSED"
+        server = socket.create_server(address)
+        while error_of(client.connect, address) not in (None, "EISCONN"):
+            time.sleep(0.01)
+        assert server.accept()[1] == client.getsockname()
+    """).expect(0)
+
+
+@pytest.mark.host("plain", "no-userns", "container")
+def test_a_second_connect_tells_of_a_success_though_the_server_has_stopped_listening(box):
+    box.py(PENDING + """
+        server.accept()
+        accepted = server.accept()[0]
+        server.close()
+        assert error_of(client.connect, address) in (None, "EISCONN")
+        client.close()
+        assert accepted.recv(1) == b""
+    """).expect(0)
+
+
 def test_closing_a_socket_frees_its_port_and_tells_the_peer(box):
     box.py("""
         server = socket.create_server(("127.0.0.1", 0))
