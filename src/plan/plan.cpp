@@ -59,6 +59,7 @@ Supervision share_out(const Plan& plan, const Policy& policy, const Host& host, 
   // On ABI 1 any ruleset forbids the command's own moves between directories.
   work.changes = has_rules || work.reads || (plan.has_landlock && (handles.files & landlock::refer) == 0);
   work.listings = has_rules;
+  work.own_terminals = has_rules && work.own_mounts && plan.has_landlock;
   work.signals = (handles.scopes & landlock::scope_signals) == 0;
   work.ipc = !policy.process.host_ipc && (plan.namespaces & CLONE_NEWIPC) == 0;
   work.exec = !policy.commands.empty();

@@ -115,7 +115,7 @@ Ruleset command_ruleset(const Plan& plan, const Policy& policy, const Host& host
       if (root->kind == PathKind::shared_memory || root->path.starts_with("/proc/")) reads.cover(root->path);
     }
     if (layout.standing("/proc").effect() != Effect::none) reads.cover("/proc");
-    ruleset.grants.push_back({"/dev/pts", plan.supervised ? reading : reading | write_file});
+    ruleset.grants.push_back({"/dev/pts", reading | write_file});
   }
   // Under a supervisor the command has no write right of its own, so a dead supervisor leaves it none.
   if (!plan.supervised) grant_writes(layout, plan, ruleset.grants);

@@ -18,8 +18,9 @@ struct Supervision {
   bool kernel_guards_unix = false;     // no datagram reaches an outside Unix socket
   bool own_mounts = false;
   bool own_network = false;
+  bool own_terminals = false;  // /dev/pts is the sandbox's own, and Landlock lets the command open what is in it
   SBX_WIRE(changes, listings, reads, signals, ipc, exec, forks, kernel_refuses_writes, kernel_guards_unix, own_mounts,
-           own_network)
+           own_network, own_terminals)
 };
 
 }  // namespace sbx

@@ -86,6 +86,13 @@ Status check_type(const Request& request, mode_t mode) {
   return Done{};
 }
 
+// A terminal becomes the controlling one only if the caller opens it itself. That is safe where the sandbox has a
+// /dev/pts of its own: whatever the path says by then, Landlock lets the command write only there and to its streams.
+bool may_open_terminal_itself(const Call& call, const Sandbox& sandbox, const Request& request) {
+  return sandbox.around.work.own_terminals && call.number() == SYS_openat &&
+         (request.flags & (O_ACCMODE | O_NOCTTY)) == O_RDWR;
+}
+
 Reply open_existing(Call& call, Sandbox& sandbox, const Request& request, Place& place) {
   const mode_t mode = place.info.st_mode;
   if (const Status fits = check_type(request, mode); !fits) return fits;
@@ -98,6 +105,10 @@ Reply open_existing(Call& call, Sandbox& sandbox, const Request& request, Place&
   }
   if (request.writes() && GitFiles::needs_stand_in(standing->git)) {
     return Reply::handing_over(sandbox.git_files.stand_in(std::move(place), standing->git), request.flags);
+  }
+
+  if (may_open_terminal_itself(call, sandbox, request) && sandbox.guard.terminals.owns(place.info)) {
+    return Reply::proceed();
   }
 
   const int flags = (request.flags & ~(O_CREAT | O_NOFOLLOW)) | O_NOCTTY;
