@@ -155,6 +155,10 @@ Result<Standing> FileGuard::permit(Operation operation, const Place& place) {
 
 Errno FileGuard::report(Operation operation, const std::string& path, const Standing& standing) {
   if (only_reads(operation) && !policy_.mechanisms.trace) return Errno{EACCES};
+  // Python gets by without its bytecode cache, and these would crowd out the denial that matters.
+  if (operation != Operation::remove && contains(split(path, '/'), "__pycache__") && !policy_.mechanisms.trace) {
+    return Errno{EACCES};
+  }
   Denial denial = describe(operation, path, standing, policy_.files);
   if (decide(operation, standing) == Verdict::allowed) denial.rule = "it belongs to a process outside the sandbox";
   return refuse(std::move(denial));

@@ -94,3 +94,12 @@ def test_the_report_gives_the_signal(box):
 def test_the_command_cannot_redirect_the_report(box):
     box.sh("ln -sf $OUTSIDE/file report.json || true", flags=["--report", "report.json"]).expect(0)
     assert (box.outside / "file").read_text() == "outside\n"
+
+
+def test_pythons_bytecode_cache_does_not_crowd_out_other_denials(box):
+    (box.outside / "module.py").write_text("")
+    code = "import module; open('module.log', 'w')"
+    result = box.sh(f'cd $OUTSIDE; python3 -c "{code}"').expect_failure()
+    assert "module.log: outside" in result.stderr and "__pycache__" not in result.stderr
+    assert not (box.outside / "__pycache__").exists()
+    assert "__pycache__" in box.sh(f'cd $OUTSIDE; python3 -c "{code}"', flags=["--trace"]).stderr
