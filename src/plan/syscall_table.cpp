@@ -176,6 +176,10 @@ void guard_the_network(Table& table) {
     refuse_sockets_without_a_supervisor(table);
   }
   if (!table.with(trait::offline)) return;
+  // Only to deliver or to explain a datagram. Nothing rests on it: sendmsg is not trapped, and the kernel refuses both.
+  if (table.with(trait::supervised)) {
+    table.add(notify, {SCMP_SYS(sendto)}, {masked(3, MSG_FASTOPEN, 0), {5, SCMP_CMP_GE, sizeof(sockaddr_in), 0}});
+  }
   // Fast Open connects with no call to connect, or long after it.
   table.add(fail(EOPNOTSUPP), {SCMP_SYS(sendto), SCMP_SYS(sendmmsg)}, {has(3, MSG_FASTOPEN)});
   table.add(fail(EOPNOTSUPP), {SCMP_SYS(sendmsg)}, {has(2, MSG_FASTOPEN)});

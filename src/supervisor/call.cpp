@@ -94,10 +94,11 @@ bool Call::is_waiting() const {
   return TEMP_FAILURE_RETRY(::ioctl(listener_, SECCOMP_IOCTL_NOTIF_ID_VALID, &notice_.id)) == 0;
 }
 
-Result<int> Call::add_descriptor(int descriptor, bool close_on_exec, unsigned flags) const {
+Result<int> Call::add_descriptor(int descriptor, bool close_on_exec, unsigned flags, int as) const {
   const seccomp_notif_addfd request{.id = notice_.id,
                                     .flags = flags,
                                     .srcfd = static_cast<unsigned>(descriptor),
+                                    .newfd = static_cast<unsigned>(as),
                                     .newfd_flags = close_on_exec ? O_CLOEXEC : 0U};
   const int number = ::ioctl(listener_, SECCOMP_IOCTL_NOTIF_ADDFD, &request);
   if (number < 0) return Errno::last();
@@ -106,6 +107,11 @@ Result<int> Call::add_descriptor(int descriptor, bool close_on_exec, unsigned fl
 
 Result<int> Call::inject(int descriptor, bool close_on_exec) const {
   return add_descriptor(descriptor, close_on_exec, 0);
+}
+
+Status Call::replace(int number, int descriptor, bool close_on_exec) const {
+  const Result<int> placed = add_descriptor(descriptor, close_on_exec, SECCOMP_ADDFD_FLAG_SETFD, number);
+  return placed ? Status(Done{}) : placed.error();
 }
 
 bool Call::answer(Reply& reply) const {

@@ -81,6 +81,8 @@ class Call {
 
   // Puts a copy of the descriptor into the caller's table, and returns its number there.
   [[nodiscard]] Result<int> inject(int descriptor, bool close_on_exec) const;
+  // The same, in the place of one that is there.
+  [[nodiscard]] Status replace(int number, int descriptor, bool close_on_exec) const;
   // False if the caller is no longer waiting; the reply then holds what a repeat of the call should get.
   bool answer(Reply& reply) const;
 
@@ -93,7 +95,7 @@ class Call {
     std::string bytes;
   };
   Status read(uint64_t address, char* into, size_t size) const;
-  [[nodiscard]] Result<int> add_descriptor(int descriptor, bool close_on_exec, unsigned flags) const;
+  [[nodiscard]] Result<int> add_descriptor(int descriptor, bool close_on_exec, unsigned flags, int as = 0) const;
 
   int listener_;
   seccomp_notif notice_;

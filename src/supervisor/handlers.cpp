@@ -73,6 +73,7 @@ Handler handler_for(int number) {
     case SYS_bind: return bind_socket;
     case SYS_listen: return listen_on_socket;
     case SYS_connect: return connect_socket;
+    case SYS_sendto: return send_datagram;
     case SYS_kill: return send_signal;
     case SYS_pidfd_send_signal: return signal_descriptor;
     case SYS_tkill:

@@ -32,12 +32,13 @@ Reply change_size(Call& call, Sandbox& sandbox);
 Reply change_attribute(Call& call, Sandbox& sandbox);
 Reply control_file(Call& call, Sandbox& sandbox);
 
-// socket_calls.cpp, with ip_calls.cpp and unix_calls.cpp
+// socket_calls.cpp, with ip_calls.cpp, datagram_calls.cpp and unix_calls.cpp
 Reply make_socket(Call& call, Sandbox& sandbox);
 Reply make_socket_pair(Call& call, Sandbox& sandbox);
 Reply bind_socket(Call& call, Sandbox& sandbox);
 Reply listen_on_socket(Call& call, Sandbox& sandbox);
 Reply connect_socket(Call& call, Sandbox& sandbox);
+Reply send_datagram(Call& call, Sandbox& sandbox);
 
 // process_calls.cpp
 Reply send_signal(Call& call, Sandbox& sandbox);

@@ -13,7 +13,6 @@ namespace sbx {
 namespace {
 
 constexpr int loopback_index = 1;  // in every network namespace
-constexpr uint16_t dns_port = 53;
 
 bool disconnects(const std::string& address) { return address.starts_with(std::string(sizeof(sa_family_t), '\0')); }
 
@@ -102,7 +101,9 @@ Reply bind_ip(Sandbox& sandbox, Socket& socket, const std::string& address) {
   if (!local->is_loopback() && !local->is_wildcard()) {
     return refuse_connection(sandbox, describe("listen", local->text(), decide_remote(network)), EADDRNOTAVAIL);
   }
-  return bind_to(socket, address);
+  const Status bound = bind_to(socket, address);
+  if (bound && socket.type == SOCK_DGRAM) sandbox.belongings.add(socket_key(socket.inode));
+  return bound;
 }
 
 Status permit_listening(Sandbox& sandbox, const Socket& socket) {
@@ -123,11 +124,18 @@ Status permit_listening(Sandbox& sandbox, const Socket& socket) {
   return tie_to_loopback(socket.copy.get(), SOCK_STREAM);  // it may have come from outside
 }
 
-Reply connect_ip(Sandbox& sandbox, Socket& socket, const std::string& address) {
+Errno refuse_remote(Sandbox& sandbox, std::string operation, const IpAddress& destination) {
+  if (destination.port == dns_port) return refuse_connection(sandbox, describe_name_lookup(), ENETUNREACH);
+  const ConnectionVerdict verdict = decide_remote(sandbox.policy.network);
+  return refuse_connection(sandbox, describe(std::move(operation), destination.text(), verdict), ENETUNREACH);
+}
+
+Reply connect_ip(Call& call, Sandbox& sandbox, Socket& socket, const std::string& address) {
   const NetworkPolicy& network = sandbox.policy.network;
   const bool is_stream = socket.type == SOCK_STREAM;
   const bool is_tied = !network.enabled && !sandbox.around.work.own_network;
-  if (disconnects(address)) return is_tied && !is_stream ? Reply() : connect_to(socket, address);
+  if (disconnects(address))
+    return is_tied && !is_stream ? disconnect_datagrams(call, sandbox, socket) : connect_to(socket, address);
   const Result<IpAddress> parsed = IpAddress::parse(address);
   if (!parsed) return parsed.error();
   const IpAddress destination = parsed->as_destination();
@@ -136,11 +144,8 @@ Reply connect_ip(Sandbox& sandbox, Socket& socket, const std::string& address) {
         is_stream && destination.is_loopback() && decide_loopback(network, destination.port).reach == Reach::proxied;
     return is_proxied ? connect_to_proxy(sandbox, socket, destination) : connect_to(socket, address);
   }
-  if (destination.port == dns_port && !(is_stream && destination.is_loopback())) {
-    return refuse_connection(sandbox, describe_name_lookup(), ENETUNREACH);
-  }
-  if (!destination.is_loopback()) {
-    return refuse_connection(sandbox, describe("connect", destination.text(), decide_remote(network)), ENETUNREACH);
+  if (!destination.is_loopback() || (destination.port == dns_port && !is_stream)) {
+    return refuse_remote(sandbox, "connect", destination);
   }
   if (is_stream) return connect_on_loopback(sandbox, socket, destination);
   if (const Status tied = is_tied ? tie_to_loopback(socket.copy.get(), socket.type) : Done{}; !tied) return tied;

@@ -18,13 +18,13 @@ namespace {
 constexpr size_t largest_table = 64 << 20;
 
 // Slow, since the kernel walks every connection, but there even where socket diagnostics are not.
-Status read_proc_table(int family, uint16_t port, std::vector<Listener>& found) {
-  const Result<std::string> table =
-      read_file(AT_FDCWD, family == AF_INET ? "/proc/net/tcp" : "/proc/net/tcp6", largest_table);
+Status read_proc_table(int family, int protocol, uint16_t port, std::vector<Listener>& found) {
+  const std::string path = protocol == IPPROTO_TCP ? "/proc/net/tcp" : "/proc/net/udp";
+  const Result<std::string> table = read_file(AT_FDCWD, family == AF_INET ? path : path + '6', largest_table);
   if (!table) return family == AF_INET6 && table.failed_with(ENOENT) ? Status(Done{}) : table.error();
   for (const std::string_view line : split(*table, '\n')) {
     const std::vector<std::string_view> fields = split(line, ' ');
-    if (fields.size() < 10 || parse_number<int>(fields[3], 16) != TCP_LISTEN) continue;
+    if (fields.size() < 10 || (protocol == IPPROTO_TCP && parse_number<int>(fields[3], 16) != TCP_LISTEN)) continue;
     const std::vector<std::string_view> local = split(fields[1], ':');
     if (parse_number<uint16_t>(local.back(), 16) != port) continue;
     std::array<uint32_t, 4> words{};
@@ -40,15 +40,15 @@ Status read_proc_table(int family, uint16_t port, std::vector<Listener>& found) 
 
 Fd Listeners::open_socket() { return Fd(::socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, NETLINK_SOCK_DIAG)); }
 
-Status Listeners::ask_kernel(int family, uint16_t port, std::vector<Listener>& found) {
+Status Listeners::ask_kernel(int family, int protocol, uint16_t port, std::vector<Listener>& found) {
   if (!socket_) socket_ = open_socket();
   const struct {
     nlmsghdr header;
     inet_diag_req_v2 query;
   } request{{sizeof request, SOCK_DIAG_BY_FAMILY, NLM_F_REQUEST | NLM_F_DUMP},
             {.sdiag_family = static_cast<uint8_t>(family),
-             .sdiag_protocol = IPPROTO_TCP,
-             .idiag_states = 1U << TCP_LISTEN,
+             .sdiag_protocol = static_cast<uint8_t>(protocol),
+             .idiag_states = protocol == IPPROTO_TCP ? 1U << TCP_LISTEN : ~0U,
              .id = {.idiag_sport = htons(port)}}};
   if (::send(socket_.get(), &request, sizeof request, 0) < 0) return Errno::last();
   std::array<char, 8192> buffer;  // NOLINT(*-member-init): filled by the call
@@ -71,11 +71,11 @@ Status Listeners::ask_kernel(int family, uint16_t port, std::vector<Listener>& f
   }
 }
 
-Result<std::vector<Listener>> Listeners::on_tcp_port(uint16_t port) {
+Result<std::vector<Listener>> Listeners::on_port(int protocol, uint16_t port) {
   std::vector<Listener> found;
   for (const int family : {AF_INET, AF_INET6}) {
-    if (ask_kernel(family, port, found)) continue;
-    if (const Status listed = read_proc_table(family, port, found); !listed) return listed.error();
+    if (ask_kernel(family, protocol, port, found)) continue;
+    if (const Status listed = read_proc_table(family, protocol, port, found); !listed) return listed.error();
   }
   return found;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <netinet/in.h>
 #include <sys/types.h>
 
 #include <string>
@@ -23,10 +24,12 @@ class Listeners {
   Listeners() = default;
   explicit Listeners(Fd socket) : socket_(std::move(socket)) {}
 
-  Result<std::vector<Listener>> on_tcp_port(uint16_t port);
+  Result<std::vector<Listener>> on_tcp_port(uint16_t port) { return on_port(IPPROTO_TCP, port); }
+  Result<std::vector<Listener>> on_udp_port(uint16_t port) { return on_port(IPPROTO_UDP, port); }
 
  private:
-  Status ask_kernel(int family, uint16_t port, std::vector<Listener>& found);
+  Result<std::vector<Listener>> on_port(int protocol, uint16_t port);
+  Status ask_kernel(int family, int protocol, uint16_t port, std::vector<Listener>& found);
 
   Fd socket_;
 };

@@ -146,7 +146,7 @@ Reply connect_socket(Call& call, Sandbox& sandbox) {
   const Result<std::string> address = read_address(call);
   if (!address) return address.error();
   if (!socket->copy) return Errno{EISCONN};
-  Reply reply = is_ip(socket->family)          ? connect_ip(sandbox, *socket, *address)
+  Reply reply = is_ip(socket->family)          ? connect_ip(call, sandbox, *socket, *address)
                 : socket->family == AF_UNIX    ? connect_unix(call, sandbox, *socket, *address)
                 : socket->family == AF_NETLINK ? connect_to(*socket, *address)
                                                : Errno{EACCES};

@@ -7,6 +7,8 @@
 // The supervisor binds and connects its own copy of the socket to its own copy of the address.
 namespace sbx {
 
+constexpr uint16_t dns_port = 53;
+
 Status bind_to(const Socket& socket, const std::string& address);
 
 // Never blocks the caller of this function. `held` stays open until the connection is made.
@@ -14,11 +16,13 @@ Reply connect_to(Socket& socket, const std::string& address, Fd held = {});
 
 std::string socket_key(ino_t inode);
 Errno refuse_connection(Sandbox& sandbox, Denial denial, int error);
+Errno refuse_remote(Sandbox& sandbox, std::string operation, const IpAddress& destination);
 
 Status tie_to_loopback(int socket, int type);
 Reply bind_ip(Sandbox& sandbox, Socket& socket, const std::string& address);
 Status permit_listening(Sandbox& sandbox, const Socket& socket);
-Reply connect_ip(Sandbox& sandbox, Socket& socket, const std::string& address);
+Reply connect_ip(Call& call, Sandbox& sandbox, Socket& socket, const std::string& address);
+Reply disconnect_datagrams(Call& call, Sandbox& sandbox, const Socket& socket);
 
 Reply bind_unix(Call& call, Sandbox& sandbox, Socket& socket, const std::string& address);
 Reply connect_unix(Call& call, Sandbox& sandbox, Socket& socket, const std::string& address);

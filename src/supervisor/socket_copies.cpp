@@ -27,10 +27,10 @@ std::optional<ino_t> socket_inode(std::string_view link) {
 
 }  // namespace
 
-int socket_option(int socket, int name) {
+int socket_option(int socket, int name, int level) {
   int value = -1;
   socklen_t size = sizeof value;
-  ::getsockopt(socket, SOL_SOCKET, name, &value, &size);
+  ::getsockopt(socket, level, name, &value, &size);
   return value;
 }
 

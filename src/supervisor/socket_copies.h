@@ -1,6 +1,7 @@
 #pragma once
 
 #include <sys/epoll.h>
+#include <sys/socket.h>
 
 #include <map>
 #include <optional>
@@ -16,7 +17,7 @@ struct Socket {
   int type = 0;
 };
 
-int socket_option(int socket, int name);
+int socket_option(int socket, int name, int level = SOL_SOCKET);
 bool is_connected(int socket);
 
 // The supervisor's way to the command's sockets. Where pidfd_getfd is refused, as in Docker, it makes each socket

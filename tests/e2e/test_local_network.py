@@ -233,6 +233,57 @@ def test_pairs_asyncio_and_a_bound_udp_socket_work(box):
     """).expect(0)
 
 
+@pytest.mark.host("plain", "no-userns", "container")
+@pytest.mark.parametrize("family, bound, dialled", [
+    ("AF_INET", "127.0.0.1", "127.0.0.1"), ("AF_INET", "", "127.0.0.1"), ("AF_INET6", "::1", "::1"),
+    ("AF_INET6", "::", "::ffff:127.0.0.1")])
+def test_the_commands_own_udp_sockets_can_ask_and_answer(box, family, bound, dialled):
+    if family == "AF_INET6" and not has_ipv6():
+        pytest.skip("no IPv6 here")
+    code = f"""
+        server, client = (socket.socket(socket.{family}, socket.SOCK_DGRAM) for _ in range(2))
+        server.bind(({bound!r}, 0))
+        address = {dialled!r}, server.getsockname()[1]
+        assert client.sendto(b"ask", address) == 3
+        question, sender = server.recvfrom(9)
+        server.sendto(question + b"ed", sender)
+        server.sendto(b"itself", address)
+        assert (client.recv(9), server.recv(9)) == (b"asked", b"itself")
+        assert not server.getsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR)
+    """
+    box.py(code).expect(0)
+    if box.backend == "landlock":
+        box.py(code, flags=["--loopback", "off"]).expect_failure()
+
+
+@pytest.mark.host("no-userns", "container")
+def test_a_port_shared_with_an_outside_udp_socket_gets_nothing(box):
+    with socket.socket(AF_INET, SOCK_DGRAM) as server:
+        server.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        server.bind(("127.0.0.1", 0))
+        code = reach(server, "s = socket.socket(family, kind); s.setsockopt(1, socket.SO_REUSEADDR, 1);"
+                             "s.bind(('', address[1])); s.sendto(b'x', address)")
+        assert "allow with --net" in box.py(code).expect_failure().stderr
+        assert_closed(box, server, code)
+
+
+@pytest.mark.host("plain", "no-userns", "container")
+def test_a_disconnected_udp_socket_forgets_its_address_as_getaddrinfo_needs(box, listen):
+    if not has_ipv6():
+        pytest.skip("no IPv6 here")
+    server = listen(kind=SOCK_DGRAM)
+    assert box.py(f"""
+        s = socket.socket(socket.AF_INET6, socket.SOCK_DGRAM | socket.SOCK_NONBLOCK)
+        s.connect(("::1", {server.getsockname()[1]}))
+        assert ctypes.CDLL(None).connect(s.fileno(), bytes(16), 16) == 0
+        s.connect(("::ffff:127.0.0.1", {server.getsockname()[1]}))
+        error_of(s.send, b"x")
+        print(s.getsockname()[0], s.get_inheritable(), os.get_blocking(s.fileno()))
+        print(*sorted(found[4][0] for found in socket.getaddrinfo(None, 80, type=socket.SOCK_STREAM)))
+    """).expect(0).stdout == "::ffff:127.0.0.1 False False\n127.0.0.1 ::1\n"
+    assert not heard(server)
+
+
 def test_loopback_off_closes_even_the_commands_own_server(box):
     code = "s = socket.create_server(('127.0.0.1', 0)); socket.create_connection(s.getsockname())"
     box.py(code, flags=["--loopback", "off"]).expect_failure()
