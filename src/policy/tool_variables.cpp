@@ -16,11 +16,11 @@ namespace {
 
 // "VARIABLE=folder", for the tools that keep nothing worth reusing, or that ignore XDG_CACHE_HOME.
 constexpr std::string_view cache_folders =
-    "XDG_CACHE_HOME=xdg npm_config_cache=npm npm_config_devdir=node-gyp YARN_CACHE_FOLDER=yarn "
+    "XDG_CACHE_HOME=xdg npm_config_cache=npm YARN_CACHE_FOLDER=yarn "
     "YARN_GLOBAL_FOLDER=yarn-berry BUN_INSTALL_CACHE_DIR=bun DENO_DIR=deno PIP_CACHE_DIR=pip UV_CACHE_DIR=uv "
     "POETRY_CACHE_DIR=poetry CCACHE_DIR=ccache CCACHE_TEMPDIR=ccache/tmp SCCACHE_DIR=sccache GOCACHE=go-build "
     "GOPATH=go GOMODCACHE=go/pkg/mod COMPOSER_CACHE_DIR=composer BUNDLE_USER_CACHE=bundler GRADLE_USER_HOME=gradle "
-    "CUDA_CACHE_PATH=cuda TRITON_CACHE_DIR=triton";
+    "CUDA_CACHE_PATH=cuda TRITON_CACHE_DIR=triton CHROME_CONFIG_HOME=chrome";
 
 // "VARIABLE=file in the home directory", for the tools that stop when that file exists and cannot be read.
 constexpr std::string_view config_files =

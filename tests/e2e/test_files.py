@@ -209,6 +209,11 @@ def test_package_caches_are_private_and_stay_warm(box):
     assert not (box.home / ".cache/poison").exists()
 
 
+def test_chromium_is_given_a_folder_for_its_profiles(box):
+    box.sh('mkdir -p "${CHROME_CONFIG_HOME:-$HOME/.config}/chromium-headless"').expect(0)
+    assert not (box.home / ".config").exists()
+
+
 @pytest.mark.host("container")
 @pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
 def test_root_can_work_in_another_users_workspace(box):
