@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 project(sbx VERSION 0.1.0 LANGUAGES CXX)
 
 option(BUILD_TESTING "Build the tests" ON)
+option(SBX_STATIC_PROXY "Link sbx-proxy statically too, so that it runs on any distribution" OFF)
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
 endif()

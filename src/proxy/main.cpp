@@ -7,6 +7,7 @@
 #include "base/files.h"
 #include "proxy/protocol.h"
 #include "proxy/server.h"
+#include "proxy/static_link.h"
 
 namespace sbx {
 namespace {
@@ -33,6 +34,7 @@ int run(int argc, char** argv) {
   try {
     check(::prctl(PR_SET_DUMPABLE, 0), "hide the proxy's memory");  // before any secret is in it
     (void)::signal(SIGPIPE, SIG_IGN);
+    if (proxy::is_static) proxy::load_no_modules();
     proxy::serve(channel);
   } catch (const std::exception& error) {
     channel.send(proxy::Kind::failed, error.what());

@@ -131,12 +131,21 @@ Certificate issue(const std::string& name, EVP_PKEY* key, Extensions extensions,
   return owned;
 }
 
+// A static build runs on distributions that keep it elsewhere than its OpenSSL expects.
+std::string system_bundle() {
+  for (const char* path : {::X509_get_default_cert_file(), "/etc/ssl/certs/ca-certificates.crt",
+                           "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem"}) {
+    if (::access(path, F_OK) == 0) return path;
+  }
+  return {};
+}
+
 }  // namespace
 
 Trust::Trust(const Environment& outside) {
   constexpr size_t largest = size_t{16} << 20;
   const std::string file = value_of(outside, "SSL_CERT_FILE");
-  const Result<std::string> text = read_file(AT_FDCWD, file.empty() ? ::X509_get_default_cert_file() : file, largest);
+  const Result<std::string> text = read_file(AT_FDCWD, file.empty() ? system_bundle() : file, largest);
   roots_ = text.value_or("");
   if (!text && !file.empty()) trouble_ = "cannot read $SSL_CERT_FILE, " + file + ": " + error_text(text.error().code);
   const std::string listed = value_of(outside, "SSL_CERT_DIR");
