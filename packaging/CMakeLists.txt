@@ -1,0 +1,21 @@
+set(SBX_ZSH_COMPLETIONS share/zsh/site-functions CACHE STRING "Where zsh's completions go, under the prefix")
+
+set(share ${PROJECT_BINARY_DIR}/share)
+file(GLOB inputs CONFIGURE_DEPENDS generate/* man/* completions/* ${PROJECT_SOURCE_DIR}/profiles/*.toml)
+add_custom_command(
+  OUTPUT generated
+  COMMAND sh ${CMAKE_CURRENT_SOURCE_DIR}/generate/run.sh ${share} ${PROJECT_VERSION} $<TARGET_FILE_DIR:sbx>
+          ${CMAKE_CROSSCOMPILING_EMULATOR}
+  COMMAND ${CMAKE_COMMAND} -E touch generated
+  DEPENDS sbx sbx-shell sbx-shim ${inputs} ${PROJECT_SOURCE_DIR}/docs/profiles.md
+  COMMENT "Generating the manual pages and completions"
+  VERBATIM)
+add_custom_target(manuals ALL DEPENDS generated)
+
+install(DIRECTORY ${share}/man ${share}/bash-completion ${share}/fish DESTINATION share)
+install(FILES ${share}/zsh/site-functions/_sbx DESTINATION ${SBX_ZSH_COMPLETIONS})
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs/ examples DESTINATION share/doc/sbx)
+install(DIRECTORY licenses/ DESTINATION share/licenses/sbx)
+install(FILES ${PROJECT_SOURCE_DIR}/LICENSE DESTINATION share/licenses/sbx)
+# Not in /etc/apparmor.d, since loading it is the administrator's choice.
+install(DIRECTORY apparmor DESTINATION share/sbx)

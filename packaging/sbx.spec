@@ -1,0 +1,79 @@
+%bcond_without check
+
+Name:           sbx
+Version:        0.1.0
+Release:        1%{?dist}
+Summary:        Sandbox for the commands that coding agents run
+
+# sbx, then what is linked in statically. licenses/NOTICE.txt lists it.
+License:        MIT AND LGPL-2.1-or-later AND LGPL-2.1-only AND BSL-1.0 AND GPL-3.0-or-later WITH GCC-exception-3.1
+Source0:        %{name}-%{version}.tar.gz
+ExclusiveArch:  x86_64 aarch64
+
+BuildRequires:  boost-devel
+BuildRequires:  boost-static
+BuildRequires:  cmake >= 3.22
+BuildRequires:  gawk
+BuildRequires:  gcc-c++
+BuildRequires:  glibc-static
+BuildRequires:  json-devel
+BuildRequires:  libseccomp-devel
+BuildRequires:  libseccomp-static
+BuildRequires:  libstdc++-static
+BuildRequires:  ninja-build
+BuildRequires:  openssl-devel >= 3
+BuildRequires:  toml11-devel
+%if %{with check}
+BuildRequires:  git-core
+BuildRequires:  gmock-devel
+BuildRequires:  gtest-devel
+%endif
+Recommends:     ca-certificates
+
+# The shell modules are loaded by path, and are no libraries for others.
+%global __provides_exclude_from ^%{_prefix}/lib/sbx/
+
+%description
+sbx confines a command, or a whole shell, with Landlock, seccomp, a small
+supervisor and, where they work, namespaces. By default the command can change
+its workspace, but not git's files or anything else, and it gets no
+credentials and no network.
+
+Nothing is setuid, no daemon runs, and no shell is changed by installing it.
+
+%prep
+%autosetup
+
+%build
+# Plain cmake, since each distribution has other macros for it.
+%set_build_flags
+cmake -S . -B build -G Ninja -DCMAKE_BUILD_TYPE=None -DCMAKE_INSTALL_PREFIX=%{_prefix} \
+  -DBUILD_TESTING=%{?with_check:ON}%{!?with_check:OFF}
+cmake --build build %{?_smp_mflags}
+
+%install
+DESTDIR=%{buildroot} cmake --install build
+
+%check
+%if %{with check}
+ctest --test-dir build --output-on-failure --no-tests=error
+%endif
+
+%files
+%license %{_datadir}/licenses/sbx/
+%doc %{_datadir}/doc/sbx/
+%{_bindir}/sbx
+%{_bindir}/sbx-shell
+%{_bindir}/sbx-shim
+%{_prefix}/lib/sbx/
+%{_datadir}/sbx/
+%{_mandir}/man1/sbx*.1*
+%{_mandir}/man5/sbx-profile.5*
+# The shells need not be installed, so the package owns their folders too.
+%{_datadir}/bash-completion/
+%{_datadir}/fish/
+%{_datadir}/zsh/
+
+%changelog
+* Fri Dec 25 2026 The sbx authors <maintainers@sbx.example> - 0.1.0-1
+- First release

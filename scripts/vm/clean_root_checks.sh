@@ -1,0 +1,60 @@
+#!/bin/bash
+# What ../clean-root runs inside the new root.
+set -euo pipefail
+fail() { echo "clean-root: $*" >&2 && exit 1; }
+apt() { apt-get -qq -y --no-install-recommends -o Dpkg::Options::=--force-unsafe-io "$@" >/dev/null; }
+
+# Run as the ordinary user, with sbx on PATH.
+use_sbx() {
+  set -x
+  cd "$(mktemp -d ~/work.XXXXXX)"
+  sbx doctor
+  sbx run -C . -- touch from-run
+  sbx run -C . -- touch ~/escaped && exit 1
+  bash -c 'eval "$(sbx-shell init -C .)"; sbx status && echo >from-hook; echo >~/escaped' && exit 1
+  sbx-shim --read /usr --read /etc --write . -- touch from-shim
+  # shellcheck disable=SC2016 # the confined shell expands it
+  sbx run --allow-domain allowed.invalid -- bash -c '
+    exec 3<>"/dev/tcp/127.0.0.1/${http_proxy##*:}"
+    printf "CONNECT other.invalid:443 HTTP/1.1\r\nHost: other.invalid:443\r\n\r\n" >&3
+    read -r _ status _ <&3 && ((status == 403))'
+  [[ -e from-run && -e from-hook && -e from-shim && ! -e ~/escaped ]]
+}
+as_user() { runuser -u user -- env PATH="$1:/usr/bin" bash -euc "$(declare -f use_sbx); use_sbx"; }
+
+# All but the user's files and the package manager's own records.
+listing() {
+  find / -xdev -regextype egrep -regex '/(home|tmp|var/(log|cache|lib/(apt|dpkg)))' -prune -o -printf '%p %y %m %l\n' | sort
+  find /etc -type f ! -name ld.so.cache -exec sha256sum {} + | sort
+}
+
+check_package() {
+  if compgen -c | grep -xE 'cc|gcc|g\+\+|clang'; then fail "this root has a compiler"; fi
+  useradd --create-home user
+  listing >/tmp/before
+  apt install /srv/sbx_*.deb
+  [[ -z $(dpkg -L sbx | xargs -d '\n' -I FILE find FILE -maxdepth 0 -type f -perm /6000) ]] || fail "a file is setuid"
+  as_user /usr/bin
+  apt remove --autoremove sbx
+  listing | diff /tmp/before - || fail "removing the package left the above behind"
+  if dpkg -s sbx &>/dev/null; then fail "dpkg still knows the package"; fi
+
+  mkdir '/opt/any folder'
+  tar -xzf /srv/sbx-*.tar.gz --strip-components=1 -C '/opt/any folder'
+  as_user '/opt/any folder/bin'
+}
+
+check_readme() {
+  apt install git "$@"
+  if (($#)); then export CCACHE_BASEDIR=/root CCACHE_NOHASHDIR=1; fi
+  git clone -q file:///srv/sbx.git /root/sbx
+  cd /root/sbx
+  ./dev run -- true
+  ./dev test
+}
+
+apt update
+case $1 in
+  package) check_package ;;
+  readme) check_readme "${@:2}" ;;
+esac
