@@ -14,7 +14,7 @@ arm64_apt() {
 
 # What the packages' own scripts would have done, as far as the tests need it.
 arm64_configure() (
-  cd "$1"
+  cd "$1" || exit
   cp usr/share/base-passwd/passwd.master etc/passwd
   cp usr/share/base-passwd/group.master etc/group
   cp usr/share/libc-bin/nsswitch.conf etc/
