@@ -73,7 +73,7 @@ void hold_network_to(const Ceiling& ceiling, Layer::Network& network) {
   trim(ceiling, network.allow_domains, [&](const std::string& pattern) { return domain_excess(ceiling, pattern); });
   trim(ceiling, network.listen_ports, [&](uint16_t port) { return port_excess(ceiling, port); });
   trim(ceiling, network.allow_ports, [&](const Forward& service) {
-    const std::string what = port_excess(ceiling, service.port);
+    std::string what = port_excess(ceiling, service.port);
     if (!what.empty() || service.host.empty()) return what;
     return domain_excess(ceiling, Destination{service.host, service.port}.text());
   });
