@@ -51,6 +51,8 @@ add_subdirectory(src/proxy)
 add_subdirectory(src/launch)
 add_subdirectory(src/migrate)
 add_subdirectory(src/cli)
+add_subdirectory(shell-integration)
+add_subdirectory(src/shell)
 
 if(BUILD_TESTING)
   enable_testing()

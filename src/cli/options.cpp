@@ -75,6 +75,12 @@ FlagGroup own_group(const Usage& usage) {
   return group;
 }
 
+std::vector<FlagGroup> all_groups(const Usage& usage) {
+  std::vector<FlagGroup> groups = usage.takes_policy ? policy_groups() : std::vector<FlagGroup>{};
+  groups.insert(groups.begin(), own_group(usage));
+  return groups;
+}
+
 void add_flag(const GivenFlag& given, PolicyRequest& request) {
   const std::string& name = given.name;
   const Node value{.type = Node::Type::text, .key = name, .text = given.value, .origin = "--" + name};
@@ -103,10 +109,13 @@ void add_flag(const GivenFlag& given, PolicyRequest& request) {
 
 }  // namespace
 
+std::string help_text(const Usage& usage) {
+  return "Usage: " + usage.synopsis + "\n\n" + usage.description + '\n' + describe_flags(all_groups(usage));
+}
+
 std::optional<Options> parse_options(const Usage& usage, const Strings& arguments) {
-  std::vector<FlagGroup> groups = usage.takes_policy ? policy_groups() : std::vector<FlagGroup>{};
-  const FlagGroup own = own_group(usage);
-  groups.insert(groups.begin(), own);
+  const std::vector<FlagGroup> groups = all_groups(usage);
+  const FlagGroup& own = groups.front();
   CommandLine line = parse_command_line(groups, arguments);
 
   Options options{.operands = std::move(line.operands)};
@@ -115,7 +124,7 @@ std::optional<Options> parse_options(const Usage& usage, const Strings& argument
     if (flag == own.flags.end()) {
       options.policy_flags.insert(options.policy_flags.end(), given.words.begin(), given.words.end());
     } else if (given.name == "help") {
-      print("Usage: " + usage.synopsis + "\n\n" + usage.description + '\n' + describe_flags(groups));
+      print(help_text(usage));
       return std::nullopt;
     } else if ((usage.runs_command || usage.takes_text) && given.name == "command") {
       if (!options.operands.empty()) throw Failure("-c takes the place of a command: give one or the other, once");

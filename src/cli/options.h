@@ -30,6 +30,8 @@ struct Options {
   std::map<std::string, std::string> settings;  // those of Usage::settings that were given, by name
 };
 
+std::string help_text(const Usage& usage);
+
 // Nothing if --help was asked for, and has been printed. Throws Failure for a bad flag.
 std::optional<Options> parse_options(const Usage& usage, const Strings& arguments);
 

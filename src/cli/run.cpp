@@ -1,6 +1,7 @@
 #include "base/files.h"
 #include "base/processes.h"
 #include "cli/options.h"
+#include "cli/report_file.h"
 #include "cli/subcommands.h"
 #include "launch/launch.h"
 #include "policy/environment_filter.h"
@@ -9,24 +10,6 @@
 
 namespace sbx::cli {
 namespace {
-
-// It is opened before the command starts, so the command cannot steer where it is written. Nor can a link that an
-// earlier command left under its name.
-Fd open_report(const std::string& path) {
-  if (path.empty()) return {};
-  const bool is_stream = path.starts_with("/dev/") || path.starts_with("/proc/self/fd/");
-  Result<Fd> file = open_at(AT_FDCWD, path, O_WRONLY | O_CREAT | (is_stream ? O_APPEND : O_TRUNC | O_NOFOLLOW), 0666);
-  if (file.failed_with(ELOOP)) throw Failure("the report " + shell_quote(path) + " is a link", "name the file itself");
-  if (!file) throw Failure("cannot open the report " + shell_quote(path) + ": " + error_text(file.error().code));
-  return std::move(*file);
-}
-
-void write_report(int file, const Outcome& outcome) {
-  // The command may have written to it by name.
-  if ((::fcntl(file, F_GETFL) & O_APPEND) == 0) std::ignore = ::ftruncate(file, 0);
-  const Status written = write_all(file, report_json(outcome));
-  if (!written) throw Failure("cannot write the report: " + error_text(written.error().code));
-}
 
 // A second supervisor cannot be had, so a policy that takes nothing away adds only what needs none.
 void fit_inside(Policy& policy, const Policy& outer, const Options& options, Environment& environment) {

@@ -194,11 +194,10 @@ void guard_the_network(Table& table) {
 }
 
 void guard_signals(Table& table) {
-  if (table.with(trait::trap_kill | trait::trap_signals)) table.add(notify, {SCMP_SYS(kill)});
+  if (table.with(trait::trap_kill | trait::trap_signals)) table.add(notify, {SCMP_SYS(kill), SYS_pidfd_send_signal});
   if (table.with(trait::no_group_signals)) table.add_each(fail(EPERM), SCMP_SYS(kill), 0, {0});
   if (table.with(trait::trap_signals)) {
-    table.add(notify, {SCMP_SYS(tkill), SCMP_SYS(tgkill), SCMP_SYS(rt_sigqueueinfo), SCMP_SYS(rt_tgsigqueueinfo),
-                       SYS_pidfd_send_signal});
+    table.add(notify, {SCMP_SYS(tkill), SCMP_SYS(tgkill), SCMP_SYS(rt_sigqueueinfo), SCMP_SYS(rt_tgsigqueueinfo)});
     table.add_each(notify, SCMP_SYS(fcntl), 1, {F_SETOWN});
     // These name the receiver behind a pointer.
     table.add_each(fail(EPERM), SCMP_SYS(fcntl), 1, {F_SETOWN_EX});

@@ -98,6 +98,8 @@ bool is_inherited(const EnvironmentPolicy& policy, const Classifier& classifier,
   return true;
 }
 
+}  // namespace
+
 Strings masked_names(const NetworkPolicy& network) {
   Strings names;
   for (const Secret& secret : network.secrets) names.push_back(secret.variable);
@@ -106,8 +108,6 @@ Strings masked_names(const NetworkPolicy& network) {
   }
   return names;
 }
-
-}  // namespace
 
 std::vector<std::string_view> core_variables() { return split(core_names, ' '); }
 

@@ -12,6 +12,9 @@ Environment command_environment(const Policy& policy, const Environment& outside
 // The names in `outside` that the command does not inherit, in order.
 Strings dropped_variables(const Policy& policy, const Environment& outside);
 
+// The variables that a secret or a route names.
+Strings masked_names(const NetworkPolicy& network);
+
 // What `inherit = "core"` keeps, as patterns.
 std::vector<std::string_view> core_variables();
 

@@ -1,8 +1,21 @@
 #include "supervisor/belongings.h"
 
 #include "base/files.h"
+#include "base/processes.h"
+#include "base/text.h"
 
 namespace sbx {
+namespace {
+
+// The start time tells it from a later process with its pid. Empty if there is no such process.
+std::string supervisor_key(pid_t pid) {
+  constexpr size_t start_time = 19;  // among the fields after the name
+  const std::string text = read_file(AT_FDCWD, process_path(pid, "stat"), 1 << 16).value_or({});
+  const std::vector<std::string_view> fields = split(std::string_view(text).substr(text.rfind(')') + 1), ' ');
+  return fields.size() > start_time ? std::to_string(pid) + "-supervisor-" += fields[start_time] : "";
+}
+
+}  // namespace
 
 std::string identity_of(int directory, const std::string& name) {
   const Result<std::string> birth = birth_identity(directory, name);
@@ -11,22 +24,68 @@ std::string identity_of(int directory, const std::string& name) {
   return info ? "unborn-" + std::to_string(info->st_dev) + "-" + std::to_string(info->st_ino) : std::string();
 }
 
+Belongings::Belongings(Fd shared_folder) : shared_folder_(std::move(shared_folder)) {
+  if (shared_folder_) publish(supervisor_key(::getpid()));
+}
+
+void Belongings::publish(const std::string& key) const {
+  if (shared_folder_) ::mknodat(shared_folder_.get(), key.c_str(), S_IFREG | S_IRUSR, 0);
+}
+
+void Belongings::unpublish(const std::string& key) const {
+  if (shared_folder_) ::unlinkat(shared_folder_.get(), key.c_str(), 0);
+}
+
+bool Belongings::is_published(const std::string& key) const {
+  return shared_folder_ && !key.empty() && stat_at(shared_folder_.get(), key);
+}
+
 void Belongings::remember(const std::string& key) {
   constexpr size_t generation = 4096;
-  if (recent_.size() >= generation) older_ = std::exchange(recent_, {});
   recent_.insert(key);
+  older_.erase(key);
+  if (recent_.size() < generation) return;
+  for (const std::string& forgotten : older_) unpublish(forgotten);
+  older_ = std::exchange(recent_, {});
 }
 
 void Belongings::add(const std::string& key) {
   remember(key);
-  if (shared_folder_) ::mknodat(shared_folder_.get(), key.c_str(), S_IFREG | S_IRUSR, 0);
+  publish(key);
 }
 
 bool Belongings::has(const std::string& key) {
   if (recent_.contains(key)) return true;
-  if (!older_.contains(key) && !(shared_folder_ && stat_at(shared_folder_.get(), key))) return false;
+  if (!older_.contains(key)) return is_published(key);
   remember(key);
   return true;
+}
+
+bool Belongings::is_sibling(pid_t pid) const {
+  while (shared_folder_ && (pid = process_info(pid).value_or(ProcessInfo{}).parent) > 0) {
+    if (is_published(supervisor_key(pid))) return pid != ::getpid();
+  }
+  return false;
+}
+
+std::vector<pid_t> Belongings::siblings() const {
+  std::vector<pid_t> found;
+  if (!shared_folder_) return found;
+  for (const DirectoryEntry& entry : list_directory(shared_folder_.get()).value_or({})) {
+    const pid_t pid = parse_number<pid_t>(entry.name.substr(0, entry.name.find('-'))).value_or(0);
+    if (pid <= 0 || pid == ::getpid() || entry.name != supervisor_key(pid)) continue;
+    const std::vector<pid_t> tree = descendants_of(pid);
+    found.insert(found.end(), tree.begin(), tree.end());
+  }
+  return found;
+}
+
+void Belongings::withdraw() const {
+  if (!shared_folder_) return;
+  for (const std::set<std::string>* keys : {&recent_, &older_}) {
+    for (const std::string& key : *keys) unpublish(key);
+  }
+  unpublish(supervisor_key(::getpid()));
 }
 
 }  // namespace sbx

@@ -1,6 +1,7 @@
 #include "supervisor/file_guard.h"
 
 #include <linux/magic.h>
+#include <poll.h>
 #include <sys/file.h>
 #include <sys/statfs.h>
 #include <sys/sysmacros.h>
@@ -166,7 +167,17 @@ Errno FileGuard::report(Operation operation, const std::string& path, const Stan
 
 Errno FileGuard::refuse(Denial denial) {
   denial.target.resize(std::min<size_t>(denial.target.size(), PATH_MAX));
-  monitor_.send(Note::denial, wire::encode(denial));
+  std::array<int, 2> ends{-1, -1};
+  if (!around_.denials_are_shown || ::pipe2(ends.data(), O_CLOEXEC) < 0) {
+    monitor_.send(Note::denial, wire::encode(denial));
+    return Errno{EACCES};
+  }
+  // The monitor closes the pipe once it has printed the line, which so comes before the command's own complaint.
+  constexpr int patience_ms = 100;
+  const Fd printed(ends[0]);
+  monitor_.send(Note::denial, wire::encode(denial), {Fd(ends[1]).get()});
+  pollfd closed{printed.get(), POLLIN, 0};
+  ::poll(&closed, 1, patience_ms);
   return Errno{EACCES};
 }
 

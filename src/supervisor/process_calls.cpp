@@ -20,11 +20,12 @@ Reply proceed_if_inside(pid_t pid) {
 bool is_own_group(pid_t group) { return group > 0 && is_in_sandbox(group); }
 
 // The kernel would signal the members outside too, such as the agent itself.
-Reply signal_members(const Call& call, std::optional<pid_t> group, int signal) {
+Reply signal_members(const Call& call, std::optional<pid_t> group, int signal, std::vector<pid_t> candidates = {}) {
   const pid_t caller = call.process();
   Status sent = Errno{ESRCH};
   bool includes_caller = false;
-  for (const pid_t pid : descendants_of(::getpid())) {
+  for (const pid_t pid : descendants_of(::getpid())) candidates.push_back(pid);
+  for (const pid_t pid : candidates) {
     if (group && process_info(pid).value_or(ProcessInfo{.group = -1}).group != *group) continue;
     includes_caller |= pid == caller;
     if (pid != caller) sent = status_of(::kill(pid, signal));
@@ -34,27 +35,32 @@ Reply signal_members(const Call& call, std::optional<pid_t> group, int signal) {
 
 }  // namespace
 
-Reply send_signal(Call& call, Sandbox& /*sandbox*/) {
+Reply send_signal(Call& call, Sandbox& sandbox) {
   const pid_t target = call.integer(0);
   const int signal = call.integer(1);
+  // The kernel lets no signal out of the caller's own sandbox, so the supervisor sends it.
+  if (target > 0 && sandbox.belongings.is_sibling(target)) return status_of(::kill(target, signal));
   if (target > 0) return proceed_if_inside(target);
   if (target == -1) return signal_members(call, std::nullopt, signal);
   if (target == INT32_MIN) return Errno{ESRCH};
   if (is_own_group(-target)) return Reply::proceed();
+  if (target != 0) return signal_members(call, -target, signal, sandbox.belongings.siblings());
   // "My group" is not left to the kernel: another thread could join a different one first.
   const std::optional<ProcessInfo> caller = process_info(call.thread());
   if (!caller) return Errno{ESRCH};
-  return signal_members(call, target == 0 ? caller->group : -target, signal);
+  return signal_members(call, caller->group, signal);
 }
 
-Reply signal_descriptor(Call& call, Sandbox& /*sandbox*/) {
-  if (call.argument(2) != 0 || call.integer(3) != 0) return Errno{EINVAL};
+Reply signal_descriptor(Call& call, Sandbox& sandbox) {
   const Result<std::string> details =
       read_file(AT_FDCWD, process_path(call.thread(), "fdinfo/" + std::to_string(call.integer(0))), 1 << 16);
   std::optional<pid_t> pid = parse_number<pid_t>(proc_field(details.value_or({}), "Pid"));
   if (!pid) pid = process_of(read_link(AT_FDCWD, call.link_of(call.integer(0))).value_or({}));
+  const bool is_sibling = sandbox.belongings.is_sibling(*pid);
+  if (!is_sibling && !sandbox.around.work.signals) return Reply::proceed();  // Landlock holds it
+  if (call.argument(2) != 0 || call.integer(3) != 0) return Errno{EINVAL};
   if (*pid <= 0) return Errno{*pid < 0 ? ESRCH : EBADF};
-  if (!is_in_sandbox(*pid)) return Errno{EPERM};
+  if (!is_sibling && !is_in_sandbox(*pid)) return Errno{EPERM};
   return status_of(::kill(*pid, call.integer(1)));
 }
 

@@ -92,6 +92,7 @@ void Supervisor::clean_up() {
   if (!lock) return;
   sandbox_.guard.shared_memory.remove_all();
   sandbox_.ipc.remove_all();
+  sandbox_.belongings.withdraw();
 }
 
 }  // namespace sbx

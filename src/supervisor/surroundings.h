@@ -16,6 +16,7 @@ struct Surroundings {
   Fd host_listeners;                     // a socket that lists the host's listeners, from inside a network namespace
   Fd shared_folder;                      // see Belongings
   std::shared_ptr<const FileTree> tree;  // of the policy, if one has been built already
+  bool denials_are_shown = false;        // as they happen
 };
 
 }  // namespace sbx

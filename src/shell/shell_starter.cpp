@@ -1,0 +1,172 @@
+#include "shell/shell_starter.h"
+
+#include <sched.h>
+#include <sys/wait.h>
+
+#include "base/files.h"
+#include "launch/monitor.h"
+#include "policy/environment_filter.h"
+#include "shell-integration/protocol.h"
+#include "shell/denial_lines.h"
+#include "shell/parcel.h"
+#include "shell/shared_folder.h"
+#include "supervisor/notes.h"
+
+namespace sbx::shell {
+namespace {
+
+using hook::Item;
+
+bool caps_output(const Policy& policy) { return policy.process.max_output || policy.process.max_lines; }
+
+Fd in_memory(std::string_view bytes) {
+  Result<Fd> file = memory_file(bytes);
+  if (!file) throw Failure("cannot make a file in memory: " + error_text(file.error().code));
+  return std::move(*file);
+}
+
+void hand_over(const WaitingShell& shell, Item item, int descriptor, std::string_view body = {}) {
+  if (descriptor >= 0 && !shell.child.channel.send(item, body, {descriptor})) throw Failure("the shell has gone");
+}
+
+// The user namespace comes first, since it gives the right to enter the others.
+std::vector<Fd> open_own_namespaces(int flags) {
+  std::vector<Fd> opened;
+  for (const auto& [flag, name] : {std::pair{CLONE_NEWUSER, "user"}, {CLONE_NEWIPC, "ipc"}, {CLONE_NEWNS, "mnt"}}) {
+    if ((flags & flag) == 0) continue;
+    const std::string path = std::string("/proc/self/ns/") + name;
+    opened.emplace_back(check(::open(path.c_str(), O_RDONLY | O_CLOEXEC), "open " + path));
+  }
+  // If this host refuses the call, it is better to learn so here than in the shell.
+  check(::setns(opened.back().get(), 0), "enter a namespace");
+  return opened;
+}
+
+// What the shell is given to confine itself with. The rulesets are filled by two processes at once.
+class Equipment {
+ public:
+  Equipment(const WaitingShell& shell, const Start& start)
+      : shell_(shell),
+        start_(start),
+        outer_(shim::empty_ruleset(supervisor_ruleset(start.plan, start.policy, start.host).handled)),
+        inner_(shim::empty_ruleset(handled_for_command(start.plan, start.policy, start.host))) {}
+
+  // This must see the files and the streams as the shell will.
+  void prepare_from_inside() const {
+    for (const Item stream : {Item::standard_output, Item::standard_error}) {
+      const auto number = static_cast<int>(stream);
+      if (caps_output(start_.policy) && ::fcntl(number, F_GETFD) == 0) hand_over(shell_, stream, number);
+    }
+    fill(outer_, supervisor_ruleset(start_.plan, start_.policy, start_.host));
+    fill(inner_, command_ruleset(start_.plan, start_.policy, start_.host, Grants::on_own_mounts));
+  }
+
+  void prepare_from_outside(const Monitor& monitor) {
+    const Policy& policy = start_.policy;
+    const Plan& plan = start_.plan;
+    if (inner_) shim::add_grants(inner_.get(), command_ruleset(plan, policy, start_.host, Grants::on_host_files));
+    if (plan.supervised) shared_folder_ = join_shared_folder(policy);
+    if (outer_ && shared_folder_) {
+      const std::string path = read_link(AT_FDCWD, descriptor_path(shared_folder_.get())).value_or({});
+      constexpr uint64_t rights = landlock::make_reg | landlock::remove_file;
+      shim::add_grants(outer_.get(), {{.files = rights}, {{path, rights}}});
+    }
+    Environment inside = shell_.additions;
+    inside.merge(monitor.environment_for(plan.backend()));
+    parcel_ = in_memory(
+        pack_parcel({plan, policy.places.start, shell_.variables, inside, masked_names(policy.network), shell_.execs}));
+  }
+
+  void deliver(const Monitor& monitor) const {
+    hand_over(shell_, Item::outer_ruleset, outer_.get());
+    hand_over(shell_, Item::inner_ruleset, inner_.get());
+    hand_over(shell_, Item::parcel, parcel_.get());
+    const Surroundings around = surroundings_for(monitor, start_.plan);
+    hand_over(shell_, Item::state, around.state.get());
+    hand_over(shell_, Item::host_root, around.host_root.get());
+    hand_over(shell_, Item::shared_folder, shared_folder_.get());
+    hand_over(shell_, Item::policy, in_memory(wire::encode(start_.policy)).get(), wire::encode(around.work));
+  }
+
+ private:
+  static void fill(const Fd& built, const Ruleset& ruleset) {
+    if (!built) return;
+    shim::add_grants(built.get(), ruleset);
+    shim::add_standard_streams(built.get(), ruleset.handled);
+  }
+
+  const WaitingShell& shell_;
+  const Start& start_;
+  Fd outer_, inner_, shared_folder_, parcel_;
+};
+
+void pass_namespaces(const WaitingShell& shell, int flags, const Channel& monitor) {
+  std::vector<Fd> namespaces;
+  try {
+    namespaces = open_own_namespaces(flags);
+  } catch (const Failure& failure) {
+    monitor.send(Note::obstacle, wire::encode(Obstacle{Obstacle::To::namespaces, failure.what()}));
+    ::_exit(exit_status::refused);
+  }
+  for (const Fd& one : namespaces) hand_over(shell, Item::a_namespace, one.get());
+}
+
+// A short-lived child makes the namespaces, and has the pipes for capped output. Descriptors keep both alive.
+std::optional<Obstacle> equip(const WaitingShell& shell, Monitor& monitor, const Start& start) {
+  Equipment equipment(shell, start);
+  if (start.plan.namespaces == 0 && !caps_output(start.policy)) {
+    equipment.prepare_from_inside();
+    equipment.prepare_from_outside(monitor);
+    equipment.deliver(monitor);
+    return std::nullopt;
+  }
+  const auto work = [&](const Start& /*same*/, Surroundings around, const Channel& parent) {
+    try {
+      if (start.plan.namespaces != 0) {
+        set_up_namespaces(start, around, parent);
+        pass_namespaces(shell, start.plan.namespaces, parent);
+      }
+      equipment.prepare_from_inside();
+      parent.send(Note::finished);
+    } catch (const std::exception& error) {
+      parent.send(Note::failure, error.what());
+    }
+  };
+  const std::variant<Child, Obstacle> forked = fork_inside(monitor, start, work);
+  const Child* const child = std::get_if<Child>(&forked);
+  if (child == nullptr) return std::get<Obstacle>(forked);
+  equipment.prepare_from_outside(monitor);
+  const std::optional<Message> note = child->channel.receive();
+  if (note && note->is(Note::finished)) equipment.deliver(monitor);
+  ::waitpid(child->pid, nullptr, 0);
+  if (note && note->is(Note::finished)) return std::nullopt;
+  if (note && note->is(Note::obstacle)) return wire::decode<Obstacle>(note->body);
+  throw Failure(note ? note->body : "the process that prepares the sandbox died");
+}
+
+// When the shell closes a stream, the other end must notice. Only stderr is still needed here.
+void release_streams(const Policy& policy) {
+  const Fd null(check(::open("/dev/null", O_RDWR | O_CLOEXEC), "open /dev/null"));
+  ::dup2(null.get(), STDIN_FILENO);
+  if (!caps_output(policy)) ::dup2(null.get(), STDOUT_FILENO);
+}
+
+}  // namespace
+
+std::optional<Obstacle> start_shell(WaitingShell& shell, Monitor& monitor, const Start& start) {
+  if (!shell.child.channel) throw Failure("the supervisor cannot run here: " + start.host.why_no_supervisor);
+  if (std::optional<Obstacle> obstacle = equip(shell, monitor, start)) return obstacle;
+  for (const std::string& warning : start.warnings) say(warning);
+  release_streams(start.policy);
+  monitor.only_pass_signals_on();
+  if (shell.lifeline) monitor.end_with(shell.lifeline.get());
+  const std::string terminal = value_of(shell.variables, "TERM");
+  if (!shell.quiet) {
+    monitor.tell_denials([takes_escapes = !terminal.empty() && terminal != "dumb"](const Denial& denial) {
+      print_denial(denial, takes_escapes);
+    });
+  }
+  return monitor.watch(shell.child.pid, std::move(shell.child.channel));
+}
+
+}  // namespace sbx::shell
