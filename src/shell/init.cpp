@@ -56,12 +56,20 @@ std::string load_module(Dialect dialect, const Strings& options) {
   return or_exit("builtin source " + portable_line(words));
 }
 
-std::string start_again(const Strings& options, const Environment& environment) {
+std::string start_again(Dialect dialect, const Strings& options, const Environment& environment) {
   Strings words{child_path(installation_root(), "bin/sbx-shell"), "restart"};
   words.insert(words.end(), options.begin(), options.end());
   words.emplace_back("--");
   for (std::string& word : words_to_restart(::getppid(), environment)) words.push_back(std::move(word));
-  return "exec " + portable_line(words) + "; " + std::string(exit_refused);
+  const std::string line = "exec " + portable_line(words) + "; " + std::string(exit_refused);
+  const std::string has_jobs = "cannot confine a shell that has jobs: they would stay outside";
+  // fish has children that are no jobs, such as the one that writes its completions.
+  if (dialect == Dialect::fish) {
+    return "if builtin jobs -q; echo 'sbx: " + has_jobs + "' >&2; " + std::string(exit_refused) + "; else; " + line +
+           "; end";
+  }
+  if (has_other_children(::getppid())) throw Failure(has_jobs);
+  return line;
 }
 
 // Help that is evaluated by mistake must neither run as commands nor leave the shell going.
@@ -96,7 +104,7 @@ std::string init(const Strings& words) {
     return or_exit(change_variables(environment, *inside, dialect));
   }
   const Strings given = option_words(*options);
-  return dialect <= Dialect::zsh ? load_module(dialect, given) : start_again(given, environment);
+  return dialect <= Dialect::zsh ? load_module(dialect, given) : start_again(dialect, given, environment);
 }
 
 std::string init_launched(const Strings& words) {

@@ -79,15 +79,16 @@ void require_first_command(pid_t shell, const Invocation& invocation, const Envi
 Strings words_to_restart(pid_t shell, const Environment& environment) {
   Strings words = arguments_of(shell);
   require_first_command(shell, read_invocation(words), environment);
-  for (const pid_t child : children_of(shell)) {
-    if (child != ::getpid() && process_info(child).value_or(ProcessInfo{'Z'}).state != 'Z') {
-      throw Failure("cannot confine a shell that has jobs: they would stay outside");
-    }
-  }
   const Result<std::string> program = read_link(AT_FDCWD, process_path(shell, "exe"));
   if (!program) refuse("its program cannot be found: " + error_text(program.error().code));
   words.insert(words.begin(), *program);
   return words;
+}
+
+bool has_other_children(pid_t shell) {
+  return std::ranges::any_of(children_of(shell), [](pid_t child) {
+    return child != ::getpid() && process_info(child).value_or(ProcessInfo{'Z'}).state != 'Z';
+  });
 }
 
 void exec_confined(const Strings& options, const std::string& program, const Strings& arguments,

@@ -7,8 +7,9 @@ namespace sbx::shell {
 
 enum class Dialect : uint8_t { bash, zsh, dash, fish };
 
-// `exit` alone would only leave a file that fish is sourcing. A shell with jobs only warns at the first attempt.
-constexpr std::string_view exit_refused = "exec /bin/sh -c 'exit 125'; exec /bin/sh -c 'exit 125'; exit 125";
+// `exit` alone would only leave a file that fish is sourcing. And while fish has jobs, it does not even exec.
+constexpr std::string_view exit_refused =
+    "exec /bin/sh -c 'exit 125'; eval 'builtin disown (builtin jobs -p)'; exec /bin/sh -c 'exit 125'; exit 125";
 
 // The same words to all four shells.
 std::string portable_line(const Strings& words);
