@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 #include "base/path.h"
+#include "policy/gpu.h"
 
 namespace sbx {
 namespace {
@@ -62,9 +63,12 @@ bool commit_would_allow(Operation operation, const std::string& path, const Stan
 
 Strings flags_that_allow(Operation operation, const std::string& path, const Standing& standing,
                          const FilePolicy& policy) {
+  const bool is_closed_device = standing.is(PathKind::device) && standing.effect() == Effect::none;
+  if (is_closed_device && operation <= Operation::write && is_gpu_path(path)) return {"--allow", "gpu"};
   Strings flags;
   if (standing.effect() != Effect::write || standing.is(PathKind::shared_memory)) {
-    const std::string granted = path_to_grant(operation, path);
+    // The sandbox's own /dev lacks a closed device, which must not make all of /dev the suggestion.
+    const std::string granted = is_closed_device ? path : path_to_grant(operation, path);
     const bool by_pattern = standing.access != nullptr && !standing.access->pattern.empty();
     if (!would_win(granted, standing.access) || (by_pattern && granted != path)) return {};
     if (only_reads(operation)) return {"--read", granted};

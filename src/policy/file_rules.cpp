@@ -10,6 +10,7 @@
 #include "base/path.h"
 #include "policy/file_tree.h"
 #include "policy/git_layout.h"
+#include "policy/gpu.h"
 #include "policy/path_key.h"
 #include "policy/resolver.h"
 
@@ -28,7 +29,6 @@ constexpr auto usable_devices = std::to_array<std::string_view>({
     "/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty", "/dev/ptmx"});
 // clang-format on
 
-constexpr auto gpu_devices = std::to_array<std::string_view>({"nvidia*", "dri", "kfd", "dxg", "accel"});
 constexpr auto own_programs =
     std::to_array<std::string_view>({"bin/sbx", "bin/sbx-shim", "bin/sbx-shell", SBX_HELPER_DIR});
 
@@ -132,9 +132,8 @@ class Expansion {
   // Each node by name, so that nothing can be made beside them.
   void add_gpus(const std::string& directory) {
     for (const DirectoryEntry& entry : list_directory(AT_FDCWD, directory).value_or({})) {
-      const auto names_it = [&](std::string_view pattern) { return matches_wildcard(pattern, entry.name); };
-      if (directory == "/dev" && std::ranges::none_of(gpu_devices, names_it)) continue;
       const std::string path = child_path(directory, entry.name);
+      if (!is_gpu_path(path)) continue;
       if (entry.type == DT_CHR) add(built_in(Effect::write, PathKind::device, "gpu"), path);
       if (entry.type == DT_DIR) add_gpus(path);
     }
