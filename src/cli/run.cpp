@@ -1,3 +1,4 @@
+#include "approval/consent.h"
 #include "base/files.h"
 #include "base/processes.h"
 #include "cli/options.h"
@@ -30,6 +31,24 @@ void fit_inside(Policy& policy, const Policy& outer, const Options& options, Env
             .process = {limits.timeout_ms, limits.max_output, limits.max_lines, {}, {}, limits.background}};
 }
 
+Outcome run_with_retry(const Policy& policy, const Options& options, const Environment& environment) {
+  const off_t input_start = policy.approval.ask == Ask::on_failure ? ::lseek(STDIN_FILENO, 0, SEEK_CUR) : -1;
+  const auto attempt = [&](const Policy& rules) {
+    Outcome outcome = launch(rules, options.operands, environment);
+    if (!options.quiet) outcome.denials.tell(outcome.exit_code != 0);
+    return outcome;
+  };
+  const auto widen = [&](Strings flags) {
+    flags.insert(flags.begin(), options.policy_flags.begin(), options.policy_flags.end());
+    return load_policy(flags, environment);
+  };
+  Outcome first = attempt(policy);
+  const std::optional<Policy> wider = policy_for_retry(options.operands, first, policy, environment, widen);
+  if (!wider) return first;
+  if (input_start >= 0) ::lseek(STDIN_FILENO, input_start, SEEK_SET);
+  return attempt(*wider);
+}
+
 }  // namespace
 
 int run(const Strings& arguments) {
@@ -49,8 +68,7 @@ int run(const Strings& arguments) {
   close_descriptors_except({report.get()});
   if (outer) fit_inside(policy, *outer, *options, environment);
 
-  const Outcome outcome = launch(policy, options->operands, environment);
-  if (!options->quiet) outcome.denials.tell(outcome.exit_code != 0);
+  const Outcome outcome = run_with_retry(policy, *options, environment);
   if (report) write_report(report.get(), outcome);
   return outcome.exit_code;
 }

@@ -13,6 +13,9 @@ int status(const Strings& arguments);
 int trust(const Strings& arguments);
 int check_command(const Strings& arguments);
 int learn(const Strings& arguments);
+int escalate(const Strings& arguments);
+int approve(const Strings& arguments);
+int show_log(const Strings& arguments);
 int import_settings(const Strings& arguments);
 
 }  // namespace sbx::cli

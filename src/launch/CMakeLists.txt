@@ -1,1 +1,1 @@
-sbx_module(launch USES sbx_plan sbx_supervisor sbx_audit sbx_shim)
+sbx_module(launch USES sbx_plan sbx_supervisor sbx_approval sbx_shim)

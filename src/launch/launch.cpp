@@ -5,6 +5,7 @@
 
 #include <memory>
 
+#include "approval/consent.h"
 #include "base/files.h"
 #include "base/inquiry.h"
 #include "launch/monitor.h"
@@ -90,13 +91,19 @@ std::optional<Obstacle> start_command(Monitor& monitor, const Start& start) {
 }
 
 Outcome launch(const Policy& policy, const Strings& command, const Environment& outside, const Starter& starter) {
+  // A hooked shell's terminal is the agent's, or is being read by the shell.
+  const Venue venue{starter.shape == Shape::command, starter.shared_answers};
+  const Admission admission = starter.judges_command ? admit(command, policy, outside, venue) : Admission{};
+  if (admission.refusal) return refused_run(command, *admission.refusal, policy, outside);
   const auto began = EventLoop::Clock::now();
   auto monitor = std::make_unique<Monitor>(policy, outside, starter.tmp);
+  monitor->begin(command, admission.was_approved, venue);
   Host host = starter.host ? *starter.host : probe_host();
   const Plan plan = try_plans(*monitor, policy, host, command, starter);
   Outcome outcome = monitor->outcome();
   outcome.backend = plan.backend();
   outcome.duration_ms = std::chrono::duration_cast<std::chrono::milliseconds>(EventLoop::Clock::now() - began).count();
+  monitor->log().ended(outcome);
   if (monitor->hand_over_to_background()) std::ignore = monitor.release();
   return outcome;
 }

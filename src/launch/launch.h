@@ -22,6 +22,8 @@ struct Starter {
   std::function<std::optional<Obstacle>(Monitor&, const Start&)> attempt = start_command;
   std::optional<Host> host;  // if a rehearsal has found out about it
   Scratch::Tmp tmp = Scratch::Tmp::own;
+  bool judges_command = true;  // false: a shell's commands are not known beforehand
+  std::string shared_answers;  // see Venue
 };
 
 struct Child {

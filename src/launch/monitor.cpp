@@ -15,17 +15,25 @@
 namespace sbx {
 
 Monitor::Monitor(const Policy& policy, const Environment& outside, Scratch::Tmp tmp)
-    : policy_(policy), scratch_(policy.places, tmp), inside_(command_environment(policy, outside)) {
+    : policy_(policy), scratch_(policy.places, tmp), outside_(outside), inside_(command_environment(policy, outside)) {
   check(::prctl(PR_SET_CHILD_SUBREAPER, 1), "become a subreaper");
   disown_workspace(policy);
   prepare_tool_folders(policy, outside);
   if (policy.network.proxy || !policy.network.forwards.empty()) {
     ProxyLink::Listener listener{
         .denied = [this](const Denial& denial) { deny(denial); },
-        .ask = [](const std::string& /*target*/, const std::function<void(bool)>& answer) { answer(false); },
+        .ask = [this](const std::string& target,
+                      const std::function<void(bool)>& answer) { ask_about(target, answer); },
     };
     proxy_.emplace(policy, outside, loop_, std::move(listener)).announce(inside_);
   }
+}
+
+void Monitor::begin(const Strings& command, bool was_approved, const Venue& venue) {
+  approvals_.hold_at(venue);
+  command_ = command;
+  log_.started(command);
+  if (was_approved) visitors_.expect_exec(command);
 }
 
 Environment Monitor::environment_for(const std::string& backend) const {
@@ -36,6 +44,7 @@ Environment Monitor::environment_for(const std::string& backend) const {
 
 std::optional<Obstacle> Monitor::watch(pid_t keeper, Channel channel) {
   keeper_ = keeper;
+  approvals_.share_terminal_with(keeper);
   channel_ = std::move(channel);
   ending_.reset();
   obstacle_.reset();
@@ -43,6 +52,7 @@ std::optional<Obstacle> Monitor::watch(pid_t keeper, Channel channel) {
   loop_.watch(signals_.descriptor(), [this] { signals_.pass_on(channel_, to_stop_); });
   while (channel_ && !ending_) loop_.run_once();
   if (!ending_ || !ending_->lingers) reap_keeper();
+  if (!obstacle_) approvals_.leave_terminal();
   signals_.take_back_terminal();
   if (obstacle_) return obstacle_;
   if (!ending_ || !failure_.empty()) {
@@ -74,7 +84,18 @@ void Monitor::receive() {
 }
 
 void Monitor::deny(const Denial& denial) {
-  if (outcome_.denials.add(denial) && tell_) tell_(denial);
+  if (!outcome_.denials.add(denial)) return;
+  if (tell_) tell_(denial);
+  log_.denied(denial);
+}
+
+void Monitor::ask_about(const std::string& domain, const std::function<void(bool)>& answer) {
+  approvals_.ask({.topic = Topic::domain,
+                  .argv = command_,
+                  .cwd = policy_.places.start,
+                  .reason = "the host is on neither list",
+                  .domain = domain},
+                 [answer](const Response& response) { answer(response.is_yes()); });
 }
 
 void Monitor::take_note(Message& note) {
@@ -82,7 +103,9 @@ void Monitor::take_note(Message& note) {
     case Note::obstacle: obstacle_ = wire::decode<Obstacle>(note.body); return;
     case Note::failure: failure_ = note.body; return;
     case Note::finished: ending_ = wire::decode<Ending>(note.body); return;
-    case Note::stopped: return signals_.stop_too(wire::decode<int>(note.body), channel_);
+    case Note::stopped:
+      if (approvals_.may_have_stopped_sandbox()) return;
+      return signals_.stop_too(wire::decode<int>(note.body), channel_);
     case Note::denial: return deny(wire::decode<Denial>(note.body));
     case Note::repository_made: return record_repository(policy_.places, note.body);
     case Note::repository_removed: return forget_repository(policy_.places, note.body);
@@ -94,7 +117,7 @@ void Monitor::take_note(Message& note) {
     case Note::proxy_connection:
       if (proxy_) proxy_->serve(std::move(note.descriptors.at(0)), wire::decode<uint16_t>(note.body));
       return;
-    case Note::visitor: return;
+    case Note::visitor: return visitors_.receive(Channel(std::move(note.descriptors.at(0))));
   }
 }
 

@@ -2,7 +2,8 @@
 
 #include <optional>
 
-#include "audit/report.h"
+#include "approval/visitors.h"
+#include "audit/log.h"
 #include "base/environment.h"
 #include "base/event_loop.h"
 #include "host/host.h"
@@ -22,6 +23,10 @@ class Monitor {
   [[nodiscard]] const SignalRelay& signals() const { return signals_; }
   [[nodiscard]] const Scratch& scratch() const { return scratch_; }
   [[nodiscard]] Environment environment_for(const std::string& backend) const;
+
+  // Logs the run. `was_approved`: a person has just let this command start.
+  void begin(const Strings& command, bool was_approved, const Venue& venue);
+  Log& log() { return log_; }
 
   // In the monitor's child, before the command starts: gives it the streams that the command is to have.
   void redirect_output() { output_.redirect(); }
@@ -45,6 +50,7 @@ class Monitor {
  private:
   void receive();
   void deny(const Denial& denial);
+  void ask_about(const std::string& domain, const std::function<void(bool)>& answer);
   void take_note(Message& note);
   void record(const Ending& ending);
   void reap_keeper();
@@ -54,6 +60,11 @@ class Monitor {
   Scratch scratch_;
   EventLoop loop_;
   OutputCaps output_{policy_.process, loop_};
+  Environment outside_;
+  Strings command_;
+  Log log_{policy_, outside_};
+  Approvals approvals_{policy_, outside_, loop_, log_};
+  Visitors visitors_{policy_, outside_, loop_, approvals_};
   Environment inside_;
   std::optional<ProxyLink> proxy_;
   Outcome outcome_;

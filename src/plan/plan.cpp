@@ -62,7 +62,8 @@ Supervision share_out(const Plan& plan, const Policy& policy, const Host& host, 
   work.own_terminals = has_rules && work.own_mounts && plan.has_landlock;
   work.signals = (handles.scopes & landlock::scope_signals) == 0;
   work.ipc = !policy.process.host_ipc && (plan.namespaces & CLONE_NEWIPC) == 0;
-  work.exec = !policy.commands.empty();
+  work.shell_commands = shape != Shape::command && policy.approval.ask == Ask::untrusted;
+  work.exec = !policy.commands.empty() || work.shell_commands;
   work.forks = policy.process.max_processes.has_value();
   return work;
 }
@@ -111,6 +112,10 @@ Plan make_plan(const Policy& policy, const Host& host, Shape shape) {
   plan.supervision = share_out(plan, policy, host, layout, shape);
   plan.traits = choose_traits(plan, policy, host, shape);
   plan.guarantees = list_guarantees(plan, policy, host, layout);
+  if (shape != Shape::command && policy.approval.ask == Ask::untrusted) {
+    plan.guarantees.push_back(
+        {"asking about commands", plan.supervised, plan.supervised ? "the supervisor" : "needs the supervisor"});
+  }
   return plan;
 }
 

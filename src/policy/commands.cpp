@@ -65,10 +65,6 @@ Wrapped unwrap(const Strings& argv) {
   return inner;
 }
 
-CommandVerdict verdict_of(const CommandRule& rule) {
-  return {rule.ruling, rule.reason.empty() ? "the rule at " + rule.origin : rule.reason};
-}
-
 CommandVerdict judge(const Policy& policy, const Strings& argv, bool foresee_questions) {
   constexpr int max_wrappers = 8;
   std::optional<CommandVerdict> question;
@@ -103,6 +99,10 @@ const CommandRule* strictest_rule(const std::vector<CommandRule>& rules, const S
     if (matches(rule, argv) && (strictest == nullptr || rule.ruling > strictest->ruling)) strictest = &rule;
   }
   return strictest;
+}
+
+CommandVerdict verdict_of(const CommandRule& rule) {
+  return {rule.ruling, rule.reason.empty() ? "the rule at " + rule.origin : rule.reason};
 }
 
 CommandVerdict judge_command(const Policy& policy, const Strings& argv) { return judge(policy, argv, false); }

@@ -14,6 +14,8 @@ struct CommandVerdict {
 // The strictest rule that matches, or null. The first word is compared by its base name.
 const CommandRule* strictest_rule(const std::vector<CommandRule>& rules, const Strings& argv);
 
+CommandVerdict verdict_of(const CommandRule& rule);
+
 // For the command that a run starts: the rules, and under `untrusted` the list of read-only commands too.
 CommandVerdict judge_command(const Policy& policy, const Strings& argv);
 

@@ -104,6 +104,8 @@ Handler handler_for(int number) {
     case SYS_vfork:
 #endif
     case SYS_clone: return start_process;
+    case SYS_execve:
+    case SYS_execveat: return [](Call& call, Sandbox& sandbox) { return sandbox.exec.answer(call); };
     case SYS_prctl: return answer_inquiry;
     default: return nullptr;
   }

@@ -10,7 +10,7 @@
 namespace sbx {
 namespace {
 
-struct Request {
+struct OpenRequest {
   int flags = 0;
   mode_t mode = 0;
   uint64_t restrictions = 0;
@@ -23,9 +23,9 @@ struct Request {
 // The kernel checks the flags before the path, so with an empty path it says only whether they are valid.
 Status check_flags(long returned) { return returned < 0 && errno != ENOENT ? Status(Errno::last()) : Done{}; }
 
-Result<Request> read_request(Call& call) {
+Result<OpenRequest> read_request(Call& call) {
   if (call.number() == SYS_openat) {
-    const Request request{call.integer(2), static_cast<mode_t>(call.argument(3))};
+    const OpenRequest request{call.integer(2), static_cast<mode_t>(call.argument(3))};
     const bool is_unusual = (request.flags & O_TMPFILE & ~O_DIRECTORY) != 0 || request.has(O_CREAT | O_DIRECTORY);
     const Status valid = is_unusual ? check_flags(::openat(AT_FDCWD, "", request.flags, request.mode)) : Done{};
     if (!valid) return valid.error();
@@ -43,18 +43,18 @@ Result<Request> read_request(Call& call) {
   constexpr uint64_t known = RESOLVE_NO_XDEV | RESOLVE_NO_MAGICLINKS | RESOLVE_NO_SYMLINKS | RESOLVE_BENEATH |
                              RESOLVE_IN_ROOT | RESOLVE_CACHED;
   if (how.flags > INT_MAX || (how.resolve & ~known) != 0) return Errno{EINVAL};
-  return Request{static_cast<int>(how.flags), static_cast<mode_t>(how.mode), how.resolve};
+  return OpenRequest{static_cast<int>(how.flags), static_cast<mode_t>(how.mode), how.resolve};
 }
 
 // A copy that lingers could make a program busy at exec, or keep a FIFO or a device open.
-Reply hand_over(Result<Fd> opened, const Request& request, mode_t mode) {
+Reply hand_over(Result<Fd> opened, const OpenRequest& request, mode_t mode) {
   Reply reply = Reply::handing_over(std::move(opened), request.flags);
   reply.may_linger = S_ISDIR(mode) || (S_ISREG(mode) && (!request.writes() || (mode & 0111) == 0));
   return reply;
 }
 
 // O_EXCL makes sure that what is opened is the new file that was decided on.
-Reply create(Call& call, Sandbox& sandbox, const Request& request, Place& place, const Standing& standing) {
+Reply create(Call& call, Sandbox& sandbox, const OpenRequest& request, Place& place, const Standing& standing) {
   if (const Status adopted = adopt_umask(call); !adopted) return adopted;
   if (GitFiles::needs_stand_in(standing.git)) {
     return Reply::handing_over(sandbox.git_files.stand_in(std::move(place), standing.git), request.flags);
@@ -65,7 +65,7 @@ Reply create(Call& call, Sandbox& sandbox, const Request& request, Place& place,
 }
 
 // Judged as a new entry of the directory, under the name that the kernel will show for it.
-Reply create_unnamed(Call& call, Sandbox& sandbox, const Request& request, Place& directory) {
+Reply create_unnamed(Call& call, Sandbox& sandbox, const OpenRequest& request, Place& directory) {
   Place place{.path = child_path(directory.path, "#"), .parent = std::move(directory.file), .name = "#"};
   const Result<Standing> standing = sandbox.guard.permit(Operation::write, place);
   if (!standing) return standing.error();
@@ -77,7 +77,7 @@ Reply create_unnamed(Call& call, Sandbox& sandbox, const Request& request, Place
   return Reply::handing_over(std::move(place.file), request.flags);
 }
 
-Status check_type(const Request& request, mode_t mode) {
+Status check_type(const OpenRequest& request, mode_t mode) {
   if (request.has(O_CREAT | O_EXCL)) return Errno{EEXIST};
   if (request.has(O_CREAT) && S_ISDIR(mode)) return Errno{EISDIR};
   if (request.has(O_DIRECTORY) && !S_ISDIR(mode)) return Errno{ENOTDIR};
@@ -88,12 +88,12 @@ Status check_type(const Request& request, mode_t mode) {
 
 // A terminal becomes the controlling one only if the caller opens it itself. That is safe where the sandbox has a
 // /dev/pts of its own: whatever the path says by then, Landlock lets the command write only there and to its streams.
-bool may_open_terminal_itself(const Call& call, const Sandbox& sandbox, const Request& request) {
+bool may_open_terminal_itself(const Call& call, const Sandbox& sandbox, const OpenRequest& request) {
   return sandbox.around.work.own_terminals && call.number() == SYS_openat &&
          (request.flags & (O_ACCMODE | O_NOCTTY)) == O_RDWR;
 }
 
-Reply open_existing(Call& call, Sandbox& sandbox, const Request& request, Place& place) {
+Reply open_existing(Call& call, Sandbox& sandbox, const OpenRequest& request, Place& place) {
   const mode_t mode = place.info.st_mode;
   if (const Status fits = check_type(request, mode); !fits) return fits;
   if (request.has(O_TMPFILE)) return create_unnamed(call, sandbox, request, place);
@@ -125,7 +125,7 @@ Reply open_existing(Call& call, Sandbox& sandbox, const Request& request, Place&
   return hand_over(std::move(file), request, mode);
 }
 
-Reply open_or_create(Call& call, Sandbox& sandbox, const Request& request, Lookup& lookup) {
+Reply open_or_create(Call& call, Sandbox& sandbox, const OpenRequest& request, Lookup& lookup) {
   Place& place = lookup.place;
   const Follow follow = request.has(O_NOFOLLOW) || request.has(O_EXCL) ? Follow::no : Follow::yes;
   // Another process may make or remove the file between two steps.
@@ -152,7 +152,7 @@ Reply open_or_create(Call& call, Sandbox& sandbox, const Request& request, Looku
 }  // namespace
 
 Reply open_file(Call& call, Sandbox& sandbox) {
-  const Result<Request> request = read_request(call);
+  const Result<OpenRequest> request = read_request(call);
   if (!request) return request.error();
   // openat2 keeps its flags in memory, where they can change after this look.
   const Supervision& work = sandbox.around.work;

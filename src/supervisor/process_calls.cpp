@@ -84,8 +84,7 @@ Reply start_process(Call& call, Sandbox& sandbox) {
   sandbox.guard.refuse({.operation = "fork",
                         .target = program,
                         .rule = "the limit of " + std::to_string(limit) + " processes is reached",
-                        .allow_with = {"--max-processes", std::to_string(2 * limit)},
-                        .notable = true});
+                        .allow_with = {"--max-processes", std::to_string(2 * limit)}});
   return Errno{EAGAIN};
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "supervisor/belongings.h"
+#include "supervisor/exec_guard.h"
 #include "supervisor/file_guard.h"
 #include "supervisor/git_files.h"
 #include "supervisor/ipc_objects.h"
@@ -26,6 +27,7 @@ struct Sandbox {
   Listeners host_listeners{std::move(around.host_listeners)};
   IpcObjects ipc;
   ProcessCount processes;
+  ExecGuard exec{policy, around.work, monitor};
 };
 
 }  // namespace sbx

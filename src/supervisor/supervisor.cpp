@@ -72,6 +72,7 @@ void Supervisor::tidy() {
   const std::unique_lock lock(busy_, std::try_to_lock);
   if (!lock) return;
   sandbox_.sockets.sweep();
+  sandbox_.exec.tidy();
   std::erase_if(undelivered_, [](const Undelivered& lost) { return !process_info(lost.call.thread()); });
 }
 

@@ -1,0 +1,1 @@
+sbx_module(approval USES sbx_audit)

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <map>
+
+#include "approval/approvals.h"
+#include "approval/escalation.h"
+#include "approval/requests.h"
+
+namespace sbx {
+
+// Serves the requests that come from inside. Nothing that a visitor sends is trusted, and none is ever waited for.
+class Visitors {
+ public:
+  Visitors(const Policy& policy, const Environment& outside, EventLoop& loop, Approvals& approvals)
+      : policy_(policy), outside_(outside), loop_(loop), approvals_(approvals) {}
+
+  void receive(Channel channel);
+
+  // The command that starts the run was approved, so neither its own exec nor, if it is a shell, its
+  // commands are asked about again.
+  void expect_exec(Strings argv) {
+    approved_exec_ = std::move(argv);
+    shell_is_approved_ = true;
+  }
+
+ private:
+  using Id = uint64_t;
+  struct Visit {
+    Channel channel;
+    std::optional<Approvals::Ticket> ticket;
+    Escalation escalation;
+  };
+
+  void hear(Id id);
+  void consider_exec(Id id, const Plea& plea);
+  void consider_escalation(Id id, const Plea& plea, std::vector<Fd> streams);
+  void escalate(Id id);
+  void dismiss(Id id, Progress progress, const std::string& why = {});
+  void forget(Id id);
+
+  const Policy& policy_;
+  const Environment& outside_;
+  EventLoop& loop_;
+  Approvals& approvals_;
+  std::map<Id, Visit> visits_;
+  Id last_id_ = 0;
+  std::vector<pid_t> helpers_;
+  Strings approved_exec_;
+  bool shell_is_approved_ = false;
+};
+
+}  // namespace sbx

@@ -1,0 +1,66 @@
+#include "approval/desk.h"
+#include "approval/prompt.h"
+#include "base/inquiry.h"
+#include "cli/options.h"
+#include "cli/subcommands.h"
+#include "policy/places.h"
+
+namespace sbx::cli {
+namespace {
+
+// An answer that was meant for a withdrawn question must not land on the next.
+constexpr std::chrono::milliseconds pause_after_withdrawal{2000};
+
+// For a script's answers. A byte at a time, so that the next answer stays where it is.
+std::optional<Answer> read_from_script(const Question& question, const Patience& patience) {
+  constexpr size_t longest = 256;
+  print(question_text(question) + '\n');
+  std::string line;
+  char letter = 0;
+  while (letter != '\n') {
+    if (!patience.wait_for(STDIN_FILENO)) return std::nullopt;
+    if (::read(STDIN_FILENO, &letter, 1) != 1) break;
+    if (line.size() <= longest) line += letter;
+  }
+  if (line.empty()) return std::nullopt;
+  return line.size() > longest ? Answer::no : read_answer(line, question);
+}
+
+}  // namespace
+
+int approve(const Strings& arguments) {
+  const std::optional<Options> options = parse_options(
+      {.synopsis = "sbx approve",
+       .description = "Wait here for the questions of all your sandboxes, and answer them: once, always, unconfined\n"
+                      "(for a retry) or no. Run it in a terminal of its own. Answers can also be piped in, one a line.",
+       .takes_policy = false},
+      arguments);
+  if (!options) return 0;
+  if (!options->operands.empty()) throw Failure("approve takes no arguments");
+  if (is_confined()) throw Failure("nothing inside a sandbox can answer", "run sbx approve in another terminal");
+
+  const bool is_person = ::isatty(STDIN_FILENO) == 1;
+  const Desk desk(find_places(own_environment()).state);
+  print(is_person ? "Waiting for questions. Ctrl-C ends this.\n" : "Waiting for questions.\n");
+  Patience::Clock::time_point calm_from;
+  while (true) {
+    const std::optional<Desk::Caller> caller = desk.next();
+    if (!caller) continue;
+    const Patience patience(caller->channel.get(), Patience::Clock::time_point::max());
+    const auto pause = std::chrono::ceil<std::chrono::milliseconds>(std::max(calm_from - Patience::Clock::now(), {}));
+    const std::optional<Answer> answer = is_person ? prompt(caller->question, STDIN_FILENO, patience, pause)
+                                                   : read_from_script(caller->question, patience);
+    if (answer) {
+      caller->tell(*answer);
+      print("Answered " + std::string(name_of(*answer)) + ".\n");
+    } else if (patience.is_over()) {
+      print("The question was withdrawn.\n");
+      calm_from = Patience::Clock::now() + pause_after_withdrawal;
+    } else {
+      caller->tell(Answer::no);
+      return 0;  // the input has ended
+    }
+  }
+}
+
+}  // namespace sbx::cli

@@ -1,0 +1,84 @@
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+
+#include "approval/requests.h"
+#include "base/channel.h"
+#include "base/event_loop.h"
+#include "base/inquiry.h"
+#include "cli/options.h"
+#include "cli/subcommands.h"
+#include "policy/places.h"
+#include "shim/execute.h"
+
+namespace sbx::cli {
+namespace {
+
+int status_after(const std::optional<Message>& message) {
+  if (message && message->is(Progress::finished)) {
+    const int status = wire::decode<int>(message->body);
+    return WIFSIGNALED(status) ? exit_status::signal_base + WTERMSIG(status) : WEXITSTATUS(status);
+  }
+  if (!message) throw Failure("lost touch with the sandbox's monitor");
+  say(message->body);
+  return message->is(Progress::not_found) ? exit_status::not_found : exit_status::not_executable;
+}
+
+// Stands in for the command until it ends.
+std::optional<Message> relay_signals(const Channel& monitor) {
+  sigset_t signals;
+  sigemptyset(&signals);
+  for (const int number : relayed_signals) {
+    struct sigaction action {};
+    ::sigaction(number, nullptr, &action);
+    if (action.sa_handler != SIG_IGN) sigaddset(&signals, number);
+  }
+  ::pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+  const Fd pending(check(::signalfd(-1, &signals, SFD_CLOEXEC), "watch for signals"));
+
+  EventLoop loop;
+  bool has_news = false;
+  loop.watch(monitor.get(), [&] { has_news = true; });
+  loop.watch(pending.get(), [&] {
+    signalfd_siginfo arrived{};
+    if (::read(pending.get(), &arrived, sizeof arrived) <= 0) return;
+    monitor.send(Request::signal, wire::encode(static_cast<int>(arrived.ssi_signo)));
+    if (arrived.ssi_signo == SIGTSTP) std::ignore = ::raise(SIGSTOP);
+  });
+  while (!has_news) loop.run_once();
+  return monitor.receive();
+}
+
+}  // namespace
+
+int escalate(const Strings& arguments) {
+  std::optional<Options> options = parse_options(
+      {.synopsis = "sbx escalate [--reason TEXT] [--] CMD [ARG...]",
+       .description = "Ask a person to let one command run outside the sandbox. It gets these streams and this\n"
+                      "directory, but no variable from here. The status is its own, or 126 if it was not approved.\n"
+                      "Where there is no sandbox, it just runs.",
+       .settings = {"reason=TEXT:Why it is needed, for the person who decides"},
+       .takes_policy = false},
+      arguments);
+  if (!options) return 0;
+  if (options->operands.empty()) throw Failure("no command was given", "try sbx escalate --reason TEXT -- git push");
+  if (!is_confined()) shim::execute(options->operands, assignments(own_environment()));
+
+  const auto refuse = [](std::string_view why) {
+    say("not approved: " + std::string(why));
+    return exit_status::not_executable;
+  };
+  const std::string plea =
+      wire::encode(Plea{options->operands, real_path(".", "the current directory"), options->settings["reason"]});
+  if (plea.size() > Channel::largest_body) return refuse(too_long_to_show);
+  const Channel monitor{Fd(inquire(Inquiry::channel))};
+  if (!monitor) return refuse("this sandbox has no supervisor through which to ask");
+  // If this fails, the monitor has hung up, and has left the reason.
+  const bool sent = monitor.send(Request::escalate, plea, {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO});
+  if (!sent && errno != EPIPE && errno != ECONNRESET) check(-1, "send the request");
+
+  std::optional<Message> reply = monitor.receive();
+  if (reply && reply->is(Progress::granted)) reply = relay_signals(monitor);
+  return status_after(reply);
+}
+
+}  // namespace sbx::cli
