@@ -16,6 +16,7 @@ namespace {
 // High enough to miss the descriptors that an agent is meant to inherit, and below the usual limit.
 constexpr int record_number = 900;
 constexpr int lifeline_number = 901;
+constexpr int answers_number = 902;
 constexpr int seals = F_SEAL_SEAL | F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_WRITE;
 
 Fd placed_at(int number, const Fd& file) {
@@ -39,6 +40,7 @@ LaunchFiles::LaunchFiles() {
   check(::pipe2(ends.data(), O_CLOEXEC), "make a pipe");
   ::close(ends[0]);
   lifeline = placed_at(lifeline_number, Fd(ends[1]));
+  answers = placed_at(answers_number, Fd(check(::memfd_create("sbx-answers", MFD_CLOEXEC), "make a file in memory")));
 }
 
 void LaunchFiles::seal(const Launch& launch) const {
@@ -68,6 +70,8 @@ Fd open_lifeline(const Launch& launch) {
   if (!lifeline) throw Failure("the launch has ended");
   return std::move(*lifeline);
 }
+
+std::string answers_path(const Launch& launch) { return descriptor_of(launch.launcher, answers_number); }
 
 Host examined_host(const Launch& launch) {
   Host host = probe_host();

@@ -31,7 +31,7 @@ struct LaunchFiles {
   LaunchFiles();
   void seal(const Launch& launch) const;
 
-  Fd record, lifeline;
+  Fd record, lifeline, answers;
 };
 
 std::optional<Launch> find_launch();
@@ -39,6 +39,9 @@ Launch require_launch();  // throws Failure
 
 // Readable once the launch has ended. Throws Failure.
 Fd open_lifeline(const Launch& launch);
+
+// The file in which the launch's shells keep each `always`.
+std::string answers_path(const Launch& launch);
 
 Host examined_host(const Launch& launch);
 

@@ -108,6 +108,8 @@ int be_monitor(const Strings& words) {
   const Strings command = shell.execs ? options.operands : arguments_of(shell.child.pid);
 
   Starter starter{shape, [&](Monitor& monitor, const Start& start) { return start_shell(shell, monitor, start); }};
+  // Under a launch, all that a shell will do is in its -c text. Otherwise each program is judged as it starts.
+  starter.judges_command = is_launched && read_invocation(command).text.has_value();
   Environment outside = shell.variables;
   Policy policy;
   if (is_launched) {
@@ -117,6 +119,7 @@ int be_monitor(const Strings& words) {
     options = parse_hook_options(launch.options);
     policy = std::move(launch.policy);
     starter.host = examined_host(launch);
+    starter.shared_answers = answers_path(launch);
     starter.tmp = Scratch::Tmp::borrowed;
   } else {
     policy = load_hook_policy(options.policy_flags, outside);

@@ -162,7 +162,12 @@ std::optional<Obstacle> start_shell(WaitingShell& shell, Monitor& monitor, const
   if (shell.lifeline) monitor.end_with(shell.lifeline.get());
   const std::string terminal = value_of(shell.variables, "TERM");
   if (!shell.quiet) {
-    monitor.tell_denials([takes_escapes = !terminal.empty() && terminal != "dumb"](const Denial& denial) {
+    const bool takes_escapes = !terminal.empty() && terminal != "dumb";
+    const bool can_ask =
+        start.plan.supervised && start.policy.approval.may_leave && start.policy.approval.ask != Ask::never;
+    monitor.tell_denials([takes_escapes, can_ask](Denial denial) {
+      // Whoever uses this shell cannot add a flag.
+      if (can_ask && denial.operation != "exec") denial.rule += " (to ask: sbx escalate --reason TEXT -- CMD)";
       print_denial(denial, takes_escapes);
     });
   }
