@@ -13,6 +13,7 @@
 #include <sys/resource.h>
 
 #include <cerrno>
+#include <csignal>
 #include <initializer_list>
 
 #include "base/inquiry.h"
@@ -231,6 +232,7 @@ void guard_other_processes(Table& table) {
     constexpr uint64_t not_a_plain_fork = CLONE_THREAD | CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWNET |
                                           CLONE_NEWIPC | CLONE_NEWUTS | CLONE_NEWCGROUP;
     table.add(notify, {SCMP_SYS(fork), SCMP_SYS(vfork)});
+    table.add(notify, {SCMP_SYS(rt_sigaction)}, {equals(0, SIGCHLD), differs(1, 0)});
     table.add(notify, {SCMP_SYS(clone)}, {masked(0, not_a_plain_fork, 0)});
   }
 }

@@ -104,6 +104,7 @@ Handler handler_for(int number) {
     case SYS_vfork:
 #endif
     case SYS_clone: return start_process;
+    case SYS_rt_sigaction: return handle_children;
     case SYS_execve:
     case SYS_execveat: return [](Call& call, Sandbox& sandbox) { return sandbox.exec.answer(call); };
     case SYS_prctl: return answer_inquiry;

@@ -45,6 +45,7 @@ Reply send_signal(Call& call, Sandbox& sandbox);
 Reply signal_descriptor(Call& call, Sandbox& sandbox);
 Reply reach_process(Call& call, Sandbox& sandbox);
 Reply start_process(Call& call, Sandbox& sandbox);
+Reply handle_children(Call& call, Sandbox& sandbox);
 Reply answer_inquiry(Call& call, Sandbox& sandbox);
 
 }  // namespace sbx

@@ -88,6 +88,19 @@ Reply start_process(Call& call, Sandbox& sandbox) {
   return Errno{EAGAIN};
 }
 
+// A fork never gives EINTR, but a trapped one can. These shells catch SIGCHLD without SA_RESTART and die of that,
+// though they wait in a way that the flag does not change. Other programs may count on the interruption.
+Reply handle_children(Call& call, Sandbox& /*sandbox*/) {
+  const std::string program = read_link(AT_FDCWD, process_path(call.thread(), "exe")).value_or({});
+  if (!program.ends_with("/dash") && !program.ends_with("/busybox")) return Reply::proceed();
+  const uint64_t flags_at = call.argument(1) + sizeof(sighandler_t);  // in the C library's copy for the kernel
+  if (Result<uint64_t> flags = call.object<uint64_t>(flags_at)) {
+    *flags |= SA_RESTART;
+    std::ignore = call.write(flags_at, &*flags, sizeof *flags);
+  }
+  return Reply::proceed();
+}
+
 Reply answer_inquiry(Call& call, Sandbox& sandbox) {
   switch (static_cast<Inquiry>(call.integer(1))) {
     case Inquiry::handshake: {

@@ -89,6 +89,10 @@ def test_orphans_count_and_ended_processes_do_not(box):
     assert "the limit of 6 processes is reached; allow with --max-processes 12" in result.stderr
 
 
+def test_a_childs_end_does_not_interrupt_a_shells_next_fork(box):
+    box.run("dash", "-c", "for i in $(seq 300); do true & done; wait", flags=["--max-processes", "500"]).expect(0)
+
+
 def test_memory_is_counted_over_the_whole_tree(box):
     hog = python("""
         for _ in range(4):
