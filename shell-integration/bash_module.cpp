@@ -1,6 +1,7 @@
-// The builtin `sbx_confine SBX WORD...`, for `enable -f`. What it declares of bash has not changed since bash 4.4.
+// The builtin `sbx_confine SBX WORD...`, for `enable -f`. It declares the little of bash that it uses.
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 
 #include "shell-integration/module.h"
@@ -28,13 +29,25 @@ extern "C" {
 extern pid_t dollar_dollar_pid;
 extern char** export_env;
 extern int array_needs_making;
-extern void* invalid_env;  // inherited variables whose names the shell cannot spell
+[[gnu::weak]] extern void* invalid_env;  // since bash 5
 void maybe_make_export_env();
 void* bind_variable(const char* name, const char* value, int flags);
+int unbind_variable(const char* name);
 void* hash_remove(const char* name, void* table, int flags);
 }
 
 namespace {
+
+// bash passes on inherited variables whose names it cannot spell, and `unset` does not reach them.
+void forget(const char* name) {
+  const std::span letters(name, ::strlen(name));
+  const auto is_plain = [](char c) {
+    return c == '_' || (c >= '0' && c <= '9') || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
+  };
+  if (*name > '9' && std::ranges::all_of(letters, is_plain)) return;
+  unbind_variable(name);
+  if (&invalid_env != nullptr) hash_remove(name, invalid_env, 0);
+}
 
 int confine(WordList* words) {
   std::array<char*, sbx::hook::most_arguments> arguments{};
@@ -44,9 +57,8 @@ int confine(WordList* words) {
 
   const bool is_subshell = dollar_dollar_pid != ::getpid();
   maybe_make_export_env();
-  sbx::hook::confine_shell(
-      {arguments.data(), count}, export_env, [](const char* name) { hash_remove(name, invalid_env, 0); },
-      [](const char* changes) { bind_variable(sbx::hook::changes_variable, changes, 0); });
+  sbx::hook::confine_shell({arguments.data(), count}, export_env, forget,
+                           [](const char* changes) { bind_variable(sbx::hook::changes_variable, changes, 0); });
   array_needs_making = 1;
   if (!is_subshell) dollar_dollar_pid = ::getpid();
   return 0;
