@@ -4,6 +4,7 @@
 
 #include "base/failure.h"
 #include "base/files.h"
+#include "base/inquiry.h"
 #include "base/path.h"
 #include "base/processes.h"
 #include "shell-integration/in_place.h"
@@ -112,6 +113,8 @@ void exec_confined(const Strings& options, const std::string& program, const Str
     });
     self.confine();
   }
+  // After each command, fish would try hundreds of names for a file to save its history in.
+  if (is_interactive && base_name(program) == "fish" && is_confined()) inside.emplace("fish_history", "");
   exec_shell(program, arguments, inside);
 }
 

@@ -328,6 +328,16 @@ def test_job_control_works_when_it_is_typed(box, shell):
     assert not escaped(box)
 
 
+@pytest.mark.once
+def test_fish_does_not_keep_trying_to_save_its_history(box):
+    box.prepare("mkdir -p ~/.local/share/fish/generated_completions")
+    with Terminal(box, "fish") as terminal:
+        terminal.type(INIT + "\n")
+        terminal.type("sbx status\necho do''ne\n")
+        terminal.expect("confined")
+        assert "fish_history" not in terminal.expect("done")
+
+
 @in_place
 def test_a_denial_goes_above_the_line_being_typed(box, shell):
     def screen():
