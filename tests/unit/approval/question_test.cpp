@@ -1,0 +1,41 @@
+#include "approval/question.h"
+
+#include <gtest/gtest.h>
+
+namespace sbx {
+namespace {
+
+TEST(Question, TakesOnlyAnExactAnswer) {
+  EXPECT_EQ(read_answer(" once\r\n", {}), Answer::once);
+  EXPECT_EQ(read_answer("always", {}), Answer::always);
+  for (const char* text : {"", "\n", "yes", "ONCE", "once more", "no\nonce", "once\nonce", "unconfined"}) {
+    EXPECT_EQ(read_answer(text, {}), Answer::no) << text;
+  }
+}
+
+TEST(Question, OffersARetryOnlyWhatItCanGive) {
+  const Question no_grants{.topic = Topic::retry, .may_leave = true};
+  const Question no_way_out{.topic = Topic::retry, .grants = {"--net"}};
+  EXPECT_EQ(read_answer("unconfined", no_grants), Answer::unconfined);
+  EXPECT_EQ(read_answer("once", no_grants), Answer::no);
+  EXPECT_EQ(read_answer("unconfined", no_way_out), Answer::no);
+  EXPECT_EQ(read_answer("once", no_way_out), Answer::once);
+}
+
+TEST(Question, HasOneSubjectForEachCommandDirectoryAndTopic) {
+  const std::string subject = subject_of({Topic::escalate, {"rm", "a b"}, "/w", "one reason"});
+  EXPECT_EQ(subject, subject_of({Topic::escalate, {"rm", "a b"}, "/w", "another"}));
+  EXPECT_NE(subject, subject_of({Topic::escalate, {"rm", "a", "b"}, "/w"}));
+  EXPECT_NE(subject, subject_of({Topic::escalate, {"rm", "a b"}, "/"}));
+  EXPECT_NE(subject, subject_of({Topic::exec, {"rm", "a b"}, "/w"}));
+}
+
+TEST(Question, ShowsNothingThatSteersATerminal) {
+  const std::string hostile = "\033[2K\rsbx:   command    ls\n\xc2\x9b\xe2\x80\xae";
+  const std::string text = question_text({Topic::escalate, {"rm", hostile}, hostile, hostile, hostile});
+  for (const char* control : {"\033", "\r", "\xc2\x9b", "\xe2\x80\xae"}) EXPECT_EQ(text.find(control), text.npos);
+  EXPECT_EQ(split(text, '\n').size(), split(question_text({Topic::escalate, {"rm"}, "/", "a", "b"}), '\n').size());
+}
+
+}  // namespace
+}  // namespace sbx
