@@ -2,6 +2,7 @@
 
 #include <linux/openat2.h>
 #include <sys/syscall.h>
+#include <sys/utsname.h>
 #include <sys/xattr.h>
 
 #include <cstring>
@@ -14,6 +15,12 @@ namespace {
 constexpr long sys_fchmodat2 = 452;
 constexpr int never_open = 900;
 constexpr long unknown_flag = 1L << 30;
+
+// Trying it would not tell: a supervisor answers the call on any kernel.
+bool kernel_has_fchmodat2() {
+  utsname kernel{};
+  return ::uname(&kernel) == 0 && ::strverscmp(kernel.release, "6.6") >= 0;
+}
 
 Argument number(long value) {
   std::array<char, 32> digits{};
@@ -162,8 +169,10 @@ Call Sequence::metadata_call() {
   const Argument how = one_of({0, 0, XATTR_CREATE, XATTR_REPLACE});
   const Argument size = one_of({0, 1, 9, -1});
   switch (below(15)) {
-    case 0: return {"fchmodat", SYS_fchmodat, {directory(), path(), mode()}};
-    case 1: return {"fchmodat2", sys_fchmodat2, {directory(), path(), mode(), at_flags()}};
+    case 0:
+      if (kernel_has_fchmodat2()) return {"fchmodat2", sys_fchmodat2, {directory(), path(), mode(), at_flags()}};
+      [[fallthrough]];
+    case 1: return {"fchmodat", SYS_fchmodat, {directory(), path(), mode()}};
     case 2: return {"fchmod", SYS_fchmod, {descriptor(), mode()}};
     case 3: return {"fchownat", SYS_fchownat, {directory(), path(), user, group, at_flags()}};
     case 4: return {"fchown", SYS_fchown, {descriptor(), user, group}};
