@@ -42,10 +42,11 @@ function read_help(    line, c, part, words) {
       c = command[++commands] = substr(line, 3)
       part = "start"
       heading = "Options"
-    } else if (part == "start" || part == "usage") {
-      if (line ~ /^Usage: /) part = "usage"
-      if (part == "usage" && line == "") part = "about"
-      if (part == "usage") usage[c] = usage[c] substr(line, 8) "\n"
+    } else if (part == "start") {
+      if (line ~ /^Usage: /) part = "about"
+      if (part == "about") usage[c] = substr(line, 8) "\n"
+    } else if (part == "about" && about[c] == "" && line ~ /^       [a-z]/) {
+      usage[c] = usage[c] substr(line, 8) "\n"
     } else if (line ~ /^  -/) {
       part = "flags"
       read_flag(c, line)
