@@ -54,6 +54,7 @@ add_subdirectory(src/migrate)
 add_subdirectory(src/cli)
 add_subdirectory(shell-integration)
 add_subdirectory(src/shell)
+add_subdirectory(packaging)
 
 if(BUILD_TESTING)
   enable_testing()
