@@ -24,7 +24,7 @@ std::string with(std::string_view before, const std::string& text, std::string_v
 }
 
 std::string details(const Json& entry) {
-  const std::string event = text_of(entry, "event");
+  std::string event = text_of(entry, "event");
   if (event == "run") {
     return "run " + words_of(entry, "argv") + " (" + text_of(entry, "profile") + ", in " + text_of(entry, "cwd") + ')';
   }

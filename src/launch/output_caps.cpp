@@ -37,7 +37,8 @@ OutputCaps::OutputCaps(const ProcessPolicy& policy, EventLoop& loop) : loop_(loo
     add({STDOUT_FILENO, STDERR_FILENO}, policy);
     return;
   }
-  for (const int number : {STDOUT_FILENO, STDERR_FILENO}) {
+  // stderr is finished first, so that the line about stdout does not land in the middle of it.
+  for (const int number : {STDERR_FILENO, STDOUT_FILENO}) {
     if (is_writable(number)) add({number}, policy);
   }
 }
@@ -124,8 +125,7 @@ bool OutputCaps::finish(Stream& stream) {
 
 bool OutputCaps::finish() {
   bool was_cut = false;
-  // stderr comes first, so that the line about stdout does not land in the middle of it.
-  for (auto stream = streams_.rbegin(); stream != streams_.rend(); ++stream) was_cut |= finish(*stream);
+  for (Stream& stream : streams_) was_cut |= finish(stream);
   return was_cut;
 }
 

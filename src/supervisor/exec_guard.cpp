@@ -61,6 +61,8 @@ Errno refuse(const Channel& monitor, const Strings& argv, const std::string& rea
 struct ExecGuard::Pending {
   enum class State : uint8_t { open, granted, refused };
 
+  Pending(Plea asked, Channel to_monitor) : plea(std::move(asked)), channel(std::move(to_monitor)) {}
+
   Plea plea;
   Channel channel;
   std::atomic<State> state = State::open;
