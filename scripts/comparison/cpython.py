@@ -1,7 +1,7 @@
 """CPython's own tests. One that passes natively must pass confined, unless docs/tools.md names the rule against it."""
 
+import fnmatch
 import re
-from fnmatch import fnmatchcase
 from xml.etree import ElementTree
 
 from comparison.verdict import Verdict
@@ -12,8 +12,8 @@ NAMES = ["test_" + name for name in """
     """.split()]
 
 
-def run(world: World, name: str, host: str) -> Outcome:
-    return world.run("cpython.sh", host, "suite", name)
+def run(world: World, name: str, host: str, *only: str) -> Outcome:
+    return world.run("cpython.sh", host, "suite", name, *only)
 
 
 def passed(outcome: Outcome) -> set[str]:
@@ -24,23 +24,30 @@ def passed(outcome: Outcome) -> set[str]:
     return {name for case in cases if (name := case.attrib.get("name")) and name not in others}
 
 
-def is_refused_on_purpose(test: str) -> bool:
+def has_finished(outcome: Outcome) -> bool:
+    return bool(passed(outcome) and re.search(r"^Ran \d+ tests? in", outcome.output, re.MULTILINE))
+
+
+def excused(world: World, backend: str) -> list[str]:
+    """The patterns in the page's table of refusals, whose first columns are the tests and where it applies."""
+    places = (backend, "root") if world.user.pw_uid == 0 else (backend,)
     page = (HERE.parents[1] / "docs/tools.md").read_text()
-    rows = [line for line in page.partition("## Refused on purpose")[2].splitlines() if line.startswith("| `test_")]
-    return any(fnmatchcase(test, f"test.{pattern}") for row in rows for pattern in re.findall("`(.*?)`", row.split("|")[1]))
+    rows = [line.split("|")[1:3] for line in page.splitlines() if line.startswith("| `test_")]
+    return [f"test.{pattern}" for tests, where in rows if where.strip().lower() in places
+            for pattern in re.findall("`(.*?)`", tests)]
 
 
 def judge(world: World, name: str, host: str, native: Outcome, confined: Outcome) -> Verdict:
-    expected = passed(native)
-    if not expected:
-        return Verdict("not compared", [f"nothing passes natively: see {native.folder}"])
-    if not passed(confined):
+    if not has_finished(native):
+        return Verdict("not compared", [f"it did not finish natively: see {native.folder}"])
+    if not has_finished(confined):
         return Verdict("fails", [f"it did not finish: see {confined.folder}"])
+    expected = passed(native)
     lost = expected - passed(confined)
-    refused = set(filter(is_refused_on_purpose, lost))
+    refused = {test for pattern in excused(world, confined.backend) for test in fnmatch.filter(lost, pattern)}
     failed = lost - refused
     # Some depend on timing, so a few failures get one more run.
-    repeated = failed & passed(world.run("cpython.sh", host, "suite", name, *failed)) if 0 < len(failed) < 100 else set()
+    repeated = failed & passed(run(world, name, host, *failed)) if 0 < len(failed) < 100 else set()
     failed -= repeated
     counts = {"refused": refused, "failed": failed}
     cell = ", ".join([str(len(expected - refused - failed)), *(f"{len(s)} {word}" for word, s in counts.items() if s)])

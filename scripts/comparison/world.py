@@ -22,6 +22,7 @@ class Outcome:
     folder: Path
     status: int
     output: str
+    backend: str
     denials: list[str]
     remarks: list[str]  # the denials that sbx printed
 
@@ -86,9 +87,11 @@ class World:
             process.wait(PATIENCE)
         except subprocess.TimeoutExpired:
             os.killpg(process.pid, signal.SIGKILL)
-        report = folder / "report.json"
-        denials = json.loads(report.read_text() or "{}").get("denials", []) if report.exists() else []
+        path = folder / "report.json"
+        report = json.loads(path.read_text() or "{}") if path.exists() else {}
+        denials = report.get("denials", [])
         errors = (folder / "stderr").read_text(errors="replace").splitlines()
         return Outcome(folder, process.wait(), (folder / "stdout").read_text(errors="replace"),
-                       [f"{denial['operation']} {denial['target']}".replace(f"{folder}/home", "~") for denial in denials],
+                       report.get("backend", NATIVE),
+                       [f"{each['operation']} {each['target']}".replace(f"{folder}/home", "~") for each in denials],
                        [line for line in errors if line.startswith("sbx: denied")])
