@@ -3,6 +3,7 @@
 #include <sched.h>
 #include <sys/wait.h>
 
+#include "base/allowance.h"
 #include "base/files.h"
 #include "launch/monitor.h"
 #include "policy/environment_filter.h"
@@ -165,7 +166,10 @@ std::optional<Obstacle> start_shell(WaitingShell& shell, Monitor& monitor, const
     const bool takes_escapes = !terminal.empty() && terminal != "dumb";
     const bool can_ask =
         start.plan.supervised && start.policy.approval.may_leave && start.policy.approval.ask != Ask::never;
-    monitor.tell_denials([takes_escapes, can_ask](Denial denial) {
+    monitor.tell_denials([takes_escapes, can_ask, lines = Allowance(50)](Denial denial) mutable {
+      const int left = lines.take();
+      if (left == -1) say("further denials come too fast to print; `sbx log` lists them");
+      if (left < 0) return;
       // Whoever uses this shell cannot add a flag.
       if (can_ask && denial.operation != "exec") denial.rule += " (to ask: sbx escalate --reason TEXT -- CMD)";
       print_denial(denial, takes_escapes);

@@ -168,7 +168,7 @@ Errno FileGuard::report(Operation operation, const std::string& path, const Stan
 Errno FileGuard::refuse(Denial denial) {
   denial.target.resize(std::min<size_t>(denial.target.size(), PATH_MAX));
   std::array<int, 2> ends{-1, -1};
-  if (!around_.denials_are_shown || ::pipe2(ends.data(), O_CLOEXEC) < 0) {
+  if (!around_.denials_are_shown || waits_for_lines_.take() < 0 || ::pipe2(ends.data(), O_CLOEXEC) < 0) {
     monitor_.send(Note::denial, wire::encode(denial));
     return Errno{EACCES};
   }

@@ -4,6 +4,7 @@
 
 #include <array>
 
+#include "base/allowance.h"
 #include "base/channel.h"
 #include "policy/decide.h"
 #include "supervisor/lookup.h"
@@ -66,6 +67,7 @@ class FileGuard {
   const Channel& monitor_;
   std::shared_ptr<const FileTree> tree_;
   std::array<Stream, 3> streams_;
+  Allowance waits_for_lines_{10};  // a flood of denials must not hold up every other call
 };
 
 // Gives the supervisor the caller's umask, so that the kernel applies it, or a default ACL, as it would for the caller.

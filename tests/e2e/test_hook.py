@@ -110,8 +110,8 @@ def test_a_value_arrives_as_it_was_given(box, shell):
 
 @in_place
 def test_the_strict_profile_keeps_the_shell_usable(box, shell):
-    text = f"export OTHER=gone; {init('-p strict')}; cat <<E\n[$OTHER] $(cat README)\nE\nprintenv SHLVL OTHER; echo $SHLVL"
-    assert box.call(shell, "-c", text).expect().stdout.splitlines()[0] == "[] readme"
+    text = f"export OTHER=gone; {init('-p strict')}; cat <<E\n[$OTHER] $(cat README) $SHLVL\nE"
+    assert box.call(shell, "-c", text).expect().stdout == "[] readme 1\n"
 
 
 @every_shell
@@ -249,6 +249,12 @@ def test_each_denial_is_printed_once_as_it_happens(box, shell):
     assert "sbx" not in hooked(box, text, shell, "--quiet").stderr
 
 
+def test_a_flood_of_denials_is_cut_short(box):
+    lines = hooked(box, "for i in {1..200}; do echo > $OUTSIDE/$i; done 2>/dev/null").expect(1).stderr.splitlines()
+    assert 50 < len(lines) < 200 and any("too fast" in line for line in lines)
+    assert f"{box.outside}/60" in box.sbx("log", "--json").expect().stdout
+
+
 def test_the_report_and_the_log_are_written(box):
     hooked(box, "touch $OUTSIDE/new; exit 4", options=f"--report {box.top}/report").expect(4)
     report = json.loads((box.top / "report").read_text())
@@ -347,7 +353,8 @@ def test_a_denial_goes_above_the_line_being_typed(box, shell):
         box.call("tmux", "-S", box.top / "tmux", "send-keys", *keys).expect()
 
     box.call("tmux", "-S", box.top / "tmux", "new", "-d", "-x", "60", "-y", "12", *INTERACTIVE[shell]).expect()
-    send(f"{INIT}; PS1='> '; seq 20; (sh -c 'until [ -e go ]; do sleep .05; done; echo > $OUTSIDE/new' 2>&- &)", "Enter")
+    job = "sh -c 'until [ -e go ]; do sleep .05; done; echo > $OUTSIDE/new' 2>&-"
+    send(f"{INIT}; PS1='> '; seq 20; ({job} &)", "Enter")
     wait_until(lambda: ">" in screen())
     send("echo half")
     wait_until(lambda: "> echo half" in screen())

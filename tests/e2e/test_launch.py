@@ -9,7 +9,8 @@ SECRET = "a-secret-that-is-long-enough"
 AGENT = """
     import subprocess
     def shell(text, *words, **keywords):
-        return subprocess.run([*(words or ["/bin/bash", "-c"]), text], stdin=socket.socketpair()[0], **keywords).returncode
+        argv = [*(words or ["/bin/bash", "-c"]), text]
+        return subprocess.run(argv, stdin=socket.socketpair()[0], **keywords).returncode
 """
 
 

@@ -28,9 +28,9 @@ TEST(FirstLine, MayFollowCommentsAndHaveOptions) {
 }
 
 TEST(FirstLine, IsNotOneThatFollowsACommandOrRunsInASubshell) {
-  for (const char* text :
-       {"", "x; eval \"$(sbx-shell init)\"", "eval \"$(x)\"; eval \"$(sbx-shell init)\"", "eval \"$(x;sbx-shell init)\"",
-        "eval \"$(sbx-shell init)\" | x", "eval \"$(sbx-shell init)\" & x", "eval \"$(sbx-shell init"}) {
+  for (const char* text : {"", "x; eval \"$(sbx-shell init)\"", "eval \"$(x)\"; eval \"$(sbx-shell init)\"",
+                           "eval \"$(x;sbx-shell init)\"", "eval \"$(sbx-shell init)\" | x",
+                           "eval \"$(sbx-shell init)\" & x", "eval \"$(sbx-shell init"}) {
     EXPECT_FALSE(starts_with_hook(text)) << text;
   }
 }
