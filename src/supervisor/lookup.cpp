@@ -155,7 +155,7 @@ Status Lookup::descend() {
 
 Status Lookup::open_last() {
   const bool stays = place.name == "/" || (place.name == ".." && root_ && directory_ == root_path_);
-  if (stays && place.name == ".." && (restrictions_ & RESOLVE_BENEATH) != 0) return Errno{EXDEV};
+  if (stays && place.name == ".." && (restrictions_ & RESOLVE_BENEATH) != 0) return place.failing_with({EXDEV});
   const open_how how{.flags = O_PATH | O_NOFOLLOW | O_CLOEXEC, .resolve = restrictions_ & RESOLVE_NO_XDEV};
   place.file = Fd(::syscall(SYS_openat2, place.parent.get(), stays ? "." : place.name.c_str(), &how, sizeof how));
   is_missing_ = !place.file && errno == ENOENT;
