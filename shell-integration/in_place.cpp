@@ -64,8 +64,9 @@ bool send(int channel, std::span<iovec> parts, int descriptor = -1) {
   if (descriptor >= 0) {
     header.msg_control = rights.bytes.data();
     header.msg_controllen = rights.bytes.size();
-    *CMSG_FIRSTHDR(&header) = {.cmsg_len = CMSG_LEN(sizeof(int)), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
-    std::memcpy(CMSG_DATA(CMSG_FIRSTHDR(&header)), &descriptor, sizeof descriptor);
+    const cmsghdr head{.cmsg_len = CMSG_LEN(sizeof(int)), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
+    std::memcpy(rights.bytes.data(), &head, sizeof head);
+    std::memcpy(&rights.bytes[CMSG_LEN(0)], &descriptor, sizeof descriptor);
   }
   return ::sendmsg(channel, &header, MSG_NOSIGNAL) > 0;
 }

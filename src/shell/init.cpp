@@ -61,7 +61,7 @@ std::string start_again(Dialect dialect, const Strings& options, const Environme
   words.insert(words.end(), options.begin(), options.end());
   words.emplace_back("--");
   for (std::string& word : words_to_restart(::getppid(), environment)) words.push_back(std::move(word));
-  const std::string line = "exec " + portable_line(words) + "; " + std::string(exit_refused);
+  std::string line = "exec " + portable_line(words) + "; " + std::string(exit_refused);
   const std::string has_jobs = "cannot confine a shell that has jobs: they would stay outside";
   // fish has children that are no jobs, such as the one that writes its completions.
   if (dialect == Dialect::fish) {
@@ -115,7 +115,7 @@ std::string init_launched(const Strings& words) {
   const std::optional<Launch> launch = is_confined() ? find_launch() : require_launch();
   if (!launch) return {};
   const std::string users_own = value_of(original_variables(*launch), dialect == Dialect::zsh ? "ZDOTDIR" : "BASH_ENV");
-  const std::string start = "_sbx_users_own=" + portable_line({users_own});
+  std::string start = "_sbx_users_own=" + portable_line({users_own});
   if (is_the_agent(*launch, shell)) return start;
   if (!launch->is_held) return start + "; " + load_module(dialect, {std::string(launched_word)});
   const Environment environment = own_environment();

@@ -41,7 +41,7 @@ std::string ascii_word(std::string_view word) {
   constexpr std::string_view digits = "0123456789abcdef";
   std::string text = "$'";
   for (const unsigned char byte : word) {
-    if (is_word_letter(byte) || contains(std::string_view("/.-:=,"), byte)) {
+    if (is_word_letter(byte) || contains(std::string_view("/.-:=,"), static_cast<char>(byte))) {
       text += byte;
     } else {
       text += {'\\', 'x', digits[byte / 16], digits[byte % 16]};
