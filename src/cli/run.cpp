@@ -31,9 +31,10 @@ void fit_inside(Policy& policy, const Policy& outer, const Options& options, Env
             .process = {limits.timeout_ms, limits.max_output, limits.max_lines, {}, {}, limits.background}};
 }
 
-Outcome run_with_retry(const Policy& policy, const Options& options, const Environment& environment) {
+Outcome run_with_retry(Policy& policy, const Options& options, const Environment& environment, int report) {
   const off_t input_start = policy.approval.ask == Ask::on_failure ? ::lseek(STDIN_FILENO, 0, SEEK_CUR) : -1;
-  const auto attempt = [&](const Policy& rules) {
+  const auto attempt = [&](Policy& rules) {
+    protect_report(report, rules);
     Outcome outcome = launch(rules, options.operands, environment);
     if (!options.quiet) outcome.denials.tell(outcome.exit_code != 0);
     return outcome;
@@ -43,7 +44,7 @@ Outcome run_with_retry(const Policy& policy, const Options& options, const Envir
     return load_policy(flags, environment);
   };
   Outcome first = attempt(policy);
-  const std::optional<Policy> wider = policy_for_retry(options.operands, first, policy, environment, widen);
+  std::optional<Policy> wider = policy_for_retry(options.operands, first, policy, environment, widen);
   if (!wider) return first;
   if (input_start >= 0) ::lseek(STDIN_FILENO, input_start, SEEK_SET);
   return attempt(*wider);
@@ -64,11 +65,11 @@ int run(const Strings& arguments) {
   Environment environment = own_environment();
   const std::optional<Policy> outer = enclosing_policy();
   Policy policy = load_policy(options->policy_flags, environment, outer ? &*outer : nullptr);
-  const Fd report = open_report(options->report);
+  const Fd report = open_report(options->report, policy);
   close_descriptors_except({report.get()});
   if (outer) fit_inside(policy, *outer, *options, environment);
 
-  const Outcome outcome = run_with_retry(policy, *options, environment);
+  const Outcome outcome = run_with_retry(policy, *options, environment, report.get());
   if (report) write_report(report.get(), outcome);
   return outcome.exit_code;
 }

@@ -1,5 +1,6 @@
 #include "launch/keeper.h"
 
+#include <sys/ptrace.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
 
@@ -79,7 +80,10 @@ class Keeper {
     int status = 0;
     pid_t pid = 0;
     while ((pid = ::waitpid(-1, &status, WNOHANG | WUNTRACED | __WALL)) > 0) {
-      if (pid == command_ && WIFSTOPPED(status)) {
+      if (WIFSTOPPED(status) && !contains(std::array{SIGSTOP, SIGTSTP, SIGTTIN, SIGTTOU}, WSTOPSIG(status))) {
+        // It asked its parent to trace it, and so any signal looks like a stop.
+        ::ptrace(PTRACE_DETACH, pid, 0, WSTOPSIG(status));
+      } else if (pid == command_ && WIFSTOPPED(status)) {
         monitor_.send(Note::stopped, wire::encode(WSTOPSIG(status)));
       } else if (pid == command_) {
         ending_.wait_status = status;

@@ -44,7 +44,6 @@ void require_a_backend(const Plan& plan, const Policy& policy, const Host& host)
 Supervision share_out(const Plan& plan, const Policy& policy, const Host& host, const Layout& layout, Shape shape) {
   const landlock::Handled& handles = host.landlock.handles;
   Supervision work{
-      .kernel_refuses_writes = (handles.files & landlock::truncate) != 0,
       .kernel_guards_unix =
           (handles.files & landlock::resolve_unix) != 0 && (handles.scopes & landlock::scope_abstract_sockets) != 0,
       .own_mounts = plan.namespaces != 0,
@@ -83,7 +82,8 @@ Traits choose_traits(const Plan& plan, const Policy& policy, const Host& host, S
   const bool may_use_ip = policy.network.enabled || (work.own_network && policy.network.loopback != Loopback::off);
   return by_policy | when(!may_use_ip, trait::no_ip_sockets) | when(!work.kernel_guards_unix, trait::no_unix_sockets) |
          when(!policy.process.host_ipc && (plan.namespaces & CLONE_NEWIPC) == 0, trait::no_ipc) |
-         when(!work.kernel_refuses_writes && !work.own_mounts && !policy.files.unrestricted, trait::no_truncation) |
+         when((host.landlock.handles.files & landlock::truncate) == 0 && !work.own_mounts && !policy.files.unrestricted,
+              trait::no_truncation) |
          when((host.landlock.handles.scopes & landlock::scope_signals) == 0, trait::no_group_signals) |
          when((plan.namespaces & CLONE_NEWPID) == 0, trait::no_other_pids);
 }

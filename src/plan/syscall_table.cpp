@@ -126,11 +126,14 @@ void guard_the_supervisor(Table& table) {
 void trap_file_calls(Table& table) {
   if (table.with(trait::no_truncation)) {
     table.add(fail(EACCES), {SCMP_SYS(truncate)});
-    table.add(fail(ENOSYS), {SYS_openat2});
     table.add_opens(fail(EACCES), O_ACCMODE | O_TRUNC, O_RDONLY | O_TRUNC);
-    table.add_opens(fail(EACCES), O_ACCMODE, O_ACCMODE);
   }
-  if (!table.with(trait::trap_changes)) return;
+  if (!table.with(trait::trap_changes)) {
+    // Access mode 3 needs no grant and still serves ioctls, and openat2 hides its mode behind a pointer.
+    table.add_opens(fail(EACCES), O_ACCMODE, O_ACCMODE);
+    table.add(fail(ENOSYS), {SYS_openat2});
+    return;
+  }
   if (table.with(trait::trap_reads)) {
     table.add_opens(notify, 0, 0);
   } else {
@@ -203,6 +206,12 @@ void guard_signals(Table& table) {
     // These name the receiver behind a pointer.
     table.add_each(fail(EPERM), SCMP_SYS(fcntl), 1, {F_SETOWN_EX});
     table.add_each(fail(EPERM), SCMP_SYS(ioctl), 1, {FIOSETOWN, SIOCSPGRP});
+  }
+  if (table.with(trait::trap_signals | trait::no_group_signals)) {
+    // On a terminal this alone makes input signal the whole foreground group.
+    const uint32_t action = table.with(trait::trap_signals) ? notify : fail(EPERM);
+    table.add_each(action, SCMP_SYS(fcntl), 1, {F_SETFL}, {has(2, O_ASYNC)});
+    table.add_each(action, SCMP_SYS(ioctl), 1, {FIOASYNC});
   }
   if (table.with(trait::no_group_signals)) table.add(fail(ENOSYS), {SYS_pidfd_send_signal});
 }

@@ -164,17 +164,25 @@ Strings socket_addresses(const Settings<PathRequest>& sockets, const Policy& pol
   return addresses;
 }
 
-void refuse_writable_links(const Strings& links, const Policy& policy) {
-  if (links.empty() || policy.files.unrestricted) return;
-  const FileTree tree(policy.files);
-  for (const std::string& link : links) {
-    if (tree.standing(parent_path(link), PathDisk(policy.places.state)).effect() != Effect::write) continue;
-    throw Failure("the link " + link + ", on the way to an allowed socket, lies in a writable tree",
-                  "a sandboxed command could have made that link; if you trust it, allow its target instead");
+// Else another socket could be moved or linked to an allowed name.
+void pin_sockets(Policy& policy) {
+  for (const std::string& address : policy.network.allow_sockets) {
+    if (address.starts_with('@')) continue;
+    policy.files.rules.push_back({.path = address, .effect = Effect::pin, .origin = "an allowed socket"});
   }
 }
 
 }  // namespace
+
+void refuse_writable_links(const Strings& links, const Policy& policy, const std::string& destination) {
+  if (links.empty() || policy.files.unrestricted) return;
+  const FileTree tree(policy.files);
+  for (const std::string& link : links) {
+    if (tree.standing(parent_path(link), PathDisk(policy.places.state)).effect() != Effect::write) continue;
+    throw Failure("the link " + link + ", on the way to " += destination + ", lies in a writable tree",
+                  "a sandboxed command could have made that link; if you trust it, name its target instead");
+  }
+}
 
 Strings profile_folders(const Places& places, std::string_view machine_folder) {
   Strings folders;
@@ -226,7 +234,8 @@ Policy assemble_policy(PolicyRequest request, const Environment& environment, co
     files_in_use.push_back(ceiling.file);
   }
   settle_files(chain, ceilings, files_in_use, environment, policy);
-  refuse_writable_links(socket_links, policy);
+  refuse_writable_links(socket_links, policy, "an allowed socket");
+  pin_sockets(policy);
   return policy;
 }
 

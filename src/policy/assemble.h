@@ -28,4 +28,7 @@ Strings profile_folders(const Places& places, std::string_view machine_folder = 
 Policy assemble_policy(PolicyRequest request, const Environment& environment, const Policy* outer,
                        const std::function<void(const std::string&)>& notice);
 
+// Throws Failure if a command under this policy could have made one of the links.
+void refuse_writable_links(const Strings& links, const Policy& policy, const std::string& destination);
+
 }  // namespace sbx

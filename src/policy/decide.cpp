@@ -107,6 +107,7 @@ Verdict decide(Operation operation, const Standing& standing) {
   if (!git_allows(operation, standing.git)) return Verdict::git_data;
   if (standing.pin != nullptr && operation >= Operation::remove) return Verdict::pinned;
   if (standing.on_the_way && operation >= Operation::replace) return Verdict::pinned;
+  if (standing.leads_to_protected && operation == Operation::plant) return Verdict::pinned;
   return Verdict::allowed;
 }
 

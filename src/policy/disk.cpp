@@ -37,6 +37,7 @@ bool is_ascii(char c) { return (c & 0x80) == 0; }
 }  // namespace
 
 std::string folded(std::string_view name) {
+  name = name.substr(0, name.find_last_not_of(". ") + 1);  // FAT and NTFS drop these
   if (std::ranges::all_of(name, is_ascii)) return lowercase(name);
   // Every other character is dropped, which covers accents, other alphabets and invisible characters alike.
   std::string result;

@@ -11,6 +11,7 @@
 #include "policy/file_tree.h"
 #include "policy/git_layout.h"
 #include "policy/gpu.h"
+#include "policy/mount_aliases.h"
 #include "policy/path_key.h"
 #include "policy/resolver.h"
 
@@ -74,6 +75,7 @@ class Expansion {
     guard_repository(tree);
     std::ranges::move(policy_.rules, std::back_inserter(requested.rules));
     policy_.rules = std::move(requested.rules);
+    add_aliases();
     return std::move(policy_);
   }
 
@@ -115,6 +117,13 @@ class Expansion {
     if (!place.closed.empty() && closed_.insert(place.closed).second) {
       add(built_in(Effect::protect, PathKind::plain, "sbx cannot search it"), place.closed);
     }
+  }
+
+  void add_aliases() {
+    const Result<std::string> mounts = read_file(AT_FDCWD, "/proc/self/mountinfo", 64 << 20);
+    if (!mounts)
+      throw Failure("cannot read /proc/self/mountinfo: " + error_text(mounts.error().code), "sbx needs /proc");
+    std::ranges::move(restrictions_under_aliases(policy_.rules, *mounts), std::back_inserter(policy_.rules));
   }
 
   void add_devices() {

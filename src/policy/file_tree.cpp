@@ -18,6 +18,22 @@ bool has_children(const RuleNode& node) {
   return !node.literal.empty() || !node.wildcards.empty() || node.any_depth != nullptr;
 }
 
+bool protects_beneath(const RuleNode& node) {
+  const auto protects = [](const RuleNode* child) {
+    const auto is_protection = [](const FileRule* rule) { return rule->effect == Effect::protect; };
+    return child != nullptr && (std::ranges::any_of(child->rules, is_protection) || protects_beneath(*child));
+  };
+  return std::ranges::any_of(node.literal, [&](const auto& child) { return protects(child.second); }) ||
+         std::ranges::any_of(node.wildcards, protects) || protects(node.any_depth);
+}
+
+// Such as GIT~1, by which FAT and NTFS also know a file that has a longer name.
+bool may_be_short_name(std::string_view name) {
+  const std::string_view stem = name.substr(0, name.find('.'));
+  const size_t tilde = stem.rfind('~');
+  return stem.size() <= 8 && tilde != std::string_view::npos && parse_number<unsigned>(stem.substr(tilde + 1));
+}
+
 }  // namespace
 
 // Follows a path one name at a time, keeping every node that it can still be under.
@@ -54,13 +70,14 @@ class FileTree::Walk {
     const std::string fold = folded(name);
     ignores_case_.reset();
     standing_.pin = nullptr;
-    standing_.on_the_way = standing_.names_repository = false;
+    standing_.on_the_way = standing_.leads_to_protected = standing_.names_repository = false;
     const bool guarded = !standing_.is(PathKind::unguarded);
     if (guarded && tree_.work_tree_.literal.contains(fold) &&
         disk_.ownership(directory_, ".git") == Ownership::foreign) {
       live_.push_back({&tree_.work_tree_, Match::exact});
     }
     for (const Live& live : live_) follow(live, name, fold);
+    if (guarded && may_be_short_name(name) && disk_.ignores_case(directory_)) best_ = &tree_.no_short_name_;
     settle();
     if (guarded && fold == ".git" && (name == ".git" || ignores_case())) enter_repository();
   }
@@ -83,6 +100,7 @@ class FileTree::Walk {
     for (const RuleNode* child : live.node->wildcards) {
       if (matches_wildcard(child->name, name)) {
         enter({child, live.match});
+        standing_.leads_to_protected |= protects_beneath(*child);
       } else if (matches_wildcard(folded(child->name), fold) && ignores_case()) {
         enter({child, Match::but_for_case});
       }
@@ -160,7 +178,11 @@ class FileTree::Walk {
 FileTree::FileTree(const FilePolicy& policy)
     : policy_(policy),
       everything_{.path = "/", .effect = Effect::write, .kind = PathKind::unguarded, .origin = "no file rules"},
-      no_new_repository_{.path = ".git", .effect = Effect::protect, .origin = "no new repositories"} {
+      no_new_repository_{.path = ".git", .effect = Effect::protect, .origin = "no new repositories"},
+      no_short_name_{.path = "*~N",
+                     .kind = PathKind::own,
+                     .layer = FileRule::ceiling,
+                     .origin = "a short name can stand for any file"} {
   std::unordered_map<std::string_view, RuleNode*> directories;  // most rules share a few
   for (const FileRule& rule : policy.rules) {
     RuleNode*& directory = directories[parent_path(rule.path)];

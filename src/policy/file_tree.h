@@ -30,6 +30,7 @@ struct Standing {
   GitPart git = GitPart::outside;
   size_t git_directory_size = 0;         // how much of the path names the git directory that it lies in
   bool on_the_way = false;               // a rule names something beneath it
+  bool leads_to_protected = false;       // a `*` matches it, and the pattern protects something beneath
   bool names_repository = false;         // a `.git` that is absent or the sandbox's own
   std::vector<const RuleNode*> beneath;  // the rules that can still match further down
 
@@ -65,6 +66,7 @@ class FileTree {
   RuleNode work_tree_;  // the guarded names, which apply below any existing work tree
   FileRule everything_;
   FileRule no_new_repository_;
+  FileRule no_short_name_;
 };
 
 }  // namespace sbx

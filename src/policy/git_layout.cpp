@@ -66,6 +66,8 @@ class ObeyedPaths {
   void add_hooks(const std::string& directory) {
     const Resolution place = resolver_.resolve(top_, directory);
     found_.push_back({place, "hooks"});
+    // Husky's hooks are stubs that run the scripts one level up.
+    if (place.path.ends_with("/.husky/_")) add_hooks(std::string(parent_path(place.path)));
     if (!S_ISDIR(place.type)) return;
     for (const DirectoryEntry& hook : list_directory(AT_FDCWD, place.path).value_or({})) {
       if (hook.type == DT_LNK) found_.push_back({resolver_.resolve(place.path, hook.name), "hooks"});

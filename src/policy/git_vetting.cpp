@@ -196,6 +196,7 @@ Objection program_in_config(const std::string& file) {
 }
 
 Objection program_in_hooks(const std::string& directory) {
+  if (read_link(AT_FDCWD, directory)) return "a link in place of the hooks folder";  // it may lead somewhere hidden
   const Result<std::vector<DirectoryEntry>> hooks = list_directory(AT_FDCWD, directory);
   if (hooks.failed_with(ENOENT) || hooks.failed_with(ENOTDIR)) return std::nullopt;
   if (!hooks) return "a hooks folder that sbx cannot list";

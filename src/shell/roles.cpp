@@ -126,7 +126,8 @@ int be_monitor(const Strings& words) {
   }
   // Unlike a command, a shell stays where it is: the rest of its script counts on that.
   policy.places.start = real_path(".", "the current directory");
-  const Fd report = open_report(report_path(options));
+  const Fd report = open_report(report_path(options), policy);
+  protect_report(report.get(), policy);
   close_descriptors_except({hook::monitor_channel, report.get(), shell.lifeline.get()});
   if (!starter.host) starter.host = examine_host(policy, shape);
 

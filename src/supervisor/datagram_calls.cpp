@@ -49,8 +49,7 @@ Reply deliver(Call& call, Sandbox& sandbox, const Socket& sender, const IpAddres
   Result<std::vector<Listener>> receivers = sandbox.listeners.on_udp_port(destination.port);
   if (!receivers) return receivers.error();
   std::erase_if(*receivers, [&](const Listener& receiver) { return !receiver.address.takes(destination); });
-  const auto is_own = [&](const Listener& receiver) { return sandbox.belongings.has(socket_key(receiver.inode)); };
-  if (!std::ranges::all_of(*receivers, is_own)) {
+  if (!std::ranges::all_of(*receivers, [&](const Listener& receiver) { return is_own(sandbox, receiver); })) {
     const Denial denial = destination.port == dns_port
                               ? describe_name_lookup()
                               : describe("send", destination.text(), decide_remote(sandbox.policy.network));
@@ -58,7 +57,7 @@ Reply deliver(Call& call, Sandbox& sandbox, const Socket& sender, const IpAddres
   }
   const Result<Fd> twin = twin_of(sender);
   if (!twin) return twin.error();
-  if (!sandbox.belongings.has(socket_key(sender.inode))) sandbox.belongings.add(socket_key(sender.inode));
+  if (!sandbox.belongings.has(socket_key(sender.inode))) claim(sandbox, sender);
   if (receivers->empty()) return Reply::returning(std::ssize(*data));
   const std::string address = destination.raw(sender.family);
   return Reply::returning(::sendto(twin->get(), data->data(), data->size(), 0,

@@ -23,9 +23,27 @@ std::vector<Listener> listeners_for(const Result<std::vector<Listener>>& on_port
 }
 
 bool are_own(Sandbox& sandbox, const std::vector<Listener>& listeners) {
-  return sandbox.around.work.own_network || std::ranges::all_of(listeners, [&](const Listener& listener) {
-           return sandbox.belongings.has(socket_key(listener.inode));
-         });
+  return sandbox.around.work.own_network ||
+         std::ranges::all_of(listeners, [&](const Listener& listener) { return is_own(sandbox, listener); });
+}
+
+std::string takes_v4_key(ino_t inode) { return "takes-v4-" + std::to_string(inode); }
+
+// The kernel's list can skip a row, so it is not enough that it shows no stranger: one of these must be in the way.
+bool one_surely_takes(Sandbox& sandbox, const std::vector<Listener>& listeners, const IpAddress& destination) {
+  return std::ranges::any_of(listeners, [&](const Listener& listener) {
+    return sandbox.around.work.own_network || listener.address.is_v4() == destination.is_v4() ||
+           sandbox.belongings.has(takes_v4_key(listener.inode));
+  });
+}
+
+// Sharing an address with a socket outside would take what is meant for it. The options that allow sharing are not
+// looked at, since another thread could set them afterwards.
+Status check_unshared(Sandbox& sandbox, Result<std::vector<Listener>> others, const IpAddress& local) {
+  if (!others) return others.error();
+  std::erase_if(*others,
+                [&](const Listener& other) { return !other.address.takes(local) && !local.takes(other.address); });
+  return are_own(sandbox, *others) ? Status(Done{}) : Errno{EADDRINUSE};
 }
 
 // The proxy has no listener that another process could find. Each connection gets one of its own, for a moment.
@@ -66,7 +84,8 @@ Reply connect_on_loopback(Sandbox& sandbox, Socket& socket, const IpAddress& des
   if (verdict.reach == Reach::allowed) return connect_to(socket, address);
 
   const auto listeners = listeners_for(sandbox.listeners.on_tcp_port(destination.port), destination);
-  if (verdict.reach == Reach::own_only && !listeners.empty() && are_own(sandbox, listeners)) {
+  if (verdict.reach == Reach::own_only && one_surely_takes(sandbox, listeners, destination) &&
+      are_own(sandbox, listeners)) {
     return connect_to(socket, address);
   }
   // Some programs call connect again to learn the outcome, and the server may have stopped listening by then.
@@ -101,8 +120,12 @@ Reply bind_ip(Sandbox& sandbox, Socket& socket, const std::string& address) {
   if (!local->is_loopback() && !local->is_wildcard()) {
     return refuse_connection(sandbox, describe("listen", local->text(), decide_remote(network)), EADDRNOTAVAIL);
   }
+  if (socket.type == SOCK_DGRAM && local->port != 0 && !sandbox.around.work.own_network) {
+    if (const Status free = check_unshared(sandbox, sandbox.listeners.on_udp_port(local->port), *local); !free)
+      return free;
+  }
   const Status bound = bind_to(socket, address);
-  if (bound && socket.type == SOCK_DGRAM) sandbox.belongings.add(socket_key(socket.inode));
+  if (bound && socket.type == SOCK_DGRAM) claim(sandbox, socket);
   return bound;
 }
 
@@ -116,10 +139,12 @@ Status permit_listening(Sandbox& sandbox, const Socket& socket) {
     return refuse_connection(sandbox, describe("listen", local->text(), verdict), EACCES);
   }
   if (sandbox.around.work.own_network) return Done{};
-  // Sharing a port with a listener outside would take its connections.
-  if (local->port != 0 && socket_option(socket.copy.get(), SO_REUSEPORT) != 0) {
-    const Result<std::vector<Listener>> others = sandbox.listeners.on_tcp_port(local->port);
-    if (!others || !are_own(sandbox, *others)) return Errno{EADDRINUSE};
+  if (local->port != 0) {
+    if (const Status free = check_unshared(sandbox, sandbox.listeners.on_tcp_port(local->port), *local); !free)
+      return free;
+  }
+  if (socket.family == AF_INET6 && socket_option(socket.copy.get(), IPV6_V6ONLY, IPPROTO_IPV6) == 0) {
+    sandbox.belongings.add(takes_v4_key(socket.inode));
   }
   return tie_to_loopback(socket.copy.get(), SOCK_STREAM);  // it may have come from outside
 }

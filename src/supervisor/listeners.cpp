@@ -66,7 +66,8 @@ Status Listeners::ask_kernel(int family, int protocol, uint16_t port, std::vecto
       }
       inet_diag_msg entry{};
       std::memcpy(&entry, body, sizeof entry);
-      found.push_back({IpAddress::of(family, &entry.id.idiag_src, ntohs(entry.id.idiag_sport)), entry.idiag_inode});
+      found.push_back({IpAddress::of(family, &entry.id.idiag_src, ntohs(entry.id.idiag_sport)), entry.idiag_inode,
+                       uint64_t{entry.id.idiag_cookie[1]} << 32U | entry.id.idiag_cookie[0]});
     }
   }
 }
@@ -84,7 +85,6 @@ Result<std::vector<ino_t>> abstract_sockets(std::string name) {
   const Result<std::string> table = read_file(AT_FDCWD, "/proc/net/unix", largest_table);
   if (!table) return table.error();
   std::ranges::replace(name, '\0', '@');
-  // A name can hold line breaks and so forge further rows, but it cannot take the true row away.
   const std::string ending = ' ' + name + '\n';
   std::vector<ino_t> inodes;
   for (size_t end = table->find(ending); end != std::string::npos; end = table->find(ending, end + 1)) {

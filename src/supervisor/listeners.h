@@ -14,6 +14,7 @@ namespace sbx {
 struct Listener {
   IpAddress address;
   ino_t inode;
+  uint64_t cookie = 0;  // never reused, unlike the inode; 0 if the kernel has no socket diagnostics
 };
 
 // Asks the kernel who is listening, in the network namespace where the socket was opened.
@@ -35,6 +36,7 @@ class Listeners {
 };
 
 // The inodes of every Unix socket that has this abstract name, and perhaps of some that only look alike.
+// Rows can be skipped while sockets close, so a missing one proves nothing.
 Result<std::vector<ino_t>> abstract_sockets(std::string name);
 
 }  // namespace sbx

@@ -35,10 +35,11 @@ Result<std::string> long_path_of(int directory) {
 }
 
 // The kernel's fs.protected_symlinks, which keeps another user from steering a write in /tmp.
-bool may_follow(int directory, const struct stat& link) {
-  if (link.st_uid == ::geteuid()) return true;
-  const Result<struct stat> info = stat_at(directory);
-  return info && ((info->st_mode & (S_ISVTX | S_IWOTH)) != (S_ISVTX | S_IWOTH) || info->st_uid == link.st_uid);
+// The kernel is asked, since in a user namespace all other users look alike.
+bool may_follow(const Place& link) {
+  if ((stat_at(link.parent.get()).value_or({}).st_mode & S_ISVTX) == 0) return true;
+  struct stat ignored {};
+  return ::fstatat(link.parent.get(), link.name.c_str(), &ignored, 0) == 0 || errno != EACCES;
 }
 
 }  // namespace
@@ -181,7 +182,7 @@ Status Lookup::to_file(Follow follow) {
 
 Status Lookup::follow_link() {
   if (++links_ > most_links || (restrictions_ & RESOLVE_NO_SYMLINKS) != 0) return Errno{ELOOP};
-  if (!may_follow(place.parent.get(), place.info)) return Errno{EACCES};
+  if (!may_follow(place)) return Errno{EACCES};
   if (place.path == "/proc/self" || place.path == "/proc/thread-self" || process_of(place.path) != 0) {
     return follow_proc_link();
   }

@@ -66,6 +66,7 @@ Result<Standing> permit_move(FileGuard& guard, const Place& from, const Place& t
 }  // namespace
 
 Reply make_directory(Call& call, Sandbox& sandbox) {
+  const FileGuard::Lock lock(sandbox.guard);  // or it could take the place of a file that another sandbox is moving
   const Result<Place> place = sandbox.guard.entry(call, call.integer(0), call.argument(1));
   return make_entry(sandbox.guard, Operation::change, place, [&](int directory, const char* name) {
     const Status adopted = adopt_umask(call);

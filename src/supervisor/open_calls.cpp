@@ -93,6 +93,14 @@ bool may_open_terminal_itself(const Call& call, const Sandbox& sandbox, const Op
          (request.flags & (O_ACCMODE | O_NOCTTY)) == O_RDWR;
 }
 
+// The kernel's fs.protected_regular: in /tmp another user could have put it in the way.
+bool is_planted(const Place& place) {
+  if (place.info.st_uid == ::geteuid() || !place.parent) return false;
+  const mode_t shared = S_ISVTX | S_IWOTH;
+  const struct stat directory = stat_at(place.parent.get()).value_or({});
+  return (directory.st_mode & shared) == shared && (directory.st_uid != place.info.st_uid || directory.st_uid != 0);
+}
+
 Reply open_existing(Call& call, Sandbox& sandbox, const OpenRequest& request, Place& place) {
   const mode_t mode = place.info.st_mode;
   if (const Status fits = check_type(request, mode); !fits) return fits;
@@ -140,6 +148,7 @@ Reply open_or_create(Call& call, Sandbox& sandbox, const OpenRequest& request, L
     }
     const Status found = lookup.to_file(follow);
     if (place.names_entry() && place.wants_directory && (place.file || lookup.is_missing())) return Errno{EISDIR};
+    if (found && !request.has(O_EXCL) && S_ISREG(place.info.st_mode) && is_planted(place)) return Errno{EACCES};
     if (found) return open_existing(call, sandbox, request, place);
     if (!lookup.is_missing()) return sandbox.guard.explain(found.error(), lookup, Operation::write);
     if (const Result<Standing> standing = sandbox.guard.permit(Operation::write, place); !standing) {
@@ -154,11 +163,9 @@ Reply open_or_create(Call& call, Sandbox& sandbox, const OpenRequest& request, L
 Reply open_file(Call& call, Sandbox& sandbox) {
   const Result<OpenRequest> request = read_request(call);
   if (!request) return request.error();
-  // openat2 keeps its flags in memory, where they can change after this look.
-  const Supervision& work = sandbox.around.work;
-  const bool kernel_decides = !work.reads && !request->writes() && !request->has(O_CREAT) &&
-                              (call.number() == SYS_openat || work.kernel_refuses_writes);
-  if (kernel_decides && (!request->has(O_DIRECTORY) || request->has(O_PATH))) return Reply::proceed();
+  // openat2 keeps its flags in memory, where they could turn into access mode 3, which Landlock does not check.
+  const bool kernel_decides =
+      !sandbox.around.work.reads && !request->writes() && !request->has(O_CREAT) && call.number() == SYS_openat;
   if (request->has(O_PATH)) return Errno{ENOSYS};  // such a descriptor cannot be injected; callers fall back to openat
 
   const Result<std::string> text = call.text(call.argument(1), PATH_MAX);

@@ -1,3 +1,4 @@
+#include <sys/ioctl.h>
 #include <sys/syscall.h>
 
 #include <csignal>
@@ -64,9 +65,20 @@ Reply signal_descriptor(Call& call, Sandbox& sandbox) {
   return status_of(::kill(*pid, call.integer(1)));
 }
 
+Reply signal_on_input(Call& call) {
+  const Result<Fd> file = call.files().file(call.integer(0));
+  if (!file) return file.error();
+  if ((::fcntl(file->get(), F_GETFL) & O_PATH) != 0 || ::isatty(file->get()) != 0 || !call.is_waiting())
+    return Errno{EPERM};
+  if (call.number() == SYS_fcntl) return status_of(::fcntl(file->get(), F_SETFL, call.integer(2)));
+  const Result<int> wanted = call.object<int>(call.argument(2));
+  return wanted ? status_of(::ioctl(file->get(), FIOASYNC, &*wanted)) : wanted.error();
+}
+
 Reply reach_process(Call& call, Sandbox& /*sandbox*/) {
   switch (call.number()) {
     case SYS_fcntl: {
+      if (call.integer(1) == F_SETFL) return signal_on_input(call);
       const pid_t owner = call.integer(2);
       if (owner > 0) return proceed_if_inside(owner);
       return owner == 0 || (owner != INT32_MIN && is_own_group(-owner)) ? Reply::proceed() : Errno{EPERM};

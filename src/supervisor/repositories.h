@@ -18,6 +18,7 @@ class Repositories {
 
   // Tells the monitor where those that were made or used are now, and which are gone.
   void report();
+  void forget_the_removed();
 
  private:
   struct Known {
@@ -25,7 +26,6 @@ class Repositories {
     bool is_new;
   };
   void hold(const std::string& identity, Fd entry, bool is_new);
-  void forget_the_removed();
 
   int state_;
   const Channel& monitor_;

@@ -46,6 +46,19 @@ Status try_connect(int socket, const std::string& address) {
 
 std::string socket_key(ino_t inode) { return "socket-" + std::to_string(inode); }
 
+void claim(Sandbox& sandbox, const Socket& socket) {
+  uint64_t cookie = 0;
+  socklen_t size = sizeof cookie;
+  ::getsockopt(socket.copy.get(), SOL_SOCKET, SO_COOKIE, &cookie, &size);
+  sandbox.belongings.add("cookie-" + std::to_string(cookie));
+  sandbox.belongings.add(socket_key(socket.inode));
+}
+
+bool is_own(Sandbox& sandbox, const Listener& listener) {
+  return sandbox.belongings.has(listener.cookie != 0 ? "cookie-" + std::to_string(listener.cookie)
+                                                     : socket_key(listener.inode));
+}
+
 Errno refuse_connection(Sandbox& sandbox, Denial denial, int error) {
   sandbox.guard.refuse(std::move(denial));
   return Errno{error};
@@ -135,7 +148,7 @@ Reply listen_on_socket(Call& call, Sandbox& sandbox) {
     return permitted;
   }
   if (::listen(socket->copy.get(), call.integer(1)) < 0) return Errno::last();
-  sandbox.belongings.add(socket_key(socket->inode));
+  claim(sandbox, *socket);
   sandbox.sockets.drop(*socket);
   return {};
 }

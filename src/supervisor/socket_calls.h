@@ -15,6 +15,8 @@ Status bind_to(const Socket& socket, const std::string& address);
 Reply connect_to(Socket& socket, const std::string& address, Fd held = {});
 
 std::string socket_key(ino_t inode);
+void claim(Sandbox& sandbox, const Socket& socket);
+bool is_own(Sandbox& sandbox, const Listener& listener);
 Errno refuse_connection(Sandbox& sandbox, Denial denial, int error);
 Errno refuse_remote(Sandbox& sandbox, std::string operation, const IpAddress& destination);
 

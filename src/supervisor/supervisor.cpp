@@ -20,6 +20,9 @@ constexpr std::chrono::milliseconds patience{500};  // for a call that hangs, on
 
 void Supervisor::serve(Fd listener) {
   listener_ = std::move(listener);
+  rlimit limit{};
+  ::getrlimit(RLIMIT_NOFILE, &limit);
+  most_descriptors_ = limit.rlim_cur;
   ::ioctl(listener_.get(), seccomp::set_listener_flags, seccomp::sync_wake_up);  // only speed is lost without it
   std::thread([this] {
     while (true) {
@@ -60,12 +63,27 @@ Reply Supervisor::decide_and_act(Call& call) {
   }
   const Handler handler = handler_for(call.number());
   if (handler == nullptr) return Errno{ENOSYS};
+  if (call.number() != SYS_unlinkat && !has_spare_descriptors()) return Errno{ENFILE};
   try {
     sandbox_.git_files.settle();
     return handler(call, sandbox_);
   } catch (const std::exception&) {
     return Errno{ENOMEM};  // only running out of memory or descriptors throws
   }
+}
+
+// Calls can make the supervisor hold descriptors, and without any the keeper could not find the tree to end it.
+bool Supervisor::has_spare_descriptors() {
+  constexpr rlim_t reserve = 24;
+  const auto has_room = [this] {
+    const Fd lowest_free(::dup(listener_.get()));
+    return lowest_free && lowest_free.get() + reserve < most_descriptors_;
+  };
+  if (has_room()) return true;
+  threads_ = {};
+  sandbox_.sockets.sweep();
+  sandbox_.guard.repositories.forget_the_removed();
+  return has_room();
 }
 
 void Supervisor::tidy() {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/resource.h>
+
 #include <deque>
 #include <mutex>
 
@@ -33,8 +35,10 @@ class Supervisor {
   };
   void answer(seccomp_notif& notice);
   Reply decide_and_act(Call& call);
+  bool has_spare_descriptors();
 
   Fd listener_;
+  rlim_t most_descriptors_ = 0;
   std::timed_mutex busy_;
   Sandbox sandbox_;
   Waits waits_;

@@ -30,13 +30,32 @@ std::string file_key(int directory, const std::string& name = {}) {
   return identity_of(directory, name) + "-" + std::to_string(bound.tv_sec) + "." + std::to_string(bound.tv_nsec);
 }
 
+// Each type of socket has abstract names of its own, and /proc shows a name only roughly.
+std::string abstract_key(ino_t inode, int type, std::string_view name) {
+  std::string key = "abstract-" + std::to_string(inode) + '-' + std::to_string(type) + '-';
+  for (const char byte : name)
+    key += {static_cast<char>('a' + (byte & 0xf)), static_cast<char>('a' + ((byte >> 4) & 0xf))};
+  return key;
+}
+
+// The kernel may have chosen the name.
+void claim_abstract(Sandbox& sandbox, const Socket& socket) {
+  std::string address(sizeof(sockaddr_un), '\0');
+  socklen_t size = address.size();
+  if (::getsockname(socket.copy.get(), reinterpret_cast<sockaddr*>(address.data()), &size) < 0) return;
+  sandbox.belongings.add(socket_key(socket.inode));
+  sandbox.belongings.add(abstract_key(socket.inode, socket.type, name_in(address.substr(0, size)).value_or({})));
+}
+
 Reply connect_abstract(Sandbox& sandbox, Socket& socket, const std::string& name) {
   const std::string shown = '@' + name.substr(1);
   const ConnectionVerdict verdict = decide_unix_socket(sandbox.policy.network, shown);
   if (verdict.reach != Reach::allowed && !sandbox.around.work.own_network) {
     const Result<std::vector<ino_t>> holders = abstract_sockets(name);
     if (!holders || holders->empty()) return Errno{ECONNREFUSED};
-    if (!std::ranges::all_of(*holders, [&](ino_t inode) { return sandbox.belongings.has(socket_key(inode)); })) {
+    const auto is_own = [&](ino_t inode) { return sandbox.belongings.has(socket_key(inode)); };
+    const auto holds_it = [&](ino_t inode) { return sandbox.belongings.has(abstract_key(inode, socket.type, name)); };
+    if (!std::ranges::all_of(*holders, is_own) || !std::ranges::any_of(*holders, holds_it)) {
       return refuse_connection(sandbox, describe("connect", shown, verdict), ECONNREFUSED);
     }
   }
@@ -50,7 +69,7 @@ Reply bind_unix(Call& call, Sandbox& sandbox, Socket& socket, const std::string&
   if (!name) return name.error();
   if (name->empty() || name->starts_with('\0')) {
     const Status bound = bind_to(socket, address);
-    if (bound) sandbox.belongings.add(socket_key(socket.inode));
+    if (bound) claim_abstract(sandbox, socket);
     return bound;
   }
   // Programs read the name back, so the kernel must get it as it was written, and resolves it again. No sandbox

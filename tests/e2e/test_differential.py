@@ -20,33 +20,29 @@ def seeds(box):
 
 
 def is_path_only_openat2_refused(line):
-    """Where the supervisor must perform each openat2, one with O_PATH makes its caller fall back to openat.
-
-    The kernel cannot inject such a descriptor.
-    """
+    """The kernel cannot inject an O_PATH descriptor, so such an openat2 makes its caller fall back to openat."""
     match = re.fullmatch(r"openat2\(.*\{(\d+),.* = ENOSYS", line)
     return match and int(match[1], 8) & os.O_PATH
 
 
-def differences(native, confined, performs_openat2):
+def differences(native, confined):
     """For each sequence that differs: its calls, up to the first line that does."""
     for one, other in zip(native.split("seed "), confined.split("seed "), strict=True):
         lines = one.splitlines()
         for index, (expected, got) in enumerate(zip_longest(lines, other.splitlines(), fillvalue="")):
             if expected != got:
-                if not (performs_openat2 and is_path_only_openat2_refused(got)):
+                if not is_path_only_openat2_refused(got):
                     yield "seed " + "\n".join([*lines[:index], f"native:   {expected}", f"confined: {got}"])
                 break
 
 
-def compare(box, first, count, flags=(), every_open=False):
+def compare(box, first, count, flags=()):
     arena = box.workspace / "arena"
     arena.mkdir()
     command = ["file-calls", arena, first, count]
     native = box.call(*command, timeout=5 * PATIENCE).expect(0).stdout
     confined = box.run(*command, flags=flags, timeout=5 * PATIENCE).expect(0).stdout
-    performs_openat2 = every_open or box.host.abi < 3  # before that, Landlock would let one truncate
-    if difference := next(differences(native, confined, performs_openat2), None):
+    if difference := next(differences(native, confined), None):
         pytest.fail(difference, pytrace=False)
     return native
 
@@ -59,7 +55,7 @@ def test_results_errors_and_trees_are_equal_in_an_allowed_tree(box):
 
 def test_they_are_equal_when_the_supervisor_performs_every_open(box):
     first, count = seeds(box)
-    compare(box, first + count, count // 4, ["--deny", "**/*.secret"], every_open=True)
+    compare(box, first + count, count // 4, ["--deny", "**/*.secret"])
 
 
 @pytest.mark.parametrize("protected, flags", [(".git", []), ("a/kept", ["--protect", "a/kept"])], ids=["git", "nested"])

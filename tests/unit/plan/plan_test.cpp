@@ -25,7 +25,7 @@ Policy writing_usr() {
 TEST(Plan, TheSupervisorClosesWhatAnOldKernelLeavesOpen) {
   const Plan old = make_plan(writing_usr(), first_abi());
   EXPECT_TRUE(old.supervision.signals);
-  EXPECT_FALSE(old.supervision.kernel_refuses_writes);
+  EXPECT_TRUE(old.supervision.changes);
   EXPECT_FALSE(old.supervision.kernel_guards_unix);
   EXPECT_TRUE(std::ranges::all_of(old.guarantees, &Guarantee::enforced));
   EXPECT_FALSE(make_plan(writing_usr(), latest_abi()).supervision.signals);
