@@ -50,10 +50,8 @@ Reply deliver(Call& call, Sandbox& sandbox, const Socket& sender, const IpAddres
   if (!receivers) return receivers.error();
   std::erase_if(*receivers, [&](const Listener& receiver) { return !receiver.address.takes(destination); });
   if (!std::ranges::all_of(*receivers, [&](const Listener& receiver) { return is_own(sandbox, receiver); })) {
-    const Denial denial = destination.port == dns_port
-                              ? describe_name_lookup()
-                              : describe("send", destination.text(), decide_remote(sandbox.policy.network));
-    return refuse_connection(sandbox, denial, EPERM);
+    return refuse_connection(sandbox, describe("send", destination.text(), decide_remote(sandbox.policy.network)),
+                             EPERM);
   }
   const Result<Fd> twin = twin_of(sender);
   if (!twin) return twin.error();
@@ -78,7 +76,8 @@ Reply send_datagram(Call& call, Sandbox& sandbox) {
   if (!socket || socket->type != SOCK_DGRAM || (socket->family != AF_INET && socket->family != AF_INET6)) {
     return Reply::proceed();
   }
-  if (!destination.is_loopback()) return refuse_remote(sandbox, "send", destination);
+  if (!destination.is_loopback() || may_be_redirected(sandbox, destination))
+    return refuse_remote(sandbox, "send", destination);
   const ConnectionVerdict verdict = decide_listening(network, destination.port);
   if (verdict.reach != Reach::allowed) {
     return refuse_connection(sandbox, describe("send", destination.text(), verdict), EPERM);

@@ -83,6 +83,7 @@ Reply connect_on_loopback(Sandbox& sandbox, Socket& socket, const IpAddress& des
   const std::string address = destination.raw(socket.family);
   if (verdict.reach == Reach::allowed) return connect_to(socket, address);
 
+  if (may_be_redirected(sandbox, destination)) return refuse_remote(sandbox, "connect", destination);
   const auto listeners = listeners_for(sandbox.listeners.on_tcp_port(destination.port), destination);
   if (verdict.reach == Reach::own_only && one_surely_takes(sandbox, listeners, destination) &&
       are_own(sandbox, listeners)) {
@@ -147,6 +148,11 @@ Status permit_listening(Sandbox& sandbox, const Socket& socket) {
     sandbox.belongings.add(takes_v4_key(socket.inode));
   }
   return tie_to_loopback(socket.copy.get(), SOCK_STREAM);  // it may have come from outside
+}
+
+// Docker redirects this port of a loopback address to its own resolver, whoever listens on it.
+bool may_be_redirected(const Sandbox& sandbox, const IpAddress& destination) {
+  return destination.port == dns_port && !sandbox.around.work.own_network;
 }
 
 Errno refuse_remote(Sandbox& sandbox, std::string operation, const IpAddress& destination) {

@@ -18,6 +18,7 @@ std::string socket_key(ino_t inode);
 void claim(Sandbox& sandbox, const Socket& socket);
 bool is_own(Sandbox& sandbox, const Listener& listener);
 Errno refuse_connection(Sandbox& sandbox, Denial denial, int error);
+bool may_be_redirected(const Sandbox& sandbox, const IpAddress& destination);
 Errno refuse_remote(Sandbox& sandbox, std::string operation, const IpAddress& destination);
 
 Status tie_to_loopback(int socket, int type);

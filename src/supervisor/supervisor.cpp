@@ -74,10 +74,13 @@ Reply Supervisor::decide_and_act(Call& call) {
 
 // Calls can make the supervisor hold descriptors, and without any the keeper could not find the tree to end it.
 bool Supervisor::has_spare_descriptors() {
-  constexpr rlim_t reserve = 24;
+  // The lowest free number is always given out, so the highest ones are in use only when the table is nearly full.
   const auto has_room = [this] {
-    const Fd lowest_free(::dup(listener_.get()));
-    return lowest_free && lowest_free.get() + reserve < most_descriptors_;
+    std::array<pollfd, 24> reserve{};
+    auto number = static_cast<int>(most_descriptors_);
+    for (pollfd& slot : reserve) slot.fd = --number;
+    ::poll(reserve.data(), reserve.size(), 0);
+    return std::ranges::all_of(reserve, [](const pollfd& slot) { return slot.revents == POLLNVAL; });
   };
   if (has_room()) return true;
   threads_ = {};

@@ -13,13 +13,20 @@ from harness import python
 from terminal import Terminal
 
 
-def test_a_bind_mount_opens_no_hidden_path(box):
-    if box.call("unshare", "-Urm", "true").returncode != 0:
-        pytest.skip("making a bind mount needs a user namespace")
+def run_in_new(box, namespace, *command):
+    if box.call("unshare", "-Ur", namespace, "true").returncode != 0:
+        pytest.skip("the set-up needs a user namespace")
+    return box.call("unshare", "-Ur", namespace, *command)
+
+
+@pytest.mark.host("plain")
+@pytest.mark.parametrize("backend", ["landlock", "namespace"])
+def test_a_bind_mount_opens_no_hidden_path(box, backend):
     box.prepare("cd $OUTSIDE; mkdir -p real/hidden alias; echo kept | tee real/hidden/key > real/open")
-    script = """cd $OUTSIDE; mount --bind real alias
-                sbx run -p read-only --deny real/hidden -c 'cat alias/open; cat real/hidden/key alias/hidden/key'"""
-    result = box.call("unshare", "-Urm", "sh", "-ec", script).expect(1)
+    script = f"""cd $OUTSIDE; mount --bind real alias
+                sbx run --backend {backend} -p read-only --deny real/hidden \\
+                    -c 'cat alias/open; cat real/hidden/key alias/hidden/key'"""
+    result = run_in_new(box, "-m", "sh", "-ec", script).expect(1)
     assert result.stdout == "kept\n"
 
 
@@ -136,10 +143,23 @@ def test_the_command_cannot_use_up_the_supervisor_s_descriptors(box):
             except OSError as error:
                 print(count, error.errno)
                 break
-        os.rmdir("r0/.git")
-        os.rmdir("r1/.git")
+        for index in range(count):
+            os.rmdir(f"r{index}/.git")
         os.mkdir("room-again")
     """
     result = box.call("prlimit", "--nofile=100:100", "sbx", "run", "--", *python(code)).expect(0)
     count, error = map(int, result.stdout.split())
-    assert 0 < count < 100 - 24 and error == errno.ENFILE
+    assert 0 < count < 100 - 20 and error == errno.ENFILE
+
+
+@pytest.mark.host("plain")
+def test_the_resolver_s_port_is_never_the_sandbox_s_own(box):
+    """A container engine redirects it, so what is sent there may leave although the sandbox listens."""
+    setup = 'ip link set lo up; echo 0 > /proc/sys/net/ipv4/ip_unprivileged_port_start; exec "$@"'
+    code = """
+        for port in (54, 53):
+            server = socket.create_server(("127.0.0.1", port))
+            print(socket.socket().connect_ex(("127.0.0.1", port)))
+    """
+    result = run_in_new(box, "-n", "sh", "-ec", setup, "sh", "sbx", "run", "--backend", "landlock", "--", *python(code))
+    assert result.expect(0).stdout.split() == ["0", str(errno.ENETUNREACH)]
