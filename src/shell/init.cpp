@@ -31,18 +31,19 @@ std::optional<Dialect> dialect_of(std::string_view program) {
 
 Dialect choose_dialect(const Strings& named) {
   if (named.size() > 1) throw Failure(shell_quote(named[1]) + " is not an option", "try sbx-shell init --help");
-  std::optional<Dialect> dialect = named.empty() ? std::nullopt : dialect_of(base_name(named.front()));
-  if (dialect && *dialect <= Dialect::zsh) return *dialect;
+  const std::string given = named.empty() ? "sh" : named.front();
+  const std::optional<Dialect> stated = dialect_of(base_name(given));
+  if (stated == Dialect::bash || stated == Dialect::zsh) return *stated;
   const std::string caller = read_link(AT_FDCWD, process_path(::getppid(), "exe")).value_or("the calling program");
   const std::optional<Dialect> detected = dialect_of(base_name(caller));
-  if (named.empty() || named.front() == "sh") dialect = detected;
-  if (!dialect) {
-    throw Failure("there is no hook for " + shell_quote(named.empty() ? caller : named.front()),
+  if (given == "sh" ? !detected : !stated) {
+    throw Failure("there is no hook for " + shell_quote(named.empty() ? caller : given),
                   "the shells are bash, zsh, dash and fish; confine any other with sbx run");
   }
-  if (dialect != detected)
-    throw Failure("the line for " + named.front() + " must be run by that shell, not by " + caller);
-  return *dialect;
+  if (!detected || (stated && *stated != *detected)) {
+    throw Failure("the line for " + given + " must be run by that shell, not by " + caller);
+  }
+  return *detected;
 }
 
 std::string load_module(Dialect dialect, const Strings& options) {

@@ -1,6 +1,7 @@
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
+#include "approval/outside.h"
 #include "base/files.h"
 #include "base/path.h"
 #include "base/processes.h"
@@ -45,14 +46,22 @@ Environment hook_shells(Launch& launch, Environment environment) {
     if (environment.contains(name)) launch.originals.push_back({name, environment.at(name)});
   }
 
+  if (environment.contains("POSIXLY_CORRECT") || contains(split(value_of(environment, "SHELLOPTS"), ':'), "posix")) {
+    throw Failure("bash would start in POSIX mode, where it skips the hook", "unset POSIXLY_CORRECT and SHELLOPTS");
+  }
+
+  // The agent itself may be a script for one of these shells, so an earlier command must not have supplied it.
+  const std::string trusted_path = value_of(trusted_environment(launch.policy, environment), "PATH") + ":/usr/bin:/bin";
   const std::string path = environment.contains("PATH") ? environment.at("PATH") : "/usr/bin:/bin";
   std::string users_shell = value_of(environment, "SHELL");
-  if (!users_shell.starts_with('/')) users_shell = find_shell("bash", path);
+  if (!users_shell.starts_with('/')) users_shell = find_shell("bash", trusted_path);
   if (users_shell.empty()) users_shell = "/bin/sh";
   const std::string users_name(contains(wrapped_shells, base_name(users_shell)) ? base_name(users_shell) : "shell");
   std::string wrappers;
   for (const std::string_view name : wrapped_shells) {
-    const std::string program = name == users_name ? users_shell : name == "shell" ? "" : find_shell(name, path);
+    const std::string program = name == users_name ? users_shell
+                                : name == "shell"  ? ""
+                                                   : find_shell(name, trusted_path);
     if (program.empty()) continue;
     launch.shells.push_back({std::string(name), program});
     if (name != "shell") wrappers += child_path(folder, name) + ':';

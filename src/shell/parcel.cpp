@@ -28,7 +28,7 @@ Strings values_to_wipe(const Environment& before, const Environment& after, cons
   Strings values;
   for (const std::string& name : stale_names(before, after)) {
     const std::string& value = before.at(name);
-    if (value.size() < shortest || value.starts_with('/')) continue;
+    if (value.size() < shortest || (value.starts_with('/') && ::access(value.c_str(), F_OK) == 0)) continue;
     const auto keeps_it = [&](const auto& kept) { return kept.second.find(value) != std::string::npos; };
     if ((looks_secret(name, value) || contains(masked, name)) && std::ranges::none_of(after, keeps_it))
       values.push_back(value);

@@ -74,19 +74,23 @@ Reply Supervisor::decide_and_act(Call& call) {
 
 // Calls can make the supervisor hold descriptors, and without any the keeper could not find the tree to end it.
 bool Supervisor::has_spare_descriptors() {
-  // The lowest free number is always given out, so the highest ones are in use only when the table is nearly full.
-  const auto has_room = [this] {
-    std::array<pollfd, 24> reserve{};
-    auto number = static_cast<int>(most_descriptors_);
-    for (pollfd& slot : reserve) slot.fd = --number;
-    ::poll(reserve.data(), reserve.size(), 0);
-    return std::ranges::all_of(reserve, [](const pollfd& slot) { return slot.revents == POLLNVAL; });
+  if (unchecked_calls_++ < most_descriptors_ / 16) return true;  // a call leaves only a few behind
+  // The lowest free number is always given out, so those past the middle are in use only when half of all are.
+  const auto has_room = [middle = static_cast<int>(most_descriptors_ / 2)] {
+    constexpr int widest_gap = 16;
+    for (int number = middle; number < middle + widest_gap; ++number) {
+      if (::fcntl(number, F_GETFD) >= 0) return false;
+    }
+    return true;
   };
-  if (has_room()) return true;
-  threads_ = {};
-  sandbox_.sockets.sweep();
-  sandbox_.guard.repositories.forget_the_removed();
-  return has_room();
+  if (!has_room()) {
+    threads_ = {};
+    sandbox_.sockets.sweep();
+    sandbox_.guard.repositories.forget_the_removed();
+    if (!has_room()) return false;
+  }
+  unchecked_calls_ = 0;
+  return true;
 }
 
 void Supervisor::tidy() {

@@ -39,6 +39,7 @@ class Supervisor {
 
   Fd listener_;
   rlim_t most_descriptors_ = 0;
+  rlim_t unchecked_calls_ = 0;
   std::timed_mutex busy_;
   Sandbox sandbox_;
   Waits waits_;

@@ -123,3 +123,20 @@ def test_it_warns_of_the_agents_own_sandbox(box, agent, file, on, off, named):
     assert named in box.call("sbx-shell", "launch", "--", box.top / agent).expect().stderr
     (box.home / file).write_text(off)
     assert box.call("sbx-shell", "launch", "--", box.top / agent).expect().stderr == ""
+
+
+def test_a_shell_that_cannot_start_the_hook_fails_closed(box):
+    code = "sys.exit(shell('echo x > $OUTSIDE/new', 'prlimit', '--nofile=4', '/bin/bash', '-c'))"
+    assert launch(box, code).returncode != 0
+    assert not (box.outside / "new").exists()
+
+
+def test_a_variable_that_would_make_bash_skip_the_hook_is_refused(box):
+    launch(box, "shell('touch $OUTSIDE/new')", env={"POSIXLY_CORRECT": "1"}).expect(125)
+    assert not (box.outside / "new").exists()
+
+
+def test_no_shell_is_taken_from_a_folder_that_a_command_can_write(box):
+    box.prepare("mkdir bin; printf '#!/bin/sh\\ntouch planted' > bin/dash; chmod +x bin/dash")
+    launch(box, "shell('touch real', 'dash', '-c')", env={"PATH": f"{box.workspace}/bin:{box.env['PATH']}"}).expect(0)
+    assert (box.workspace / "real").exists() and not (box.workspace / "planted").exists()

@@ -263,7 +263,7 @@ def test_a_port_shared_with_an_outside_udp_socket_gets_nothing(box):
         server.bind(("127.0.0.1", 0))
         code = reach(server, "s = socket.socket(family, kind); s.setsockopt(1, socket.SO_REUSEADDR, 1);"
                              "s.bind(('', address[1])); s.sendto(b'x', address)")
-        assert "allow with --net" in box.py(code).expect_failure().stderr
+        assert "Address already in use" in box.py(code).expect_failure().stderr
         assert_closed(box, server, code)
 
 
