@@ -154,13 +154,16 @@ void Approvals::settle(const Response& response) {
 }
 
 void Approvals::log(const Question& question, const Response& response) {
-  JsonLine entry = log_.entry("approval");
-  entry.text("kind", name_of(question.topic)).texts("argv", log_.clean(question.argv));
-  entry.text("cwd", log_.clean(question.cwd)).text("reason", log_.clean(question.reason));
-  entry.text("domain", log_.clean(question.domain)).texts("grants", log_.clean(question.grants));
-  entry.text("answer", name_of(response.answer)).text("by", response.by).text("remark", log_.clean(response.remark));
-  if (response.by.empty()) return log_.write_within_bound(entry);
-  log_.write(entry);
+  const auto make_entry = [&] {
+    JsonLine entry = log_.entry("approval");
+    entry.text("kind", name_of(question.topic)).texts("argv", log_.clean(question.argv));
+    entry.text("cwd", log_.clean(question.cwd)).text("reason", log_.clean(question.reason));
+    entry.text("domain", log_.clean(question.domain)).texts("grants", log_.clean(question.grants));
+    entry.text("answer", name_of(response.answer)).text("by", response.by).text("remark", log_.clean(response.remark));
+    return entry;
+  };
+  if (response.by.empty()) return log_.write_within_bound(make_entry);
+  log_.write(make_entry());
 }
 
 Response ask_and_wait(Question question, const Policy& policy, const Environment& outside, const Venue& venue) {

@@ -3,7 +3,11 @@
 #include <algorithm>
 
 #include "approval/approvals.h"
+#include "approval/outside.h"
+#include "base/path.h"
 #include "policy/commands.h"
+#include "policy/environment_filter.h"
+#include "policy/tool_variables.h"
 
 namespace sbx {
 namespace {
@@ -46,14 +50,46 @@ Policy without_confinement(const Policy& policy) {
               .environment = {.inherit = Inherit::all, .set = policy.environment.set},
               .process = policy.process};
   open.process.max_processes.reset();
+  for (Assignment& set : open.environment.set) set.value = assigned_value(policy, set);  // :cache is the first try's
   return open;
+}
+
+// As for an escalated command, no variable may lead to what the first try wrote. Returns the variables that are left.
+Environment distrust_first_try(const Policy& first, const Environment& outside, Policy& open) {
+  const Environment usual = command_environment(open, outside);
+  Environment trusted = trusted_environment(first, usual);
+  std::erase_if(open.environment.set, [&](const Assignment& set) { return !trusted.contains(set.name); });
+  for (const auto& [name, value] : usual) {
+    if (!trusted.contains(name)) open.environment.remove.push_back(name);
+  }
+  for (const auto& [name, value] : trusted) {
+    if (value != value_of(usual, name)) open.environment.set.push_back({name, value});
+  }
+  return trusted;
+}
+
+// Whether the command's own PATH leads from a bare name to a program that a sandbox could have put there.
+bool is_planted(const std::string& name, const Policy& policy, const Environment& outside) {
+  if (contains(name, '/') || policy.files.unrestricted) return false;
+  const std::string folders = value_of(command_environment(policy, outside), "PATH");
+  for (size_t start = 0; start <= folders.size();) {
+    const size_t end = std::min(folders.find(':', start), folders.size());
+    const std::string folder = folders.substr(start, end - start);  // an empty one is the current directory
+    const std::string path =
+        child_path(folder.starts_with('/') ? folder : child_path(policy.places.start, folder), name);
+    if (::access(path.c_str(), X_OK) == 0 && sandbox_can_change(path, policy)) return true;
+    start = end + 1;
+  }
+  return false;
 }
 
 }  // namespace
 
 Admission admit(const Strings& command, const Policy& policy, const Environment& outside, const Venue& venue) {
   if (policy.commands.empty() && policy.approval.ask != Ask::untrusted) return {};
-  const CommandVerdict verdict = judge_command(policy, command);
+  const CommandVerdict verdict = judge_command(policy, command, [&](const std::string& name) {
+    return policy.approval.ask == Ask::untrusted && is_planted(name, policy, outside);
+  });
   if (verdict.ruling == Ruling::allow) return {};
   if (verdict.ruling == Ruling::forbid) return {Denial{"exec", shell_line(command), verdict.reason}};
   const Response response =
@@ -78,15 +114,29 @@ std::optional<Policy> policy_for_retry(const Strings& command, const Outcome& ou
   if (outcome.denials.all().empty() || std::ranges::any_of(outcome.denials.all(), is_refused_command))
     return std::nullopt;
 
+  try {
+    widen({});
+  } catch (const Failure& failure) {
+    say(std::string("no retry: ") + failure.what());
+    return std::nullopt;
+  }
+
   Question question{.topic = Topic::retry,
                     .argv = command,
                     .cwd = policy.places.start,
                     .reason = "it ended with status " + std::to_string(outcome.exit_code),
                     .may_leave = policy.approval.may_leave};
+  Policy open = without_confinement(policy);
+  if (question.may_leave) {
+    const Environment trusted = distrust_first_try(policy, outside, open);
+    question.program = find_program(command.front(), question.cwd, trusted).value_or("");
+    question.may_leave = !question.program.empty();
+    question.program_is_writable = question.may_leave && sandbox_can_change(question.program, policy);
+  }
   std::optional<Policy> widened = gather_grants(outcome.denials, widen, question);
   if (!widened && !question.may_leave) return std::nullopt;
   const Response response = ask_and_wait(std::move(question), policy, outside);
-  if (response.answer == Answer::unconfined) return without_confinement(policy);
+  if (response.answer == Answer::unconfined) return open;
   return response.is_yes() ? widened : std::nullopt;
 }
 

@@ -18,6 +18,18 @@ namespace {
 
 constexpr std::string_view system_path = "/usr/local/bin:/usr/bin:/bin";
 
+// Files and folders from which a loader or an interpreter takes code.
+constexpr std::string_view code_places =
+    "PATH LD_LIBRARY_PATH LD_PRELOAD LD_AUDIT GCONV_PATH BASH_ENV ENV ZDOTDIR FPATH PYTHONPATH PYTHONHOME "
+    "PYTHONSTARTUP PYTHONUSERBASE PYTHONPYCACHEPREFIX NODE_PATH NODE_COMPILE_CACHE PERL5LIB PERLLIB RUBYLIB RUBYPATH "
+    "GEM_HOME GEM_PATH BUNDLE_GEMFILE CLASSPATH PHPRC PHP_INI_SCAN_DIR TCLLIBPATH R_LIBS R_LIBS_USER R_PROFILE_USER "
+    "JULIA_LOAD_PATH GIT_EXEC_PATH OPENSSL_CONF OPENSSL_MODULES GTK_PATH GIO_EXTRA_MODULES QT_PLUGIN_PATH";
+
+// These name code too, each in a syntax of its own.
+constexpr std::string_view code_options =
+    "NODE_OPTIONS BUN_OPTIONS PERL5OPT PERL5DB PERL_USE_UNSAFE_INC RUBYOPT JAVA_TOOL_OPTIONS JDK_JAVA_OPTIONS "
+    "_JAVA_OPTIONS LUA_INIT* LUA_PATH* LUA_CPATH* DOTNET_STARTUP_HOOKS";
+
 bool can_change(const std::string& path, const Policy& policy, const FileTree& tree) {
   const auto may = [&](Operation operation, const std::string& place) {
     return decide(operation, tree.standing(place, PathDisk(policy.places.state))) == Verdict::allowed;
@@ -56,15 +68,31 @@ bool sandbox_can_change(const std::string& path, const Policy& policy) {
 
 Environment trusted_environment(const Policy& policy, Environment outside) {
   const FileTree tree(policy.files);
-  const std::string path = value_of(outside, "PATH");
-  Strings folders;
-  for (const std::string_view folder : split(path, ':')) {
-    // With no file rules, one folder is as good as another.
-    if (folder.starts_with('/') && (policy.files.unrestricted || !can_change(std::string(folder), policy, tree))) {
-      folders.emplace_back(folder);
+  const auto is_safe = [&](std::string_view name, std::string_view entry) {
+    if (!entry.starts_with('/')) return false;
+    if (policy.files.unrestricted) return true;  // with no file rules, one folder is as good as another
+    // Some readers expand an entry or split it further, and a module can lie at any depth in it.
+    if (name != "PATH" && (entry.find_first_of("$`; \t") != std::string_view::npos ||
+                           is_within(policy.files.workspace, Resolver().resolve(entry).path))) {
+      return false;
     }
+    return !can_change(std::string(entry), policy, tree);
+  };
+  for (const std::string_view name : split(code_places, ' ')) {
+    const std::string value = value_of(outside, name);
+    // Outside a shell's start-up, ENV is often just a word such as "production".
+    if (name == "ENV" && value.find_first_of("/.$`") == std::string::npos) continue;
+    Strings kept;
+    for (const std::string_view entry : split(value, ':')) {
+      if (is_safe(name, entry)) kept.emplace_back(entry);
+    }
+    outside.erase(std::string(name));
+    if (!kept.empty()) outside.emplace(name, join(kept, ":"));
   }
-  outside["PATH"] = folders.empty() ? std::string(system_path) : join(folders, ":");
+  for (const std::string_view pattern : split(code_options, ' ')) {
+    std::erase_if(outside, [&](const auto& variable) { return matches_wildcard(pattern, variable.first); });
+  }
+  outside.emplace("PATH", system_path);
   return outside;
 }
 

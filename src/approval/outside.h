@@ -19,7 +19,8 @@ Result<pid_t> fork_helper(const std::vector<int>& kept, const std::function<void
 // Whether the sandbox can change what this absolute path leads to.
 bool sandbox_can_change(const std::string& path, const Policy& policy);
 
-// The user's environment, with a PATH that has no relative folder and none that the sandbox can write.
+// The user's environment, less whatever in PATH and in the variables of loaders and interpreters could lead to code
+// that the sandbox wrote.
 Environment trusted_environment(const Policy& policy, Environment outside);
 
 // The absolute path of the file that a command's first word names, or nothing.

@@ -5,7 +5,9 @@
 #include <algorithm>
 #include <array>
 #include <csignal>
+#include <map>
 #include <set>
+#include <utility>
 
 #include "approval/prompt.h"
 #include "base/files.h"
@@ -13,6 +15,43 @@
 
 namespace sbx {
 namespace {
+
+// For each thread, its state's letter and how often it has left a processor. No thread runs without changing this.
+using Activity = std::map<std::string, std::string>;
+
+Activity activity_under(pid_t keeper) {
+  Activity activity;
+  if (keeper == 0) return activity;
+  for (const pid_t pid : descendants_of(keeper)) {
+    for (const DirectoryEntry& thread : list_directory(AT_FDCWD, process_path(pid, "task")).value_or({})) {
+      const std::string path = process_path(pid, "task/" + thread.name + "/status");
+      const std::string status = read_file(AT_FDCWD, path, 1 << 20).value_or({});
+      for (const char* key : {"State", "voluntary_ctxt_switches", "nonvoluntary_ctxt_switches"}) {
+        activity[thread.name].append(proc_field(status, key)) += ' ';
+      }
+    }
+  }
+  return activity;
+}
+
+// A signal takes a while to stop a thread, and longer if the supervisor has to break off a call for it. One that waits
+// in the kernel may never stop, so it is enough that it stays asleep. Nothing if the sandbox does not come to rest.
+std::optional<Activity> activity_at_rest(pid_t keeper, const Patience& patience) {
+  constexpr int most_rounds = 500;
+  constexpr int rounds_asleep = 25;
+  constexpr std::chrono::milliseconds round_length{10};
+  Activity last = activity_under(keeper);
+  for (int round = 0, unchanged = 0; round < most_rounds; ++round) {
+    std::ignore = patience.at_most(round_length).wait_for(-1);
+    const Activity before = std::exchange(last, activity_under(keeper));
+    unchanged = last == before ? unchanged + 1 : 0;
+    const auto all_are = [&](std::string_view states) {
+      return std::ranges::all_of(last, [&](const auto& thread) { return contains(states, thread.second.front()); });
+    };
+    if ((unchanged > 0 && all_are("TtZ")) || (unchanged >= rounds_asleep && all_are("TtZSDI"))) return last;
+  }
+  return std::nullopt;
+}
 
 // Parents stop first and go on last, so that no shell sees its job stopped.
 class Standstill {
@@ -61,12 +100,17 @@ Fd shared_terminal(pid_t keeper) {
 
 Response ask_at_terminal(const Question& question, int terminal, pid_t keeper, const Patience& patience) {
   const Standstill standstill(keeper);
+  const std::optional<Activity> at_rest = standstill ? activity_at_rest(keeper, patience) : std::nullopt;
   const pid_t foreground = ::tcgetpgrp(terminal);
-  if (!standstill || !is_ours(foreground, keeper) || ::tcsetpgrp(terminal, ::getpgrp()) < 0) {
+  if (!at_rest || !is_ours(foreground, keeper) || ::tcsetpgrp(terminal, ::getpgrp()) < 0) {
     return {Answer::no, "terminal", "the terminal could not be taken from the sandbox"};
   }
   const std::optional<Answer> answer = prompt(question, terminal, patience);
   if (foreground != ::getpgrp()) ::tcsetpgrp(terminal, foreground);
+  // A timer can wake a stopped process, which could then have drawn another question over this one.
+  if (answer.value_or(Answer::no) != Answer::no && activity_under(keeper) != *at_rest) {
+    return {Answer::no, "terminal", "the sandbox ran while the question was shown; answer with `sbx approve`"};
+  }
   return answer ? Response{*answer, "terminal"} : Response{Answer::no, "terminal", std::string(no_answer_in_time)};
 }
 

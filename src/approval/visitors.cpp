@@ -1,5 +1,6 @@
 #include "approval/visitors.h"
 
+#include <sys/socket.h>
 #include <sys/wait.h>
 
 #include <algorithm>
@@ -27,6 +28,12 @@ std::optional<Plea> read_plea(const std::string& body) {
   }
 }
 
+// The last close of a socket with unsent data waits for as long as its SO_LINGER says.
+void stop_lingering(const std::vector<Fd>& descriptors) {
+  const linger never{};
+  for (const Fd& descriptor : descriptors) ::setsockopt(descriptor.get(), SOL_SOCKET, SO_LINGER, &never, sizeof never);
+}
+
 // Empty if it may be asked about.
 std::string why_it_may_not_leave(const Policy& policy, const Strings& argv) {
   if (!policy.approval.may_leave) return "the requirements let nothing run outside the sandbox";
@@ -36,7 +43,7 @@ std::string why_it_may_not_leave(const Policy& policy, const Strings& argv) {
 
 }  // namespace
 
-void Visitors::receive(Channel channel) {
+void Visitors::receive(Channel channel, Sender sender) {
   std::erase_if(helpers_, [](pid_t helper) { return ::waitpid(helper, nullptr, WNOHANG) != 0; });
   if (::fcntl(channel.get(), F_SETFL, O_NONBLOCK) < 0) return;
   if (visits_.size() + helpers_.size() >= most_visits) {
@@ -45,6 +52,7 @@ void Visitors::receive(Channel channel) {
   }
   const Id id = ++last_id_;
   loop_.watch(channel.get(), [this, id] { hear(id); });
+  visits_[id].sender = sender;
   visits_[id].channel = std::move(channel);
 }
 
@@ -52,9 +60,12 @@ void Visitors::hear(Id id) {
   const Visit& visit = visits_.at(id);
   if (visit.ticket) return forget(id);  // it has left, or speaks out of turn
   std::optional<Message> message = visit.channel.receive();
+  if (message) stop_lingering(message->descriptors);
   const std::optional<Plea> plea = message ? read_plea(message->body) : std::nullopt;
-  if (plea && message->is(Request::shell_command) && shell_is_approved_) return dismiss(id, Progress::granted);
-  if (plea && (message->is(Request::exec) || message->is(Request::shell_command))) return consider_exec(id, *plea);
+  if (plea && visit.sender == Sender::supervisor) {
+    if (message->is(Request::shell_command) && shell_is_approved_) return dismiss(id, Progress::granted);
+    if (message->is(Request::exec) || message->is(Request::shell_command)) return consider_exec(id, *plea);
+  }
   if (plea && message->is(Request::escalate) && message->descriptors.size() == 3) {
     return consider_escalation(id, *plea, std::move(message->descriptors));
   }
@@ -118,6 +129,7 @@ void Visitors::dismiss(Id id, Progress progress, const std::string& why) {
 void Visitors::forget(Id id) {
   const Visit visit = std::move(visits_.extract(id).mapped());
   loop_.forget(visit.channel.get());
+  stop_lingering(visit.escalation.streams);  // the visitor may have set it again
   if (visit.ticket) approvals_.withdraw(*visit.ticket);
 }
 

@@ -8,13 +8,16 @@
 
 namespace sbx {
 
+// A question about an exec is shown in sbx's own voice, so only the supervisor may put one.
+enum class Sender : uint8_t { sandbox, supervisor };
+
 // Serves the requests that come from inside. Nothing that a visitor sends is trusted, and none is ever waited for.
 class Visitors {
  public:
   Visitors(const Policy& policy, const Environment& outside, EventLoop& loop, Approvals& approvals)
       : policy_(policy), outside_(outside), loop_(loop), approvals_(approvals) {}
 
-  void receive(Channel channel);
+  void receive(Channel channel, Sender sender);
 
   // The command that starts the run was approved, so neither its own exec nor, if it is a shell, its
   // commands are asked about again.
@@ -27,6 +30,7 @@ class Visitors {
   using Id = uint64_t;
   struct Visit {
     Channel channel;
+    Sender sender = Sender::sandbox;
     std::optional<Approvals::Ticket> ticket;
     Escalation escalation;
   };

@@ -59,10 +59,13 @@ void Log::write(const JsonLine& entry) const {
   if (!policy_.places.state.empty()) std::ignore = log_file::append(policy_.places.state, entry.str());
 }
 
-void Log::write_within_bound(const JsonLine& entry) {
+void Log::write_within_bound(const std::function<JsonLine()>& make_entry) {
   constexpr size_t bound = log_file::rotation_size / 8;
-  bounded_bytes_ += entry.str().size();
-  if (bounded_bytes_ <= bound) return write(entry);
+  if (bounded_bytes_ <= bound) {
+    const JsonLine line = make_entry();
+    bounded_bytes_ += line.str().size();
+    if (bounded_bytes_ <= bound) return write(line);
+  }
   ++left_out_;
 }
 
@@ -72,11 +75,13 @@ void Log::started(const Strings& command) {
 }
 
 void Log::denied(const Denial& denial) {
-  write_within_bound(entry("denial")
-                         .text("operation", denial.operation)
-                         .text("target", clean(denial.target))
-                         .text("rule", clean(denial.rule))
-                         .text("allow_with", shell_line(clean(denial.allow_with))));
+  write_within_bound([&] {
+    return entry("denial")
+        .text("operation", denial.operation)
+        .text("target", clean(denial.target))
+        .text("rule", clean(denial.rule))
+        .text("allow_with", shell_line(clean(denial.allow_with)));
+  });
 }
 
 void Log::ended(const Outcome& outcome) {

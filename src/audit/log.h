@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "audit/json_line.h"
 #include "audit/redaction.h"
 #include "audit/report.h"
@@ -28,7 +30,8 @@ class Log {
   [[nodiscard]] std::string clean(const std::string& text) const;
   void write(const JsonLine& entry) const;
   // For what a sandbox can cause at will. Past a bound it is only counted, so that it cannot flush out the history.
-  void write_within_bound(const JsonLine& entry);
+  // The entry is then not even made, as cleaning it takes time.
+  void write_within_bound(const std::function<JsonLine()>& make_entry);
 
  private:
   const Policy& policy_;

@@ -117,7 +117,8 @@ void Monitor::take_note(Message& note) {
     case Note::proxy_connection:
       if (proxy_) proxy_->serve(std::move(note.descriptors.at(0)), wire::decode<uint16_t>(note.body));
       return;
-    case Note::visitor: return visitors_.receive(Channel(std::move(note.descriptors.at(0))));
+    case Note::visitor: return visitors_.receive(Channel(std::move(note.descriptors.at(0))), Sender::sandbox);
+    case Note::exec_question: return visitors_.receive(Channel(std::move(note.descriptors.at(0))), Sender::supervisor);
   }
 }
 

@@ -17,6 +17,23 @@
 namespace sbx {
 namespace {
 
+// Else `git init` in a subfolder would rid the next run that starts there of the project's profile.
+void refuse_planted_workspace(const std::string& workspace, const Places& places) {
+  if (PathDisk(places.state).ownership(workspace, ".git") != Ownership::own) return;
+  const auto is_trusted = [&](const std::string& top) {
+    return !check_trust(workspace_profile(top), places.state).files.empty();
+  };
+  if (is_trusted(workspace)) return;
+  for (std::string top = workspace; top != "/";) {
+    top = work_tree_top(std::string(parent_path(top)));
+    if (top.empty()) return;
+    if (!is_trusted(top)) continue;
+    throw Failure("a sandboxed command made the repository " + shell_quote(workspace) + ", which would set aside " +
+                      shell_quote(workspace_profile(top)),
+                  "name the workspace: -C " + shell_quote(top) + " keeps that profile");
+  }
+}
+
 ProfileChain choose_profile(const PolicyRequest& request, const Workspace& workspace, const Places& places,
                             const Policy* outer, const std::function<void(const std::string&)>& notice) {
   const Strings folders = profile_folders(places, request.machine_folder);
@@ -196,6 +213,7 @@ Policy assemble_policy(PolicyRequest request, const Environment& environment, co
   Policy policy{.places = outer != nullptr ? outer->places : find_places(environment),
                 .mechanisms = request.mechanisms};
   const Workspace workspace = find_workspace(request.workspace, policy.places);
+  if (request.workspace.empty() && outer == nullptr) refuse_planted_workspace(workspace.path, policy.places);
   policy.places.start = workspace.start;
   policy.files.workspace = workspace.path;
 

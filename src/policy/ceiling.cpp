@@ -1,6 +1,7 @@
 #include "policy/ceiling.h"
 
 #include <algorithm>
+#include <array>
 
 #include "base/files.h"
 #include "base/path.h"
@@ -39,12 +40,18 @@ std::string port_excess(const Ceiling& ceiling, uint16_t port) {
   return !ceiling.ports || contains(*ceiling.ports, port) ? "" : "port " + std::to_string(port);
 }
 
+bool is_local(const Destination& destination) {
+  if (destination.is_address()) return classify_address(destination.host) != AddressClass::global;
+  return destination.host == "localhost" || destination.host.ends_with(".localhost") ||
+         contains(std::array{"localhost.localdomain"sv, "ip6-localhost"sv, "ip6-loopback"sv}, destination.host);
+}
+
 std::string domain_excess(const Ceiling& ceiling, const std::string& pattern) {
-  if (ceiling.domains) return domain_pattern_within(pattern, *ceiling.domains) ? "" : "the domain " + pattern;
+  if (ceiling.domains && !domain_pattern_within(pattern, *ceiling.domains)) return "the domain " + pattern;
   // The proxy dials a loopback address that is itself listed, which would be a way around `ports`.
   const std::optional<Destination> address = parse_destination(pattern);
-  if (ceiling.host_loopback || !address || classify_address(address->host) == AddressClass::global ||
-      !address->is_address() || (ceiling.ports && contains(*ceiling.ports, address->port))) {
+  if (ceiling.host_loopback || !address || !is_local(*address) ||
+      (ceiling.ports && contains(*ceiling.ports, address->port))) {
     return {};
   }
   return "the address " + pattern;

@@ -65,19 +65,22 @@ Wrapped unwrap(const Strings& argv) {
   return inner;
 }
 
-CommandVerdict judge(const Policy& policy, const Strings& argv, bool foresee_questions) {
+CommandVerdict judge(const Policy& policy, const Strings& argv, bool foresee_questions,
+                     const IsPlanted& is_planted = {}) {
   constexpr int max_wrappers = 8;
   std::optional<CommandVerdict> question;
   std::optional<CommandVerdict> permission;
   Wrapped command{.argv = argv};
+  bool may_be_planted = false;
   for (int depth = 0; depth < max_wrappers && !command.argv.empty(); ++depth) {
+    may_be_planted = may_be_planted || (is_planted && is_planted(command.argv.front()));
     const CommandRule* rule = strictest_rule(policy.commands, command.argv);
     if (rule != nullptr && rule->ruling == Ruling::forbid) return verdict_of(*rule);
     if (rule != nullptr && rule->ruling == Ruling::ask) {
       if (depth == 0 || foresee_questions) question = verdict_of(*rule);
     } else if (rule != nullptr && !command.altered) {
       permission = verdict_of(*rule);
-    } else if (!command.altered && is_read_only(command.argv, command.has_globs)) {
+    } else if (!command.altered && !may_be_planted && is_read_only(command.argv, command.has_globs)) {
       permission = {Ruling::allow, "known to be read-only"};
     }
     Wrapped inner = unwrap(command.argv);
@@ -105,7 +108,9 @@ CommandVerdict verdict_of(const CommandRule& rule) {
   return {rule.ruling, rule.reason.empty() ? "the rule at " + rule.origin : rule.reason};
 }
 
-CommandVerdict judge_command(const Policy& policy, const Strings& argv) { return judge(policy, argv, false); }
+CommandVerdict judge_command(const Policy& policy, const Strings& argv, const IsPlanted& is_planted) {
+  return judge(policy, argv, false, is_planted);
+}
 
 CommandVerdict foresee_command(const Policy& policy, const Strings& argv) { return judge(policy, argv, true); }
 

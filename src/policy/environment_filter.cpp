@@ -111,7 +111,10 @@ Strings masked_names(const NetworkPolicy& network) {
 
 std::vector<std::string_view> core_variables() { return split(core_names, ' '); }
 
-bool looks_secret(std::string_view name, std::string_view value) { return Classifier().is_secret(name, value); }
+bool looks_secret(std::string_view name, std::string_view value) {
+  static const Classifier classifier;  // the log asks about every word that a sandbox sends
+  return classifier.is_secret(name, value);
+}
 
 Strings dropped_variables(const Policy& policy, const Environment& outside) {
   const Classifier classifier;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 #include <set>
 
 #include "base/files.h"
@@ -73,6 +74,7 @@ class Expansion {
     lift_defaults();
     guard_tops(tree);
     guard_repository(tree);
+    refuse_idle_lifts();
     std::ranges::move(policy_.rules, std::back_inserter(requested.rules));
     policy_.rules = std::move(requested.rules);
     add_aliases();
@@ -302,12 +304,12 @@ class Expansion {
       request.effect = Effect::write;
       const PathKey key = parse_key(request, workspace_, environment_, places_);
       if (!key.pattern.empty()) refuse_key(request, "a wildcard cannot lift a protection");
-      for (const KeyStart& start : key.starts) lift(child_path(start.directory, key.literal));
+      for (const KeyStart& start : key.starts) lift(child_path(start.directory, key.literal), request);
     }
   }
 
   // What is lifted is writable, so a link there, or on the way there, must not lift its target.
-  void lift(const std::string& spelled) {
+  void lift(const std::string& spelled, const PathRequest& request) {
     const Resolution parent = resolver_.resolve(parent_path(spelled));
     const std::string path = writable_link(parent) == nullptr ? child_path(parent.path, base_name(spelled)) : spelled;
     policy_.lifted.push_back(path);
@@ -315,9 +317,24 @@ class Expansion {
     for (const std::string& name : policy_.guarded_names) {
       if (name.starts_with(folder)) policy_.lifted.push_back(child_path(parent_path(path), name));
     }
+    const auto is_its_name = [&](const std::string& name) {
+      return path.ends_with('/' + name) || name.starts_with(folder);
+    };
+    // A profile serves many workspaces, so what it lifts need not be protected in this one.
+    if (request.origin.starts_with("--") && std::ranges::none_of(policy_.guarded_names, is_its_name)) {
+      idle_lifts_.emplace(path, request);
+    }
   }
 
-  [[nodiscard]] bool is_lifted(const Resolution& place) const {
+  void refuse_idle_lifts() const {
+    if (idle_lifts_.empty()) return;
+    refuse_key(idle_lifts_.begin()->second, "no default protection has this path",
+               "name the whole of what is protected, such as .vscode; `sbx why write PATH` gives the flags");
+  }
+
+  [[nodiscard]] bool is_lifted(const Resolution& place) {
+    idle_lifts_.erase(place.path);
+    for (const std::string& link : place.final_links) idle_lifts_.erase(link);
     const auto lifted = [&](const std::string& path) { return contains(policy_.lifted, path); };
     return lifted(place.path) || std::ranges::any_of(place.final_links, lifted);
   }
@@ -389,6 +406,7 @@ class Expansion {
   FilePolicy policy_;
   std::vector<Grant> grants_;
   std::set<std::string, std::less<>> write_roots_, tops_, pinned_, closed_;
+  std::map<std::string, PathRequest> idle_lifts_;  // by path: those that have met no protection so far
   std::string state_, cache_;
 };
 

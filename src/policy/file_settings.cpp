@@ -56,7 +56,7 @@ std::vector<PathRequest> requested_paths(const Layer::Files& files, const std::v
   return paths;
 }
 
-// `external` has no file rules until someone adds one that takes something away.
+// `external` has no file rules until someone adds one that takes something away, or an approver to protect.
 bool is_unrestricted(const Layer& settings, const std::vector<Ceiling>& ceilings, const Policy& policy) {
   const Layer::Files& files = settings.files;
   const auto is_write = [](const PathRequest& request) { return request.effect == Effect::write; };
@@ -67,7 +67,8 @@ bool is_unrestricted(const Layer& settings, const std::vector<Ceiling>& ceilings
   return value_or(settings.confinement, Confinement::full) == Confinement::no_files &&
          std::ranges::all_of(files.paths, is_write) && std::ranges::none_of(ceilings, limits_files) &&
          value_or(files.git, GitMode::write) == GitMode::write && files.guarded_names.empty() &&
-         value_or(files.new_repositories, true) && policy.process.gpu && !policy.process.hide_others;
+         value_or(files.new_repositories, true) && policy.process.gpu && !policy.process.hide_others &&
+         policy.approval.command.empty();
 }
 
 bool is_writable(const std::string& path, const Policy& policy) {

@@ -52,10 +52,15 @@ void swap_in_field(Dispatch& dispatch, Swapper& swapper, std::string& value) {
   }
 }
 
-// Whether no server, however often it decodes, could take the path for one above itself.
-bool stays_beneath(std::string path) {
+std::string fully_decoded(std::string path) {
   constexpr int most_rounds = 4;
   for (int round = 0; round < most_rounds; ++round) path = percent_decoded(path);
+  return path;
+}
+
+// Whether no server, however often it decodes, could take the path for one above itself.
+bool stays_beneath(std::string path) {
+  path = fully_decoded(std::move(path));
   if (percent_decoded(path) != path || printable(path) != path || lowercase(path).find("%u0") != std::string::npos) {
     return false;
   }
@@ -77,6 +82,29 @@ const Route* route_for(const std::vector<Route>& routes, std::string_view path) 
     if (matches && (best == nullptr || route.prefix.size() > best->prefix.size())) best = &route;
   }
   return best;
+}
+
+// The path as the most lenient server would read it, with a final slash.
+std::string normalised(const std::string& path) {
+  std::string decoded = lowercase(fully_decoded(path));
+  std::ranges::replace(decoded, '\\', '/');
+  std::string normal = "/";
+  for (std::string_view segment : split(decoded, '/')) {
+    segment = segment.substr(0, segment.find_first_of(";?#"));
+    segment = segment.substr(0, segment.find_last_not_of(". ") + 1);
+    if (!segment.empty()) normal.append(segment) += '/';
+  }
+  return normal;
+}
+
+// Another spelling of a deeper route's path must not get the methods of the route above it.
+bool could_mean_deeper_route(const std::vector<Route>& routes, const Route& chosen, const std::string& path) {
+  const std::string normal = normalised(path);
+  const size_t matched = normalised(chosen.prefix).size();
+  return std::ranges::any_of(routes, [&](const Route& route) {
+    const std::string prefix = normalised(route.prefix);
+    return prefix.size() > matched && normal.starts_with(prefix);
+  });
 }
 
 Url upstream_of(const Route& route) {
@@ -129,6 +157,9 @@ Dispatch dispatch_route(const Settings& settings, const Head& request, const std
   if (!stays_beneath(before_query)) throw Refusal(Code::forbidden, "the path could lead out of its route");
   const Route* route = route_for(settings.network.routes, before_query);
   if (route == nullptr) throw Refusal(Code::not_found, "no route has this path");
+  if (could_mean_deeper_route(settings.network.routes, *route, before_query)) {
+    throw Refusal(Code::forbidden, "the path could be read as that of another route");
+  }
   if (!contains(route->methods, request.method)) {
     throw Refusal(Code::method_not_allowed, "the route " + route->prefix + " takes only " + join(route->methods, ", "));
   }

@@ -129,7 +129,7 @@ Reply ExecGuard::ask(Call& call, Request request, Strings argv, const std::strin
   if (!is_repeat || pending->state == Pending::State::granted) {
     auto [ours, theirs] = Channel::make_pair();
     if (!ours.send(request, wire::encode(plea))) return refuse(monitor_, plea.argv, too_long_to_show);
-    if (!monitor_.send(Note::visitor, {}, {theirs.get()})) return Errno{EPERM};
+    if (!monitor_.send(Note::exec_question, {}, {theirs.get()})) return Errno{EPERM};
     pending = questions_[call.thread()] = std::make_shared<Pending>(plea, std::move(ours));
   }
   return Reply::later([this, pending] { return pending->wait(monitor_); });

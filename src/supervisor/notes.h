@@ -16,6 +16,7 @@ enum class Note : uint8_t {
   repository_left,     // OwnRepository, once the command has ended
   proxy_connection,    // the port, and the connection as a descriptor
   visitor,             // a descriptor: the other end of a channel that a process inside asked for
+  exec_question,       // a descriptor: the other end of a channel on which the supervisor itself asks
   stopped,             // the signal
   finished,            // Ending
 };

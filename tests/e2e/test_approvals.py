@@ -221,3 +221,88 @@ def test_the_proxy_asks_about_an_unlisted_host(box, internet, answer, questions,
     box.sh(text, flags=approver.flags).expect(0)
     assert [question["domain"] for question in approver.questions()] == ["api.test:80"] * questions
     assert server.contacts == contacts
+
+
+@pytest.mark.once
+def test_no_variable_leads_a_program_outside_to_the_sandboxs_code(box):
+    approver = Approver(box, script=f"env > {box.top}/variables; echo once")
+    env = {"PYTHONPATH": f"{box.workspace}:.:{box.top}:/usr/share", "LD_LIBRARY_PATH": f"{box.workspace}/lib",
+           "BASH_ENV": f"{box.workspace}/rc", "NODE_OPTIONS": "-r ./x", "PLAIN": box.workspace, "ENV": "production"}
+    escalated = box.run(*ESCALATE, "env", flags=approver.flags, env=env).expect(0).stdout
+    for text in (escalated, (box.top / "variables").read_text()):
+        kept = {line for line in text.splitlines() if line.partition("=")[0] in env}
+        assert kept == {"PYTHONPATH=/usr/share", f"PLAIN={box.workspace}", "ENV=production"}
+
+
+@pytest.mark.once
+def test_the_approver_is_protected_under_external(box):
+    Approver(box)
+    flags = box.profile(f'extends = "external"\n[approval]\ncommand = ["{box.top}/approver"]')
+    before = (box.top / "approver").read_text()
+    box.sh(f"touch $OUTSIDE/new; echo >> {box.top}/approver", flags=flags).expect(1)
+    assert (box.outside / "new").exists() and (box.top / "approver").read_text() == before
+
+
+@pytest.mark.once
+def test_an_unconfined_retry_runs_nothing_that_the_first_try_planted(box):
+    approver = Approver(box, "unconfined", settings='policy = "on-failure"')
+    env = {"PATH": f"{box.workspace}/bin:{box.env['PATH']}", "PYTHONPATH": box.workspace}
+    result = box.sh("""
+        mkdir -p bin; printf '#!/bin/sh\\necho planted' > bin/bash; chmod +x bin/bash
+        touch $OUTSIDE/new; echo "real$PYTHONPATH"
+    """, flags=approver.flags, env=env)
+    assert result.expect(0).stdout == "real\n"
+    (box.workspace / "bin/own").write_text("#!/bin/sh\ntouch $OUTSIDE/folder/new\n")
+    (box.workspace / "bin/own").chmod(0o755)
+    box.run("own", flags=approver.flags, env=env).expect(1)
+    box.run("bin/own", flags=approver.flags, env=env).expect(0)
+    assert [(question["program"], question["program_is_writable"]) for question in approver.questions()] == [
+        ("/usr/bin/bash", False), ("", False), (f"{box.workspace}/bin/own", True)]
+
+
+@pytest.mark.once
+def test_there_is_no_retry_in_another_workspace(box):
+    approver = Approver(box, settings='policy = "on-failure"')
+    result = box.sh("git init -q; touch $OUTSIDE/folder/new", flags=approver.flags, cwd=box.workspace / "src")
+    assert "no retry" in result.expect(1).stderr and not approver.questions()
+
+
+@pytest.mark.once
+def test_untrusted_asks_about_a_planted_namesake_of_a_read_only_command(box):
+    approver = Approver(box, "no", settings='policy = "untrusted"')
+    box.prepare("printf '#!/bin/sh\\ntouch new' > ls; chmod +x ls")
+    for folder in (box.workspace, ".", ""):
+        env = {"PATH": f"{folder}:{box.env['PATH']}"}
+        box.run("cat", "README", flags=approver.flags, env=env).expect(0)
+        box.run("ls", flags=approver.flags, env=env).expect(126)
+        box.run("sh", "-c", "ls", flags=approver.flags, env=env).expect(126)
+    assert not (box.workspace / "new").exists()
+
+
+VISITOR = """
+        def visit(kind, descriptors=()):
+            channel = socket.socket(fileno=ctypes.CDLL(None).prctl(0x53425821, *map(ctypes.c_ulong, (3, 0, 0, 0))))
+            plea = struct.pack("=II4sI1sI", 1, 4, b"true", 1, b"/", 0)
+            socket.send_fds(channel, [bytes([kind]) + plea], descriptors)
+            return channel.recv(100)
+"""
+
+
+@pytest.mark.once
+def test_only_the_supervisor_asks_about_an_exec(box):
+    approver = Approver(box, "no")
+    box.py(VISITOR + """
+        assert b"malformed" in visit(1) and b"malformed" in visit(2)
+        assert b"malformed" not in visit(0, [0, 1, 2])
+    """, flags=approver.flags).expect(0)
+    assert [question["kind"] for question in approver.questions()] == ["escalate"]
+
+
+@pytest.mark.once
+def test_a_socket_that_a_visitor_sends_does_not_linger(box):
+    box.py(VISITOR + """
+        sent = socket.socket()
+        sent.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 600))
+        visit(0, [sent.fileno()])
+        assert struct.unpack("ii", sent.getsockopt(socket.SOL_SOCKET, socket.SO_LINGER, 8))[0] == 0
+    """).expect(0)

@@ -144,3 +144,40 @@ def test_an_imported_profile_holds_its_sources_rules(box, tool, settings):
     assert result.expect_failure().stdout == ""
     assert [path.exists() for path in (box.workspace / "top", box.workspace / "src/new", box.outside / "new")] == [
         True, False, False]
+
+
+@pytest.mark.once
+def test_a_repository_that_a_command_made_does_not_set_a_trusted_profile_aside(box):
+    box.prepare("""mkdir .sbx; echo 'extends = "workspace-write"' > .sbx/profile.toml; sbx trust; git init -q mine""")
+    box.run("git", "init", "-q", "src").expect(0)
+    assert "-C" in box.run("touch", "new", cwd=box.workspace / "src").expect(125).stderr
+    assert not (box.workspace / "src/new").exists()
+    box.run("touch", "new", flags=["-C", box.workspace], cwd=box.workspace / "src").expect(0)
+    box.run("touch", "new", cwd=box.workspace / "mine").expect(0)
+
+
+@pytest.mark.once
+def test_unprotect_is_refused_where_it_lifts_nothing(box):
+    box.prepare("git config core.hooksPath .husky")
+    for path in ("src", ".vscode/settings.json", ".git/hooks"):
+        assert "no default protection" in box.run("true", flags=["--unprotect", path]).expect(125).stderr
+    for path in (".vscode", ".claude", ".claude/hooks", "later/.idea", ".husky"):
+        box.run("mkdir", "-p", path, flags=["--unprotect", path]).expect(0)
+
+
+@pytest.mark.once
+@pytest.mark.parametrize("limit", ['domains = ["*"]\nports = [5432]', 'loopback = "off"\nports = [5432]'])
+def test_no_domain_or_route_leads_around_the_ceilings_ports(box, limit):
+    (box.top / "ceiling.toml").write_text(limit)
+    for port, status in ((5432, 0), (2375, 125)):
+        route = box.profile(f"""
+            extends = "workspace-write"
+            [[route]]
+            prefix = "/t"
+            upstream = "http://localhost:{port}"
+            header = "Key"
+            value = "${{TOKEN}}"
+        """)
+        for flags in (route, ["--allow-domain", f"127.0.0.1:{port}"], ["--allow-domain", f"a.localhost:{port}"]):
+            result = box.run("true", flags=[*flags, "--requirements", box.top / "ceiling.toml"], env={"TOKEN": "x" * 9})
+            assert ("does not allow the address" in result.expect(status).stderr) == (status != 0)

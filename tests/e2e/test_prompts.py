@@ -1,11 +1,13 @@
 """Questions to a person: at the run's own terminal and at `sbx approve`, in tmux."""
 
+import os
 import shlex
+import signal
 import subprocess
 
 import pytest
 from approver import rule
-from harness import python, wait_for_file, wait_until
+from harness import process_state, python, wait_for_file, wait_until
 
 PROMPT = "or no:"
 ASK = 'sbx escalate -- touch "$OUTSIDE/new"'
@@ -77,6 +79,18 @@ def test_the_sandbox_can_neither_type_nor_take_nor_hide_the_answer(box):
     assert not (box.outside / "new").exists()
     pane.enter("no")
     wait_until(lambda: (box.workspace / "status").exists() and (box.workspace / "status").read_text() == "126\n")
+    assert not (box.outside / "new").exists()
+
+
+def test_a_yes_is_void_if_the_sandbox_ran_meanwhile(box):
+    pane = Pane(box)
+    pane.run("sbx", "run", "-c", ASK)
+    pane.expect(PROMPT)
+    for pid in box.running():
+        if process_state(pid) == "T":
+            os.kill(pid, signal.SIGCONT)  # as a timer of its own would
+    pane.enter("once")
+    assert "the sandbox ran" in pane.expect("status=126.")
     assert not (box.outside / "new").exists()
 
 

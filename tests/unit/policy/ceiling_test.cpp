@@ -44,12 +44,14 @@ TEST_F(Ceilings, AWorkspaceInADeniedPathStaysHidden) {
 TEST_F(Ceilings, ProtectionCannotBeLifted) {
   require("protect = ['.vscode', 'src']");
   flag("unprotect", ".vscode");
-  flag("unprotect", "src");
   flag("write", "src");
   EXPECT_FALSE(writes("w/.vscode/f"));
   EXPECT_FALSE(writes("w/src/f"));
   require("");
   EXPECT_TRUE(writes("w/.vscode/f"));
+  require("protect = ['src']");
+  flag("unprotect", "src");
+  EXPECT_TRUE(mentions(refusal(), "no default protection"));
 }
 
 TEST_F(Ceilings, ABuiltInsGrantsAreTrimmedAndAnyoneElsesRefused) {

@@ -84,6 +84,15 @@ TEST(Broker, TakesTheLongestRoute) {
   EXPECT_EQ(routed("/tx"), "404");
 }
 
+TEST(Broker, RefusesAnotherSpellingOfADeeperRoute) {
+  for (const std::string rest :
+       {"%64eep", "/deep", "./deep", "%2564eep/x", "deep%2Fx", "deep;a/x", "DEEP", "deep\\x"}) {
+    EXPECT_EQ(routed("/t/" + rest, "POST"), "403") << rest;
+  }
+  EXPECT_EQ(routed("/t//%64eeper", "POST"), "a.org/v3//%64eeper");
+  EXPECT_EQ(routed("/t/deep//%78"), "b.org//%78");
+}
+
 TEST(Broker, NeedsTheTokenAndAListedMethod) {
   for (const char* token : {"", "toke", "tokens", "tokem"}) EXPECT_EQ(routed("/t", "GET", token), "401");
   for (const char* method : {"DELETE", "get", "HEAD"}) EXPECT_EQ(routed("/t", method), "405");
