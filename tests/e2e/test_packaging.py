@@ -64,9 +64,9 @@ def subcommands_of(box, program):
 
 
 def commands(box):
-    with_subcommands = [f"{program} {name}" for program in ("sbx", "sbx-shell") for name in subcommands_of(box, program)]
-    assert {"sbx run", "sbx-shell init"} < {*with_subcommands}
-    return [*sorted(with_subcommands), "sbx-shim"]
+    found = [f"{program} {name}" for program in ("sbx", "sbx-shell") for name in subcommands_of(box, program)]
+    assert {"sbx run", "sbx-shell init"} < {*found}
+    return [*sorted(found), "sbx-shim"]
 
 
 def flags_of(box, command):
@@ -136,7 +136,8 @@ def test_a_moved_copy_works_under_another_name_and_never_runs_the_sbx_on_path(bo
 
     box.call("confine", "run", "-c", "echo >by-run; echo >$OUTSIDE/new", env=env).expect_failure()
     for shell in ("bash", "zsh", "dash"):
-        box.call(shell, "-c", f'eval "$(sbx-shell init)"\necho >by-{shell}; echo >$OUTSIDE/new', env=env).expect_failure()
+        text = f'eval "$(sbx-shell init)"\necho >by-{shell}; echo >$OUTSIDE/new'
+        box.call(shell, "-c", text, env=env).expect_failure()
     assert {file.name for file in box.workspace.glob("by-*")} == {"by-run", "by-bash", "by-zsh", "by-dash"}
     assert not (box.outside / "new").exists() and not (box.workspace / "wrong-one").exists()
     box.call("sbx", env=env).expect(0)
