@@ -1,9 +1,9 @@
+#include <poll.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
 
 #include "approval/requests.h"
 #include "base/channel.h"
-#include "base/event_loop.h"
 #include "base/inquiry.h"
 #include "cli/options.h"
 #include "cli/subcommands.h"
@@ -23,7 +23,7 @@ int status_after(const std::optional<Message>& message) {
   return message->is(Progress::not_found) ? exit_status::not_found : exit_status::not_executable;
 }
 
-// Stands in for the command until it ends.
+// Waits for the answer, and then stands in for the command until it ends.
 std::optional<Message> relay_signals(const Channel& monitor) {
   sigset_t signals;
   sigemptyset(&signals);
@@ -35,17 +35,23 @@ std::optional<Message> relay_signals(const Channel& monitor) {
   ::pthread_sigmask(SIG_BLOCK, &signals, nullptr);
   const Fd pending(check(::signalfd(-1, &signals, SFD_CLOEXEC), "watch for signals"));
 
-  EventLoop loop;
-  bool has_news = false;
-  loop.watch(monitor.get(), [&] { has_news = true; });
-  loop.watch(pending.get(), [&] {
-    signalfd_siginfo arrived{};
-    if (::read(pending.get(), &arrived, sizeof arrived) <= 0) return;
-    monitor.send(Request::signal, wire::encode(static_cast<int>(arrived.ssi_signo)));
-    if (arrived.ssi_signo == SIGTSTP) std::ignore = ::raise(SIGSTOP);
-  });
-  while (!has_news) loop.run_once();
-  return monitor.receive();
+  for (bool is_granted = false;;) {
+    std::array<pollfd, 2> news{{{monitor.get(), POLLIN, 0}, {pending.get(), POLLIN, 0}}};
+    ::poll(news.data(), news.size(), -1);
+    if (news[0].revents != 0) {
+      std::optional<Message> message = monitor.receive();
+      if (!message || !message->is(Progress::granted)) return message;
+      is_granted = true;
+    } else if (!is_granted) {
+      // There is no command yet, so the signal is for this process.
+      ::pthread_sigmask(SIG_UNBLOCK, &signals, nullptr);
+      ::pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+    } else if (signalfd_siginfo arrived{};
+               news[1].revents != 0 && ::read(pending.get(), &arrived, sizeof arrived) > 0) {
+      monitor.send(Request::signal, wire::encode(static_cast<int>(arrived.ssi_signo)));
+      if (arrived.ssi_signo == SIGTSTP) std::ignore = ::raise(SIGSTOP);
+    }
+  }
 }
 
 }  // namespace
@@ -76,9 +82,7 @@ int escalate(const Strings& arguments) {
   const bool sent = monitor.send(Request::escalate, plea, {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO});
   if (!sent && errno != EPIPE && errno != ECONNRESET) check(-1, "send the request");
 
-  std::optional<Message> reply = monitor.receive();
-  if (reply && reply->is(Progress::granted)) reply = relay_signals(monitor);
-  return status_after(reply);
+  return status_after(relay_signals(monitor));
 }
 
 }  // namespace sbx::cli

@@ -113,6 +113,7 @@ bool holds(const scmp_arg_cmp& condition, uint64_t value) {
     case SCMP_CMP_MASKED_EQ: return (value & condition.datum_a) == condition.datum_b;
     case SCMP_CMP_EQ: return value == condition.datum_a;
     case SCMP_CMP_NE: return value != condition.datum_a;
+    case SCMP_CMP_GE: return value >= condition.datum_a;
     case SCMP_CMP_GT: return value > condition.datum_a;
     default: throw std::logic_error("unknown comparison");
   }

@@ -38,7 +38,7 @@ TEST(FirstLine, IsNotOneThatFollowsACommandOrRunsInASubshell) {
 TEST(Wiping, SparesWhatTheShellMayStillNeed) {
   const Environment after{{"KEPT", "a value-that-is-kept-too"}, {"MASKED", "the-stand-in-of-a-secret"}};
   const Environment before{{"A_TOKEN", "long-enough-to-be-wiped"}, {"SHORT_KEY", "true"},
-                           {"KEY_FILE", "/a/path/of/some/length"}, {"B_TOKEN", "value-that-is-kept-too"},
+                           {"KEY_FILE", "/proc/self/mountinfo"},   {"B_TOKEN", "value-that-is-kept-too"},
                            {"PLAIN", "dropped-but-not-a-secret"},  {"MASKED", "a-secret-by-the-policy"}};
   EXPECT_EQ(values_to_wipe(before, after, {"MASKED"}), (Strings{"long-enough-to-be-wiped", "a-secret-by-the-policy"}));
 }
