@@ -53,6 +53,7 @@ void run_escalated(const Escalation& escalation, const Channel& visitor, Backgro
   ::setsid();  // whatever kills the monitor's group, this is left to end the command
   const Question& question = escalation.question;
   const std::vector<Fd>& streams = escalation.streams;
+  visitor.send(Progress::granted);  // first, so that no signal for the running command is taken for the visitor's own
   const Result<Job> job =
       Job::start(question.program, question.argv, escalation.environment, escalation.directory.get(),
                  {usable_stream(streams.at(0), O_WRONLY), usable_stream(streams.at(1), O_RDONLY),
@@ -62,7 +63,6 @@ void run_escalated(const Escalation& escalation, const Channel& visitor, Backgro
                  "cannot run " + shell_quote(question.argv.front()) + ": " + error_text(job.error().code));
     return;
   }
-  visitor.send(Progress::granted);
   relay_signals(*job, visitor);
   if (!job->has_ended() || background == Background::end) end(*job);
   visitor.send(Progress::finished, wire::encode(job->reap()));
