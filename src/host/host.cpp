@@ -8,13 +8,13 @@ namespace sbx {
 namespace {
 
 landlock::Handled defined_at(int abi) {
-  using namespace landlock;
   const auto since = [abi](int first, uint64_t bits) { return abi >= first ? bits : 0; };
   return {
-      .files = since(1, refer - 1) | since(2, refer) | since(3, landlock::truncate) | since(5, ioctl_dev) |
-               since(9, resolve_unix),
-      .network = since(4, bind_tcp | connect_tcp) | since(10, bind_udp | send_udp),
-      .scopes = since(6, scope_abstract_sockets | scope_signals),
+      .files = since(1, landlock::refer - 1) | since(2, landlock::refer) | since(3, landlock::truncate) |
+               since(5, landlock::ioctl_dev) | since(9, landlock::resolve_unix),
+      .network =
+          since(4, landlock::bind_tcp | landlock::connect_tcp) | since(10, landlock::bind_udp | landlock::send_udp),
+      .scopes = since(6, landlock::scope_abstract_sockets | landlock::scope_signals),
   };
 }
 

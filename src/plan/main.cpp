@@ -20,11 +20,10 @@ void write_cases(std::ostream& out, Traits always, Traits sometimes) {
 }
 
 void write_source(std::ostream& out) {
-  using namespace trait;
   out << "#include \"plan/filter.h\"\nsbx::Filter sbx::filter_for(Traits traits) {\nswitch (traits) {\n";
-  write_cases(out, supervised | trap_changes | trap_listings,
-              offline | trap_reads | trap_signals | trap_kill | trap_ipc);
-  write_cases(out, offline, no_unix_sockets | no_group_signals);
+  write_cases(out, trait::supervised | trait::trap_changes | trait::trap_listings,
+              trait::offline | trait::trap_reads | trait::trap_signals | trait::trap_kill | trait::trap_ipc);
+  write_cases(out, trait::offline, trait::no_unix_sockets | trait::no_group_signals);
   out << "default: return compile_filter(traits);\n}\n}\n";
 }
 

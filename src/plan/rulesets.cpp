@@ -89,20 +89,18 @@ void grant_writes(const Layout& layout, const Plan& plan, std::vector<Grant>& gr
 }  // namespace
 
 landlock::Handled handled_for_command(const Plan& plan, const Policy& policy, const Host& host) {
-  using namespace landlock;
   if (!plan.confined) return {};
-  const Handled& known = host.landlock.handles;
+  const landlock::Handled& known = host.landlock.handles;
   const bool shares_closed_network = !policy.network.enabled && !plan.supervision.own_network;
-  return {known.files & (reading | writing | make_devices | resolve_unix), shares_closed_network ? known.network : 0,
-          known.scopes};
+  return {known.files & (landlock::reading | landlock::writing | landlock::make_devices | landlock::resolve_unix),
+          shares_closed_network ? known.network : 0, known.scopes};
 }
 
 Ruleset command_ruleset(const Plan& plan, const Policy& policy, const Host& host, Grants which) {
-  using namespace landlock;
   Ruleset ruleset{handled_for_command(plan, policy, host)};
   if (ruleset.handled.files == 0 || (which == Grants::on_own_mounts && plan.namespaces == 0)) return ruleset;
   if (policy.files.unrestricted) {
-    ruleset.grants.push_back({"/", reading | writing});
+    ruleset.grants.push_back({"/", landlock::reading | landlock::writing});
     return ruleset;
   }
   const Layout& layout = *plan.layout;
@@ -115,7 +113,7 @@ Ruleset command_ruleset(const Plan& plan, const Policy& policy, const Host& host
       if (root->kind == PathKind::shared_memory || root->path.starts_with("/proc/")) reads.cover(root->path);
     }
     if (layout.standing("/proc").effect() != Effect::none) reads.cover("/proc");
-    ruleset.grants.push_back({"/dev/pts", reading | write_file});
+    ruleset.grants.push_back({"/dev/pts", landlock::reading | landlock::write_file});
   }
   // Under a supervisor the command has no write right of its own, so a dead supervisor leaves it none.
   if (!plan.supervised) grant_writes(layout, plan, ruleset.grants);
@@ -123,13 +121,13 @@ Ruleset command_ruleset(const Plan& plan, const Policy& policy, const Host& host
 }
 
 Ruleset supervisor_ruleset(const Plan& plan, const Policy& policy, const Host& host) {
-  using namespace landlock;
   const uint64_t known = host.landlock.handles.files;
   // Without `refer`, a ruleset would forbid every move between directories.
-  if (!plan.supervised || policy.files.unrestricted || (known & refer) == 0) return {};
-  Ruleset ruleset{{.files = known & (writing | make_devices)}};
+  if (!plan.supervised || policy.files.unrestricted || (known & landlock::refer) == 0) return {};
+  Ruleset ruleset{{.files = known & (landlock::writing | landlock::make_devices)}};
   grant_writes(*plan.layout, plan, ruleset.grants);
-  for (const char* path : {"/dev/pts", "/proc"}) ruleset.grants.push_back({path, write_file | landlock::truncate});
+  for (const char* path : {"/dev/pts", "/proc"})
+    ruleset.grants.push_back({path, landlock::write_file | landlock::truncate});
   return ruleset;
 }
 

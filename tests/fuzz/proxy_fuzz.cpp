@@ -4,24 +4,24 @@
 #include "target.h"
 
 void sbx::fuzz(std::string_view input) {
-  using namespace proxy;
   std::string bytes(input);
-  if (socks::take_greeting(bytes)) socks::take_packet(bytes);
+  if (proxy::socks::take_greeting(bytes)) proxy::socks::take_packet(bytes);
 
   bytes = input;
-  Head onward;
+  proxy::Head onward;
   try {
-    MessageParser parser(MessageParser::Expect::request);
-    const std::optional<Head> head = parser.take_head(bytes);
+    proxy::MessageParser parser(proxy::MessageParser::Expect::request);
+    const std::optional<proxy::Head> head = parser.take_head(bytes);
     if (!head) return;
-    const Order order = interpret(*head, std::nullopt);
-    if (order.kind != Order::Kind::fetch) return;
+    const proxy::Order order = interpret(*head, std::nullopt);
+    if (order.kind != proxy::Order::Kind::fetch) return;
     onward = onward_request(*head, order.url);
     parser.take_body(bytes);
-  } catch (const Refusal&) {
+  } catch (const proxy::Refusal&) {
     return;
   }
   std::string sent = onward.text();
-  const std::optional<Head> arrived = MessageParser(MessageParser::Expect::request).take_head(sent);
+  const std::optional<proxy::Head> arrived =
+      proxy::MessageParser(proxy::MessageParser::Expect::request).take_head(sent);
   require(arrived && sent.empty() && arrived->count("Host") == 1, "the server reads one request, for one host");
 }

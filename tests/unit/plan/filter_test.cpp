@@ -146,16 +146,15 @@ void compare_with_table(Traits traits, std::mt19937_64& random) {
 }
 
 TEST(Filter, DoesWhatTheTableSays) {
-  using namespace trait;
-  constexpr Traits by_policy = offline | no_debug | no_netlink;
-  constexpr Traits traps =
-      trap_changes | trap_listings | trap_reads | trap_signals | trap_kill | trap_ipc | trap_exec | trap_forks;
-  constexpr Traits refusals =
-      no_ip_sockets | no_unix_sockets | no_ipc | no_truncation | no_group_signals | no_other_pids;
+  constexpr Traits by_policy = trait::offline | trait::no_debug | trait::no_netlink;
+  constexpr Traits traps = trait::trap_changes | trait::trap_listings | trait::trap_reads | trait::trap_signals |
+                           trait::trap_kill | trait::trap_ipc | trait::trap_exec | trait::trap_forks;
+  constexpr Traits refusals = trait::no_ip_sockets | trait::no_unix_sockets | trait::no_ipc | trait::no_truncation |
+                              trait::no_group_signals | trait::no_other_pids;
   std::mt19937_64 random(1);  // NOLINT(*-msc*): the same cases in every run
   compare_with_table(usual, random);
   for (int round = 0; round < 20; ++round) {
-    compare_with_table(supervised | (random() & (by_policy | traps)), random);
+    compare_with_table(trait::supervised | (random() & (by_policy | traps)), random);
     compare_with_table(random() & (by_policy | refusals), random);
   }
 }
