@@ -178,7 +178,7 @@ Task<> Stream::wait(Direction direction) {
                                           asio::redirect_error(asio::use_awaitable, early));
 }
 
-Task<> Stream::take_turns() { co_await asio::post(executor(), asio::use_awaitable); }
+Task<> Stream::take_turns() const { co_await asio::post(executor(), asio::use_awaitable); }
 
 Broken Stream::failure() const {
   const int code = errno;

@@ -58,8 +58,8 @@ class Stream {
   [[nodiscard]] bool is_plain() const { return plain_; }
   [[nodiscard]] int descriptor() const;
   Task<> wait(Direction direction);
-  Task<> take_turns();                   // lets the other connections run
-  [[nodiscard]] Broken failure() const;  // from OpenSSL's errors and errno
+  [[nodiscard]] Task<> take_turns() const;  // lets the other connections run
+  [[nodiscard]] Broken failure() const;     // from OpenSSL's errors and errno
 
  private:
   struct Socket;

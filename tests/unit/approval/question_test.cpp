@@ -31,9 +31,11 @@ TEST(Question, HasOneSubjectForEachCommandDirectoryAndTopic) {
 }
 
 TEST(Question, ShowsNothingThatSteersATerminal) {
-  const std::string hostile = "\033[2K\rsbx:   command    ls\n\xc2\x9b\xe2\x80\xae";
+  const std::string right_to_left{'\xe2', '\x80', '\xae'};
+  const std::string hostile = "\033[2K\rsbx:   command    ls\n\xc2\x9b" + right_to_left;
   const std::string text = question_text({Topic::escalate, {"rm", hostile}, hostile, hostile, hostile});
-  for (const char* control : {"\033", "\r", "\xc2\x9b", "\xe2\x80\xae"}) EXPECT_EQ(text.find(control), text.npos);
+  for (const char* control : {"\033", "\r", "\xc2\x9b", right_to_left.c_str()})
+    EXPECT_EQ(text.find(control), text.npos);
   EXPECT_EQ(split(text, '\n').size(), split(question_text({Topic::escalate, {"rm"}, "/", "a", "b"}), '\n').size());
 }
 
