@@ -6,6 +6,7 @@
 #include <fstream>
 
 #include "base/files.h"
+#include "base/inquiry.h"
 #include "base/path.h"
 #include "policy/assemble.h"
 #include "policy/decide.h"
@@ -19,7 +20,10 @@ namespace sbx {
 class PolicyFixture : public testing::Test {
  protected:
   void SetUp() override {
-    top = std::filesystem::canonical("/var/tmp") / ("sbx-unit-" + random_hex(12));
+    // Inside sbx /var/tmp is read-only, and the cache is the other writable place outside /tmp.
+    const std::string parent = is_confined() ? value_of(own_environment(), "XDG_CACHE_HOME") : "/var/tmp";
+    std::filesystem::create_directories(parent);
+    top = std::filesystem::canonical(parent) / ("sbx-unit-" + random_hex(12));
     file("w/.git/HEAD", "ref: refs/heads/main\n");
     for (const char* name : {"w/src", "home", "out"}) folder(name);
     std::filesystem::current_path(at("w"));
