@@ -28,6 +28,7 @@ class Keeper {
 
   void run() {
     watch_events();
+    reap();  // a SIGCHLD that came before its action was reset has been discarded
     while (command_ != 0 && !out_of_patience_) loop_.run_once();
     if (command_ != 0) kill_command();
     ending_.lingers = has_children_ && policy_.background == Background::keep && !is_stopping_;

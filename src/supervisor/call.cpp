@@ -118,7 +118,8 @@ bool Call::answer(Reply& reply) const {
   if (reply.kind == Reply::Kind::descriptor) {
     if (reply.may_linger && add_descriptor(reply.file.get(), reply.close_on_exec, SECCOMP_ADDFD_FLAG_SEND)) return true;
     const Result<int> number = inject(reply.file.get(), reply.close_on_exec);
-    if (number.failed_with(ENOENT) || number.failed_with(ESRCH)) return false;
+    // EINPROGRESS: the attempt above counts as the reply, though a signal took the caller away first.
+    if (number.failed_with(ENOENT) || number.failed_with(ESRCH) || number.failed_with(EINPROGRESS)) return false;
     // This closes the supervisor's copy first, or a file that is written and then run would be busy.
     reply = number ? Reply::returning(*number) : Reply(number.error());
   }
