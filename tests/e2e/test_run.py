@@ -87,8 +87,9 @@ def test_a_closed_pipe_ends_the_command(box):
 
 
 def test_closed_streams_do_not_expose_sbxs_own_descriptors(box):
-    box.prepare("sbx run -c 'readlink /proc/$$/fd/0 /proc/$$/fd/2 | cat > links' <&- 2>&-")
-    assert set((box.workspace / "links").read_text().split()) <= {"/dev/null"}
+    show = "for number in 0 1 2; do test -L /proc/$$/fd/$number && echo $number; done; :"
+    assert box.prepare(f"sbx run -c '{show}'").stdout == "0\n1\n2\n"
+    assert box.prepare(f"sbx run -c '{show}' <&- 2>&-").stdout == "1\n"
 
 
 def test_umask_limits_and_signal_dispositions_are_inherited(box):
