@@ -1,12 +1,14 @@
 #include "supervisor/call.h"
 
 #include <sys/ioctl.h>
+#include <sys/syscall.h>
 #include <sys/uio.h>
 
 #include <algorithm>
 #include <cstring>
 
 #include "base/files.h"
+#include "base/kernel.h"
 #include "base/processes.h"
 #include "base/text.h"
 
@@ -114,7 +116,17 @@ Status Call::replace(int number, int descriptor, bool close_on_exec) const {
   return placed ? Status(Done{}) : placed.error();
 }
 
-bool Call::answer(Reply& reply) const {
+// The kernel accepts a reply for a caller that a signal has just woken, drops it, and restarts the call.
+// One that is asleep has not been woken, and one that has left makes the reply fail, so that it is kept.
+void Call::let_caller_settle() const {
+  constexpr int most_looks = 1000;
+  for (int looks = 0; looks < most_looks; ++looks) {
+    if (proc_field(files_->status().value_or({}), "State").starts_with('S') || !is_waiting()) return;
+    ::usleep(1);
+  }
+}
+
+bool Call::answer(Reply& reply, Manner manner) const {
   if (reply.kind == Reply::Kind::descriptor) {
     if (reply.may_linger && add_descriptor(reply.file.get(), reply.close_on_exec, SECCOMP_ADDFD_FLAG_SEND)) return true;
     const Result<int> number = inject(reply.file.get(), reply.close_on_exec);
@@ -130,6 +142,7 @@ bool Call::answer(Reply& reply) const {
     response.error = static_cast<int>(reply.value);
   } else {
     response.val = reply.value;
+    if (manner == Manner::careful) let_caller_settle();
   }
   return TEMP_FAILURE_RETRY(::ioctl(listener_, SECCOMP_IOCTL_NOTIF_SEND, &response)) == 0;
 }
@@ -141,6 +154,12 @@ bool Call::repeats(const Call& earlier) {
   return std::ranges::all_of(earlier.copies_, [&](const Copy& copy) {
     return bytes(copy.address, copy.bytes.size()).value_or({}) == copy.bytes;
   });
+}
+
+// The flags are checked before the filter is read.
+bool signals_end_waits() {
+  constexpr unsigned flags = SECCOMP_FILTER_FLAG_NEW_LISTENER | seccomp::wait_killable;
+  return ::syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, nullptr) < 0 && errno == EINVAL;
 }
 
 }  // namespace sbx

@@ -84,7 +84,9 @@ class Call {
   // The same, in the place of one that is there.
   [[nodiscard]] Status replace(int number, int descriptor, bool close_on_exec) const;
   // False if the caller is no longer waiting; the reply then holds what a repeat of the call should get.
-  bool answer(Reply& reply) const;
+  // A careful answer is only for the thread that answers calls, and for a kernel where `signals_end_waits`.
+  enum class Manner : uint8_t { quick, careful };
+  bool answer(Reply& reply, Manner manner = Manner::quick) const;
 
   // Whether this is that call again, restarted after a signal.
   bool repeats(const Call& earlier);
@@ -94,6 +96,7 @@ class Call {
     uint64_t address;
     std::string bytes;
   };
+  void let_caller_settle() const;
   Status read(uint64_t address, char* into, size_t size) const;
   [[nodiscard]] Result<int> add_descriptor(int descriptor, bool close_on_exec, unsigned flags, int as = 0) const;
 
@@ -102,5 +105,8 @@ class Call {
   std::shared_ptr<ThreadFiles> files_;
   std::vector<Copy> copies_;
 };
+
+// Whether a signal can take a caller away once its call has been received, as before Linux 5.19.
+bool signals_end_waits();
 
 }  // namespace sbx

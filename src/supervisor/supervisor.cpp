@@ -46,7 +46,8 @@ void Supervisor::answer(seccomp_notif& notice) {
   Call call(listener_.get(), notice, files);
   Reply reply = decide_and_act(call);
   if (reply.kind == Reply::Kind::later) return waits_.start(call, std::move(reply.work));
-  if (call.answer(reply) || reply.kind == Reply::Kind::proceed || reply.value < 0 || !process_info(call.thread()))
+  if (call.answer(reply, manner_) || reply.kind == Reply::Kind::proceed || reply.value < 0 ||
+      !process_info(call.thread()))
     return;
   // Before Linux 5.19 a signal can restart a call that has already been performed.
   if (undelivered_.size() == most_undelivered) undelivered_.pop_front();

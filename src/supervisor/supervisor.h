@@ -38,6 +38,7 @@ class Supervisor {
   bool has_spare_descriptors();
 
   Fd listener_;
+  Call::Manner manner_ = signals_end_waits() ? Call::Manner::careful : Call::Manner::quick;
   rlim_t most_descriptors_ = 0;
   rlim_t unchecked_calls_ = 0;
   std::timed_mutex busy_;
