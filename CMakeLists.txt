@@ -55,6 +55,7 @@ add_subdirectory(src/cli)
 add_subdirectory(shell-integration)
 add_subdirectory(src/shell)
 add_subdirectory(packaging)
+add_subdirectory(scripts/benchmarks)
 
 if(BUILD_TESTING)
   enable_testing()

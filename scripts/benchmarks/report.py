@@ -26,6 +26,7 @@ class Target:
     unit: str
     must: float
     aim: float | None
+    floor: float | None
 
     @property
     def verdict(self) -> str:
@@ -56,8 +57,9 @@ class Report:
     targets: list[Target] = field(default_factory=list)
     panels: dict[tuple[str, str], dict[str, float]] = field(default_factory=dict)  # by title and unit
 
-    def target(self, name: str, value: float, must: float, aim: float | None = None, unit: str = "×") -> None:
-        self.targets.append(Target(name, value, unit, must, aim))
+    def target(self, name: str, value: float, must: float, aim: float | None = None, unit: str = "×",
+               floor: float | None = None) -> None:
+        self.targets.append(Target(name, value, unit, must, aim, floor))
 
     def plot(self, title: str, unit: str, name: str, value: float) -> None:
         self.panels.setdefault((title, unit), {})[name] = value
@@ -66,7 +68,8 @@ class Report:
         return any(target.value > target.must for target in self.targets)
 
     def print_targets(self) -> None:
-        print_table("Targets", ["Measure", "Result", "At most", "Aim", ""],
+        print_table("Targets", ["Measure", "Result", "Floor", "At most", "Aim", ""],
                     ([target.name, *("" if value is None else figure(value) + target.unit
-                                     for value in (target.value, target.must, target.aim)), target.verdict]
+                                     for value in (target.value, target.floor, target.must, target.aim)),
+                      target.verdict]
                      for target in self.targets))

@@ -12,6 +12,9 @@ from benchmarks.bench import ROOT, Bench, Command, Failed
 NATIVE, LANDLOCK, NAMESPACE, UNSUPERVISED = "native", "sbx, Landlock", "sbx, namespaces", "sbx --no-supervisor"
 BUBBLEWRAP, CODEX, RUNTIME = "bubblewrap", "Codex", "sandbox-runtime"
 SUPERVISED = (LANDLOCK, NAMESPACE)
+# See floor.cpp.
+FLOOR, UNSUPERVISED_FLOOR = "floor", "floor with no supervisor"
+FLOOR_PROGRAM = ROOT / "build/benchmarks/floor"
 
 PEER_PACKAGES = ["@openai/codex@0.177.3", "@anthropic-ai/sandbox-runtime@0.0.78"]
 PEERS = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "sbx-dev/peers"
@@ -47,6 +50,8 @@ def available(bench: Bench) -> dict[str, list[str]]:
         UNSUPERVISED: ["sbx", "run", "--no-supervisor", "--best-effort", "--"],
         BUBBLEWRAP: ["bwrap", "--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc", "--bind", workspace, workspace,
                      "--ro-bind", f"{workspace}/.git", f"{workspace}/.git", "--unshare-all", "--"],
+        FLOOR: [str(FLOOR_PROGRAM), "changes"],
+        UNSUPERVISED_FLOOR: [str(FLOOR_PROGRAM), "nothing"],
         **peers(bench),
     }
     for name, prefix in list(candidates.items()):

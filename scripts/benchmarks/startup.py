@@ -1,8 +1,8 @@
 """The time that a sandbox adds to a command that does nothing."""
 
 from benchmarks.bench import Bench, Command
-from benchmarks.sandboxes import (BUBBLEWRAP, CODEX, LANDLOCK, NAMESPACE, NATIVE, RUNTIME, UNSUPERVISED, under_each,
-                                  under_sbx)
+from benchmarks.sandboxes import (BUBBLEWRAP, CODEX, FLOOR, LANDLOCK, NAMESPACE, NATIVE, RUNTIME, SUPERVISED,
+                                  under_each, under_sbx)
 
 TARGETS = [(LANDLOCK, BUBBLEWRAP, 0.4, 0.2), (LANDLOCK, CODEX, 0.05, 0.025), (NAMESPACE, BUBBLEWRAP, 0.8, 0.5)]
 
@@ -14,10 +14,11 @@ def startup(bench: Bench) -> None:
     added = {name: timing.median - timings[NATIVE].median for name, timing in timings.items() if name != NATIVE}
     for ours, theirs, must, aim in TARGETS:
         if ours in added and theirs in added:
+            floor = added[FLOOR] / added[theirs] if FLOOR in added and ours == LANDLOCK else None
             bench.report.target(f"Time added to `true` ({ours}), against {theirs}", added[ours] / added[theirs], must,
-                                aim)
+                                aim, floor=floor)
     for name, value in added.items():
-        if name != UNSUPERVISED:
+        if name in (*SUPERVISED, BUBBLEWRAP, CODEX, RUNTIME):
             bench.report.plot("Time added to each command", " ms", name, value)
 
 

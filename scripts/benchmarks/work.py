@@ -5,9 +5,10 @@ import os
 from dataclasses import dataclass
 
 from benchmarks.bench import Bench, Command, make_tree
-from benchmarks.sandboxes import LANDLOCK, NATIVE, SUPERVISED, UNSUPERVISED, under_each, under_sbx
+from benchmarks.sandboxes import (FLOOR, FLOOR_PROGRAM, LANDLOCK, NATIVE, SUPERVISED, UNSUPERVISED, UNSUPERVISED_FLOOR,
+                                  available, under_each, under_sbx)
 
-ROUNDS = 9
+ROUNDS = 5
 SEARCH = "grep -r 'no such words' tree; test $? = 1"
 
 
@@ -21,12 +22,12 @@ class Work:
 
     def measure(self, bench: Bench, commands: dict[str, Command] | None = None) -> None:
         timings = bench.compare(self.title, commands or under_each(bench, "sh", "-c", self.text), ROUNDS, self.reset)
-        for name, timing in timings.items():
-            ratio = timing.median / timings[NATIVE].median
+        ratios = {name: timing.median / timings[NATIVE].median for name, timing in timings.items()}
+        for name, ratio in ratios.items():
             if name in SUPERVISED:
-                bench.report.target(f"{self.title} ({name})", ratio, self.must, self.aim)
+                bench.report.target(f"{self.title} ({name})", ratio, self.must, self.aim, floor=ratios.get(FLOOR))
             elif name == UNSUPERVISED:
-                bench.report.target(f"{self.title} ({name})", ratio, 1.05, 1.0)
+                bench.report.target(f"{self.title} ({name})", ratio, 1.05, 1.0, floor=ratios.get(UNSUPERVISED_FLOOR))
             if name == LANDLOCK:
                 bench.report.plot(f"Time for real work under {LANDLOCK}, against native", "×", self.title, ratio)
 
@@ -78,6 +79,8 @@ def grep(bench: Bench) -> None:
     bench.shell("sync -f .")
     Work(f"grep -r over {files:,} files", SEARCH, 1.1, 1.02).measure(bench)
     hiding = {NATIVE: Command(["sh", "-c", SEARCH])} | under_sbx(bench, ["--deny", "**/*.env"], "sh", "-c", SEARCH)
+    if FLOOR in available(bench):
+        hiding[FLOOR] = Command([str(FLOOR_PROGRAM), "reads", "sh", "-c", SEARCH])
     Work("grep -r with a none pattern", SEARCH, 2.5, 1.8).measure(bench, hiding)
 
 
