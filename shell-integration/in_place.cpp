@@ -84,6 +84,12 @@ Packet receive(int channel) {
   return packet;
 }
 
+bool receive_byte(int channel) {
+  uint8_t byte = 0;
+  errno = EPIPE;
+  return TEMP_FAILURE_RETRY(::read(channel, &byte, 1)) == 1;
+}
+
 // Starts sbx as the parent of `child`. Returns only on failure.
 void become(int program, const char* role, pid_t child, std::span<char* const> words, char* const* environment) {
   std::array<char, 16> number{};
@@ -134,6 +140,7 @@ void InPlace::take_items() {
     switch (static_cast<Item>(kind)) {
       case Item::outer_ruleset: outer_ruleset_ = descriptor; continue;
       case Item::inner_ruleset: inner_ruleset_ = descriptor; continue;
+      case Item::ruleset_done: ruleset_done_ = descriptor; continue;
       case Item::standard_output:
       case Item::standard_error:
         if (::dup2(descriptor, kind) < 0) fail("redirect the shell's output");
@@ -181,29 +188,40 @@ void InPlace::leave_supervisor_behind(int program) {
 }
 
 void InPlace::confine() {
+  install_filter();
+  if (inner_ruleset_ >= 0) apply_ruleset();
+  // Until it answers, the parent may still be a copy of the shell, secrets and all.
+  if (!receive_byte(supervisor_)) fail("reach the supervisor");
+  ::close(supervisor_);
+  if (parcel().supervised && inquire(Inquiry::handshake, this) != 0) give_up_supervisor("read the shell's memory");
+}
+
+void InPlace::install_filter() const {
   const Parcel& plan = parcel();
   shim::Applied applied;
   if (plan.confined) {
     const sock_fprog filter{static_cast<uint16_t>(plan.filter.size / sizeof(sock_filter)),
                             reinterpret_cast<sock_filter*>(bytes(plan.filter).data())};
-    applied = shim::confine({plan.kept_capabilities, inner_ruleset_, filter, plan.supervised});
+    applied = shim::confine({plan.kept_capabilities, -1, filter, plan.supervised});
   }
   errno = applied.error;
   if (applied.error != 0 && plan.supervised && applied.step == shim::Applied::Step::seccomp) {
     give_up_supervisor("install a seccomp listener");
   }
   if (applied.error != 0) fail("confine the shell");
-  if (inner_ruleset_ >= 0) ::close(inner_ruleset_);
-
   uint8_t kind = 0;
   iovec part{&kind, 1};
   if (!send(supervisor_, {&part, 1}, applied.listener)) fail("reach the supervisor");
   if (applied.listener >= 0) ::close(applied.listener);
-  // Until it answers, the parent may still be a copy of the shell, secrets and all.
-  errno = EPIPE;
-  if (TEMP_FAILURE_RETRY(::read(supervisor_, &kind, 1)) != 1) fail("reach the supervisor");
-  ::close(supervisor_);
-  if (plan.supervised && inquire(Inquiry::handshake, &kind) != 0) give_up_supervisor("read the shell's memory");
+}
+
+// It comes last, since the monitor has been filling it all this time.
+void InPlace::apply_ruleset() const {
+  if (!receive_byte(ruleset_done_)) ::_exit(refused_status);  // the monitor has said why
+  errno = shim::confine({parcel().kept_capabilities, inner_ruleset_}).error;
+  if (errno != 0) fail("confine the shell");
+  ::close(inner_ruleset_);
+  ::close(ruleset_done_);
 }
 
 void InPlace::fail(const char* action) const {

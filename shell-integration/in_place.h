@@ -39,11 +39,13 @@ class InPlace {
   void take_items();
   void map_parcel(int file);
   void leave_supervisor_behind(int program);
+  void install_filter() const;
+  void apply_ruleset() const;
   [[noreturn]] void give_up_supervisor(const char* action) const;
 
   sigset_t original_mask_{};
   int monitor_ = -1, supervisor_ = -1;
-  int outer_ruleset_ = -1, inner_ruleset_ = -1;
+  int outer_ruleset_ = -1, inner_ruleset_ = -1, ruleset_done_ = -1;
   void* parcel_ = nullptr;
   size_t parcel_size_ = 0;
 };

@@ -24,6 +24,7 @@ enum class Item : uint8_t {
   a_namespace,
   outer_ruleset,
   inner_ruleset,
+  ruleset_done,  // a channel with one message, once the inner ruleset is whole; it comes with every such ruleset
   parcel,
   // These wait in the channel until the supervisor reads them.
   state,

@@ -75,7 +75,7 @@ int run(const Strings& arguments) {
 
   const Outcome outcome = run_with_retry(policy, *options, environment, report.get());
   if (report) write_report(report.get(), outcome);
-  return outcome.exit_code;
+  std::_Exit(outcome.exit_code);  // sooner than by freeing the policy
 }
 
 }  // namespace sbx::cli

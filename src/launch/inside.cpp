@@ -1,5 +1,6 @@
 #include "launch/inside.h"
 
+#include <malloc.h>
 #include <sched.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -130,6 +131,7 @@ void supervise(pid_t command, Fd listener, const Policy& policy, Surroundings ar
   ::setpgid(0, 0);  // out of reach of the terminal, and of a signal to the command's group
   std::ignore = ::chdir("/");
   raise_descriptor_limit();
+  ::mallopt(M_ARENA_MAX, 1);  // NOLINT(concurrency-mt-unsafe): no thread runs yet, and each would map a heap
   std::optional<Supervisor> supervisor;
   if (listener) supervisor.emplace(policy, std::move(around), monitor).serve(std::move(listener));
   release_standard_streams();

@@ -1,5 +1,6 @@
 #include "launch/launch.h"
 
+#include <sched.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
@@ -8,6 +9,7 @@
 #include "approval/consent.h"
 #include "base/files.h"
 #include "base/inquiry.h"
+#include "base/processes.h"
 #include "launch/monitor.h"
 #include "launch/namespaces.h"
 
@@ -16,8 +18,10 @@ namespace {
 
 // Each obstacle rules a mechanism out, so this ends.
 Plan try_plans(Monitor& monitor, const Policy& policy, Host& host, const Strings& command, const Starter& starter) {
+  std::shared_ptr<const Layout> layout = starter.layout;
   while (true) {
-    Plan plan = make_plan(policy, host, starter.shape);
+    Plan plan = make_plan(policy, host, starter.shape, layout);
+    layout = plan.layout;
     const Start start{policy,
                       host,
                       plan,
@@ -32,6 +36,16 @@ Plan try_plans(Monitor& monitor, const Policy& policy, Host& host, const Strings
 }
 
 }  // namespace
+
+void step_aside(pid_t other) {
+  cpu_set_t allowed;
+  const int here = ::sched_getcpu();
+  if (here < 0 || process_info(other).value_or(ProcessInfo{}).processor != here) return;
+  if (::sched_getaffinity(0, sizeof allowed, &allowed) < 0) return;
+  cpu_set_t others = allowed;
+  CPU_CLR(here, &others);
+  if (::sched_setaffinity(0, sizeof others, &others) == 0) ::sched_setaffinity(0, sizeof allowed, &allowed);
+}
 
 Surroundings surroundings_for(const Monitor& monitor, const Plan& plan) {
   Surroundings around{.work = plan.supervision, .state = monitor.scratch().open_state()};
@@ -84,6 +98,7 @@ std::optional<Obstacle> start_command(Monitor& monitor, const Start& start) {
       });
   Child* const keeper = std::get_if<Child>(&forked);
   if (keeper == nullptr) return std::get<Obstacle>(forked);
+  step_aside(keeper->pid);
   shim::add_grants(shared.ruleset.get(), command_ruleset(start.plan, start.policy, start.host, Grants::on_host_files));
   ends.first.send(0);
   shared = {};

@@ -22,8 +22,9 @@ struct Starter {
   std::function<std::optional<Obstacle>(Monitor&, const Start&)> attempt = start_command;
   std::optional<Host> host;  // if a rehearsal has found out about it
   Scratch::Tmp tmp = Scratch::Tmp::own;
-  bool judges_command = true;  // false: a shell's commands are not known beforehand
-  std::string shared_answers;  // see Venue
+  bool judges_command = true;            // false: a shell's commands are not known beforehand
+  std::string shared_answers;            // see Venue
+  std::shared_ptr<const Layout> layout;  // of the policy, if one has been made already
 };
 
 struct Child {
@@ -34,6 +35,10 @@ struct Child {
 // For a Starter: does `work` in a child, in the plan's new namespaces. Nothing is mounted there yet.
 using ChildWork = std::function<void(const Start&, Surroundings, const Channel& monitor)>;
 std::variant<Child, Obstacle> fork_inside(Monitor& monitor, const Start& start, const ChildWork& work);
+// For work that is to run beside that of a process just started or woken. Some schedulers would queue the two on one
+// processor for milliseconds, so this one moves if they share it.
+void step_aside(pid_t other);
+
 Surroundings surroundings_for(const Monitor& monitor, const Plan& plan);
 
 // Runs a command under a policy, with the best plan that this host allows. Throws Failure if there is none.

@@ -51,7 +51,7 @@ std::optional<Obstacle> Monitor::watch(pid_t keeper, Channel channel) {
   loop_.watch(channel_.get(), [this] { receive(); });
   loop_.watch(signals_.descriptor(), [this] { signals_.pass_on(channel_, to_stop_); });
   while (channel_ && !ending_) loop_.run_once();
-  if (!ending_ || !ending_->lingers) reap_keeper();
+  if (!ending_ || !ending_->lingers) dismiss_keeper();
   if (!obstacle_) approvals_.leave_terminal();
   signals_.take_back_terminal();
   if (obstacle_) return obstacle_;
@@ -71,11 +71,14 @@ void Monitor::end_with(int descriptor) {
   });
 }
 
-void Monitor::reap_keeper() {
+void Monitor::dismiss_keeper() {
   loop_.forget(channel_.get());
   channel_.close();
-  ::waitpid(keeper_, nullptr, 0);
+  unreaped_.reset(&keeper_);
+  if (!ending_ || obstacle_ || !failure_.empty()) unreaped_.reset();
 }
+
+void Monitor::Reaper::operator()(const pid_t* keeper) const { ::waitpid(*keeper, nullptr, 0); }
 
 void Monitor::receive() {
   if (std::optional<Message> note = channel_.receive()) return take_note(*note);

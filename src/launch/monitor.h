@@ -53,10 +53,17 @@ class Monitor {
   void ask_about(const std::string& domain, const std::function<void(bool)>& answer);
   void take_note(Message& note);
   void record(const Ending& ending);
-  void reap_keeper();
+  void dismiss_keeper();
+
+  // A keeper that has reported is waited for last, while the kernel takes its namespaces down.
+  struct Reaper {
+    void operator()(const pid_t* keeper) const;
+  };
 
   const Policy& policy_;
+  pid_t keeper_ = 0;
   SignalRelay signals_;
+  std::unique_ptr<const pid_t, Reaper> unreaped_;
   Scratch scratch_;
   EventLoop loop_;
   OutputCaps output_{policy_.process, loop_};
@@ -71,7 +78,6 @@ class Monitor {
   std::function<void(const Denial&)> tell_;
   Order to_stop_ = Order::stop;
 
-  pid_t keeper_ = 0;
   Channel channel_;
   std::optional<Ending> ending_;
   std::optional<Obstacle> obstacle_;

@@ -72,6 +72,7 @@ class View {
     Fd tree;
     bool is_directory = true;
     std::string link;
+    bool is_cover = false;  // a folder with nothing in it, whose tree comes later
   };
 
   [[nodiscard]] Source take_source(const Mount& mount) const {
@@ -89,7 +90,8 @@ class View {
       // With no permission at all it refuses as Landlock would, but what is granted beneath must stay reachable.
       const bool is_passed = std::ranges::any_of(
           mounts_, [&](const Mount& other) { return &other != &mount && is_within(other.path, mount.path); });
-      if (is_directory) return {new_file_system("tmpfs", {{"mode", is_passed ? "111" : "0"}}, inert)};
+      if (is_directory && is_passed) return {new_file_system("tmpfs", {{"mode", "111"}}, inert)};
+      if (is_directory) return {.is_cover = true};
       // A device on a mount that allows none cannot be opened.
       return {copy_tree(open_path(AT_FDCWD, "/dev/null").get(), inert | MOUNT_ATTR_RDONLY), false};
     }
@@ -126,8 +128,8 @@ class View {
     const bool is_empty = mount.kind == Kind::devices || mount.kind == Kind::shared_memory ||
                           (mount.kind == Kind::hidden && source.is_directory);
     if (mount.path == "/" && !is_empty) return set_attributes(root_.get(), {.attr_set = attributes_of(mount.kind)});
-    if (mount.path == "/dev/ptmx" || is_within(mount.path, "/dev/pts")) return;  // the sandbox has its own
     make_entry(mount.path, source);
+    if (source.is_cover) return cover(mount.path);
     if (!source.tree) return;
     attach(source.tree.get(), open_path(root_.get(), "." + mount.path).get());
     if (mount.path == "/") {
@@ -136,6 +138,13 @@ class View {
     }
     if (is_empty) empty_trees_.emplace_back(mount.path, source.tree.get());
     if (mount.kind == Kind::devices) furnish_devices(source.tree.get(), terminal);
+  }
+
+  // One file system serves for all, since each takes long to make and to end. It can be copied once it is attached.
+  void cover(const std::string& path) {
+    constexpr uint64_t attributes = inert | MOUNT_ATTR_RDONLY;
+    cover_ = cover_ ? copy_tree(cover_.get(), attributes) : new_file_system("tmpfs", {{"mode", "0"}}, attributes);
+    attach(cover_.get(), open_path(root_.get(), "." + path).get());
   }
 
   // Only ever in one of the sandbox's own empty file systems, so nothing appears on the host.
@@ -179,7 +188,7 @@ class View {
 
   const std::vector<Mount>& mounts_;
   bool supervised_;
-  Fd root_;
+  Fd root_, cover_;
   bool has_new_root_ = false;
   std::vector<std::pair<std::string, int>> empty_trees_;
 };

@@ -32,4 +32,11 @@ bool Layout::in_writable_tree(std::string_view path) const {
   return std::ranges::any_of(writable, [&](const FileRule* root) { return is_within(path, root->path); });
 }
 
+bool Layout::devices_can_be_listed() const {
+  const auto hides_names = [](const FileRule* hole) {
+    return hole->kind != PathKind::device && (is_within(hole->path, "/dev") || hole->path == "/");
+  };
+  return std::ranges::none_of(holes, hides_names);
+}
+
 }  // namespace sbx

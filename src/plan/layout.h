@@ -16,6 +16,7 @@ class Layout {
   [[nodiscard]] Standing standing(std::string_view path) const { return tree_.standing(path, disk_); }
   [[nodiscard]] const FileTree& tree() const { return tree_; }
   [[nodiscard]] bool in_writable_tree(std::string_view path) const;
+  [[nodiscard]] bool devices_can_be_listed() const;  // everywhere in /dev
 
   std::vector<const FileRule*> readable;  // the writable ones too
   std::vector<const FileRule*> writable;

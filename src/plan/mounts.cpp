@@ -84,6 +84,8 @@ std::vector<Mount> plan_mounts(const Plan& plan, const Policy& policy) {
       if (exists(hole->path)) wanted.emplace(hole->path, Kind::hidden);
     }
     if (!plan.supervised) add_inner_restrictions(wanted, policy, layout);
+    // The sandbox has terminals of its own.
+    std::erase_if(wanted, [](const auto& one) { return one.first == "/dev/ptmx" || is_within(one.first, "/dev/pts"); });
     if (wanted.emplace("/", Kind::hidden).first->second == Kind::hidden) add_skeleton(wanted, policy);
   }
   std::vector<Mount> mounts;

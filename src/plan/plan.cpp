@@ -58,6 +58,7 @@ Supervision share_out(const Plan& plan, const Policy& policy, const Host& host, 
   // On ABI 1 any ruleset forbids the command's own moves between directories.
   work.changes = has_rules || work.reads || (plan.has_landlock && (handles.files & landlock::refer) == 0);
   work.listings = has_rules;
+  work.kernel_lists_devices = has_rules && !work.reads && layout.devices_can_be_listed();
   work.own_terminals = has_rules && work.own_mounts && plan.has_landlock;
   work.signals = (handles.scopes & landlock::scope_signals) == 0;
   work.ipc = !policy.process.host_ipc && (plan.namespaces & CLONE_NEWIPC) == 0;
@@ -97,7 +98,7 @@ uint32_t capabilities_to_keep(const Policy& policy) {
 
 }  // namespace
 
-Plan make_plan(const Policy& policy, const Host& host, Shape shape) {
+Plan make_plan(const Policy& policy, const Host& host, Shape shape, std::shared_ptr<const Layout> known) {
   if (policy.unconfined) return {};
   Plan plan{
       .confined = true,
@@ -107,7 +108,7 @@ Plan make_plan(const Policy& policy, const Host& host, Shape shape) {
       .kept_capabilities = capabilities_to_keep(policy),
   };
   require_a_backend(plan, policy, host);
-  plan.layout = std::make_shared<Layout>(policy);
+  plan.layout = known ? std::move(known) : std::make_shared<Layout>(policy);
   const Layout& layout = *plan.layout;
   plan.supervision = share_out(plan, policy, host, layout, shape);
   plan.traits = choose_traits(plan, policy, host, shape);

@@ -47,7 +47,9 @@ struct Plan {
 
 // Throws Failure if the backend that the policy names is missing, or if the host can confine nothing.
 // A guarantee that is not enforced is the caller's to refuse, with require_guarantees.
-Plan make_plan(const Policy& policy, const Host& host, Shape shape = Shape::command);
+// `known` is the layout of the policy, if one has been made already.
+Plan make_plan(const Policy& policy, const Host& host, Shape shape = Shape::command,
+               std::shared_ptr<const Layout> known = nullptr);
 
 // Throws Failure for a guarantee that is not enforced, or with --best-effort returns a warning for each.
 Strings require_guarantees(const Plan& plan, const Policy& policy, const Host& host);

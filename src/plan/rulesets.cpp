@@ -15,9 +15,12 @@ namespace {
 // Landlock cannot carve a hole in a grant, so a tree with one is granted as the siblings along the way to it.
 class ReadGrants {
  public:
-  ReadGrants(const Plan& plan, const Policy& policy, std::vector<Grant>& grants)
+  ReadGrants(const Plan& plan, const Policy& policy, const Strings& roots, std::vector<Grant>& grants)
       : grants_(grants), lists_ancestors_(!plan.supervised && plan.namespaces != 0) {
-    for (const FileRule* hole : plan.layout->holes) leave_out(hole->path);
+    for (const FileRule* hole : plan.layout->holes) {
+      const auto holds_it = [&](const std::string& root) { return is_within(hole->path, root); };
+      if (std::ranges::any_of(roots, holds_it)) leave_out(hole->path);
+    }
     if (policy.process.hide_others && (plan.namespaces & CLONE_NEWPID) == 0 && plan.supervised) leave_out("/proc");
   }
 
@@ -60,7 +63,8 @@ class ReadGrants {
   }
 
   void cover_entries(const std::string& path, const Names& left_out) {
-    Grant siblings{path, landlock::reading};
+    Grant folders{path, landlock::reading};
+    Grant files{path, landlock::read_file};
     for (DirectoryEntry& entry : list_directory(AT_FDCWD, path).value_or({})) {
       if (entry.type == DT_LNK) continue;
       if (std::ranges::find(left_out, folded(entry.name), &Name::fold) != left_out.end()) {
@@ -68,9 +72,10 @@ class ReadGrants {
         if (is_exact) cover(child_path(path, entry.name));
         if (is_exact || directory_ignores_case(AT_FDCWD, path)) continue;
       }
-      siblings.entries.push_back(std::move(entry.name));
+      (entry.type == DT_DIR ? folders : files).entries.push_back(std::move(entry.name));
     }
-    if (!siblings.entries.empty()) grants_.push_back(std::move(siblings));
+    if (!folders.entries.empty()) grants_.push_back(std::move(folders));
+    if (!files.entries.empty()) grants_.push_back(std::move(files));
   }
 
   std::vector<Grant>& grants_;
@@ -104,17 +109,17 @@ Ruleset command_ruleset(const Plan& plan, const Policy& policy, const Host& host
     return ruleset;
   }
   const Layout& layout = *plan.layout;
-  ReadGrants reads(plan, policy, ruleset.grants);
-  if (which != Grants::on_own_mounts) {
-    for (const FileRule* root : layout.readable) reads.cover(root->path);
+  const bool on_own_mounts = which != Grants::on_host_files && plan.namespaces != 0;
+  Strings roots;
+  for (const FileRule* root : layout.readable) {
+    const bool is_remade = root->kind == PathKind::shared_memory || root->path.starts_with("/proc/");
+    if (which != Grants::on_own_mounts || is_remade) roots.push_back(root->path);
   }
-  if (which != Grants::on_host_files && plan.namespaces != 0) {
-    for (const FileRule* root : layout.readable) {
-      if (root->kind == PathKind::shared_memory || root->path.starts_with("/proc/")) reads.cover(root->path);
-    }
-    if (layout.standing("/proc").effect() != Effect::none) reads.cover("/proc");
-    ruleset.grants.push_back({"/dev/pts", landlock::reading | landlock::write_file});
-  }
+  if (on_own_mounts && layout.standing("/proc").effect() != Effect::none) roots.emplace_back("/proc");
+  ReadGrants reads(plan, policy, roots, ruleset.grants);
+  for (const std::string& root : roots) reads.cover(root);
+  if (on_own_mounts) ruleset.grants.push_back({"/dev/pts", landlock::reading | landlock::write_file});
+  if (plan.supervision.kernel_lists_devices) ruleset.grants.push_back({"/dev", landlock::read_dir});
   // Under a supervisor the command has no write right of its own, so a dead supervisor leaves it none.
   if (!plan.supervised) grant_writes(layout, plan, ruleset.grants);
   return ruleset;

@@ -243,6 +243,14 @@ std::vector<const FileRule*> FileTree::leading_rules() const {
   return leaders;
 }
 
+std::set<std::string> FileTree::names_on_the_way() const {
+  std::set<std::string> names;
+  for (const RuleNode& node : nodes_) {
+    if (has_children(node)) names.insert(folded(node.name));
+  }
+  return names;
+}
+
 Standing FileTree::standing(std::string_view path, const Disk& disk) const {
   if (policy_.unrestricted) return {.access = &everything_};
   return Walk(*this, path, disk).finish();

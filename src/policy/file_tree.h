@@ -2,6 +2,7 @@
 
 #include <deque>
 #include <map>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -53,6 +54,9 @@ class FileTree {
 
   // For each literal path that has any, the none, read or write rule that outranks the others on it.
   [[nodiscard]] std::vector<const FileRule*> leading_rules() const;
+
+  // The folded name of everything that is on the way to a rule, wherever it lies.
+  [[nodiscard]] std::set<std::string> names_on_the_way() const;
 
  private:
   class Walk;

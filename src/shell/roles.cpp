@@ -38,16 +38,16 @@ void set_signal_mask(int (*fill)(sigset_t*)) {
 
 // A shell that has met an obstacle to the supervisor is half confined, and cannot try again. So where the policy
 // would let it go on without one, that is found out beforehand.
-Host examine_host(const Policy& policy, Shape shape) {
-  Host host = probe_host();
-  if (policy.unconfined || !policy.mechanisms.supervisor) return host;
+void examine_host(const Policy& policy, Starter& starter) {
+  Host& host = starter.host.emplace(probe_host());
+  if (policy.unconfined || !policy.mechanisms.supervisor) return;
   Host without = host;
   without.why_no_supervisor = "suppose so";
-  if (policy.mechanisms.best_effort ||
-      std::ranges::all_of(make_plan(policy, without, shape).guarantees, &Guarantee::enforced)) {
-    rehearse(policy, host, shape);
+  const Plan plan = make_plan(policy, without, starter.shape);
+  starter.layout = plan.layout;
+  if (policy.mechanisms.best_effort || std::ranges::all_of(plan.guarantees, &Guarantee::enforced)) {
+    rehearse(policy, host, starter.shape);
   }
-  return host;
 }
 
 // The shell's parent is to see what it would have seen without sbx.
@@ -129,7 +129,7 @@ int be_monitor(const Strings& words) {
   const Fd report = open_report(report_path(options), policy);
   protect_report(report.get(), policy);
   close_descriptors_except({hook::monitor_channel, report.get(), shell.lifeline.get()});
-  if (!starter.host) starter.host = examine_host(policy, shape);
+  if (!starter.host) examine_host(policy, starter);
 
   shell.quiet = has_switch(options, "quiet");
   shell.additions.emplace(options_variable, fingerprint(options));
@@ -138,7 +138,7 @@ int be_monitor(const Strings& words) {
   const Outcome outcome = launch(policy, command, outside, starter);
   if (shell.child.channel) outcome.denials.tell(true);  // it was not admitted
   if (report) write_report(report.get(), outcome);
-  return end_as(outcome);
+  std::_Exit(end_as(outcome));  // sooner than by freeing the policy
 }
 
 void be_supervisor(const Strings& words) {

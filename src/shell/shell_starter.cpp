@@ -65,7 +65,6 @@ class Equipment {
   void prepare_from_outside(const Monitor& monitor) {
     const Policy& policy = start_.policy;
     const Plan& plan = start_.plan;
-    if (inner_) shim::add_grants(inner_.get(), command_ruleset(plan, policy, start_.host, Grants::on_host_files));
     if (plan.supervised) shared_folder_ = join_shared_folder(policy);
     if (outer_ && shared_folder_) {
       const std::string path = read_link(AT_FDCWD, descriptor_path(shared_folder_.get())).value_or({});
@@ -78,15 +77,26 @@ class Equipment {
         pack_parcel({plan, policy.places.start, shell_.variables, inside, masked_names(policy.network), shell_.execs}));
   }
 
-  void deliver(const Monitor& monitor) const {
+  // This takes longest, so it runs while another process does its part.
+  void grant_host_files(pid_t beside) {
+    if (!inner_ || std::exchange(has_host_files_, true)) return;
+    step_aside(beside);
+    shim::add_grants(inner_.get(), command_ruleset(start_.plan, start_.policy, start_.host, Grants::on_host_files));
+  }
+
+  void deliver(const Monitor& monitor) {
+    const auto [done, shells_end] = Channel::make_pair();
     hand_over(shell_, Item::outer_ruleset, outer_.get());
     hand_over(shell_, Item::inner_ruleset, inner_.get());
+    if (inner_) hand_over(shell_, Item::ruleset_done, shells_end.get());
     hand_over(shell_, Item::parcel, parcel_.get());
     const Surroundings around = surroundings_for(monitor, start_.plan);
     hand_over(shell_, Item::state, around.state.get());
     hand_over(shell_, Item::host_root, around.host_root.get());
     hand_over(shell_, Item::shared_folder, shared_folder_.get());
     hand_over(shell_, Item::policy, in_memory(wire::encode(start_.policy)).get(), wire::encode(around.work));
+    grant_host_files(shell_.child.pid);
+    done.send(0);
   }
 
  private:
@@ -99,6 +109,7 @@ class Equipment {
   const WaitingShell& shell_;
   const Start& start_;
   Fd outer_, inner_, shared_folder_, parcel_;
+  bool has_host_files_ = false;
 };
 
 void pass_namespaces(const WaitingShell& shell, int flags, const Channel& monitor) {
@@ -136,6 +147,7 @@ std::optional<Obstacle> equip(const WaitingShell& shell, Monitor& monitor, const
   const std::variant<Child, Obstacle> forked = fork_inside(monitor, start, work);
   const Child* const child = std::get_if<Child>(&forked);
   if (child == nullptr) return std::get<Obstacle>(forked);
+  equipment.grant_host_files(child->pid);
   equipment.prepare_from_outside(monitor);
   const std::optional<Message> note = child->channel.receive();
   if (note && note->is(Note::finished)) equipment.deliver(monitor);

@@ -107,6 +107,12 @@ Standing FileGuard::standing(const Place& place) {
   return place.is_nameless() ? Standing{} : tree_->standing(place.path, PlaceDisk(place, repositories));
 }
 
+bool FileGuard::may_be_on_the_way(std::string_view name) {
+  if (!names_on_the_way_) names_on_the_way_ = tree_->names_on_the_way();
+  const std::string fold = folded(name);  // empty for "." and ".."
+  return fold.empty() || names_on_the_way_->contains(fold);
+}
+
 bool FileGuard::is_own_stream(Operation operation, const Place& place) const {
   if (operation != Operation::read && operation != Operation::write) return false;
   const int needed = operation == Operation::read ? O_RDONLY : O_WRONLY;

@@ -27,6 +27,8 @@ class FileGuard {
   Errno explain(Errno error, const Lookup& lookup, Operation operation);
 
   Standing standing(const Place& place);
+  // False if no directory of this name, wherever it lies, has a rule beneath it.
+  bool may_be_on_the_way(std::string_view name);
   bool allows(Operation operation, const Place& place, const Standing& standing);
   // EACCES, reported, unless it is allowed.
   Result<Standing> permit(Operation operation, const Place& place);
@@ -66,6 +68,7 @@ class FileGuard {
   const Surroundings& around_;
   const Channel& monitor_;
   std::shared_ptr<const FileTree> tree_;
+  std::optional<std::set<std::string>> names_on_the_way_;
   std::array<Stream, 3> streams_;
   Allowance waits_for_lines_{10};  // a flood of denials must not hold up every other call
 };

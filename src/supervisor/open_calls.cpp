@@ -158,6 +158,14 @@ Reply open_or_create(Call& call, Sandbox& sandbox, const OpenRequest& request, L
   return Errno{EAGAIN};
 }
 
+// Most directories can be told by their name alone from the few that only the supervisor can list.
+bool is_plain_listing(Call& call, Sandbox& sandbox, const OpenRequest& request, std::string text) {
+  const bool follows_link = !request.has(O_NOFOLLOW) || text.ends_with('/');
+  text.erase(text.find_last_not_of('/') + 1);
+  if (!sandbox.around.work.kernel_lists_devices || sandbox.guard.may_be_on_the_way(base_name(text))) return false;
+  return !follows_link || S_ISDIR(call.files().glance(call.integer(0), text).value_or({}).st_mode);
+}
+
 }  // namespace
 
 Reply open_file(Call& call, Sandbox& sandbox) {
@@ -170,6 +178,7 @@ Reply open_file(Call& call, Sandbox& sandbox) {
 
   const Result<std::string> text = call.text(call.argument(1), PATH_MAX);
   if (!text) return text.error();
+  if (kernel_decides && is_plain_listing(call, sandbox, *request, *text)) return Reply::proceed();
   Lookup lookup(call, request->restrictions);
   Status found = lookup.to_entry(call.integer(0), *text);
   if (found && request->has(O_CREAT)) return open_or_create(call, sandbox, *request, lookup);

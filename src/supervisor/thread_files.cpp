@@ -48,6 +48,11 @@ Result<Fd> ThreadFiles::file(int descriptor) {
   return found;
 }
 
+Result<struct stat> ThreadFiles::glance(int descriptor, const std::string& path) {
+  if (path.starts_with('/')) return stat_at(AT_FDCWD, path);
+  return with_folder([&](int folder) { return stat_at(folder, link_name(descriptor) + '/' += path); });
+}
+
 bool ThreadFiles::is_open(int descriptor) {
   if (descriptor < 0) return false;
   // The mode of the link shows what the descriptor is open for, which is nothing for O_PATH and for access mode 3.

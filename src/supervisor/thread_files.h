@@ -20,6 +20,8 @@ class ThreadFiles {
   Result<std::string> link_text(int descriptor);
   // The open file itself where the host allows that, and else an O_PATH descriptor of the same file.
   Result<Fd> file(int descriptor);
+  // A quick look at a path from one of these. It goes astray at /proc/self, so no access may rest on it.
+  Result<struct stat> glance(int descriptor, const std::string& path);
   // False for O_PATH, too.
   bool is_open(int descriptor);
 

@@ -42,6 +42,20 @@ TEST(Plan, ReadsAreTrappedOnlyWhereLandlockCannotHide) {
   EXPECT_TRUE(traps_reads({.path = "/etc", .pattern = {"*.key"}}));
 }
 
+TEST(Plan, LandlockListsTheDevicesUnlessThatWouldShowAHiddenFolder) {
+  const auto grants_listing = [](FileRule hidden) {
+    Policy policy = writing_usr();
+    policy.files.rules.push_back({.path = "/dev", .kind = PathKind::device});
+    policy.files.rules.push_back(std::move(hidden));
+    const Ruleset ruleset = command_ruleset(make_plan(policy, latest_abi()), policy, latest_abi());
+    return std::ranges::any_of(ruleset.grants, [](const Grant& grant) { return grant.path == "/dev"; });
+  };
+  EXPECT_TRUE(grants_listing({.path = "/etc/secret"}));
+  EXPECT_FALSE(grants_listing({.path = "/dev/disk"}));
+  EXPECT_FALSE(grants_listing({.path = "/dev", .layer = 1}));
+  EXPECT_FALSE(grants_listing({.path = "/dev", .pattern = {"disk*"}}));
+}
+
 TEST(Plan, ASupervisedCommandHasNoWriteRightOfItsOwn) {
   const auto grants_writing = [](const Ruleset& ruleset) {
     return std::ranges::any_of(ruleset.grants,
