@@ -16,3 +16,7 @@ foreach(source IN LISTS sources)
 endforeach()
 target_link_libraries(messages_fuzz PRIVATE sbx_supervisor)
 target_link_libraries(proxy_fuzz PRIVATE sbx_proxy)
+if(SBX_FUZZ)
+  # With this check, clang 14 cannot assemble coroutines.
+  target_compile_options(sbx_proxy PUBLIC -fno-sanitize=function)
+endif()
