@@ -120,10 +120,7 @@ Status Call::replace(int number, int descriptor, bool close_on_exec) const {
 // One that is asleep has not been woken, and one that has left makes the reply fail, so that it is kept.
 void Call::let_caller_settle() const {
   constexpr int most_looks = 1000;
-  for (int looks = 0; looks < most_looks; ++looks) {
-    if (proc_field(files_->status().value_or({}), "State").starts_with('S') || !is_waiting()) return;
-    ::usleep(1);
-  }
+  for (int looks = 0; looks < most_looks && files_->is_running() && is_waiting(); ++looks) ::usleep(1);
 }
 
 bool Call::answer(Reply& reply, Manner manner) const {

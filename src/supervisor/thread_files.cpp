@@ -62,15 +62,22 @@ bool ThreadFiles::is_open(int descriptor) {
   return (parse_number<int>(proc_field(facts, "flags"), 8).value_or(O_PATH) & O_PATH) == 0;
 }
 
+ssize_t ThreadFiles::read_start(Fd& kept, const char* name, std::span<char> into) const {
+  if (const ssize_t length = kept ? ::pread(kept.get(), into.data(), into.size(), 0) : -1; length > 0) return length;
+  kept = Fd(::open(process_path(thread_, name).c_str(), O_RDONLY | O_CLOEXEC));
+  return ::pread(kept.get(), into.data(), into.size(), 0);
+}
+
 Result<std::string> ThreadFiles::status() {
   std::array<char, 512> start;  // NOLINT(*-member-init): filled by the call
-  ssize_t length = status_ ? ::pread(status_.get(), start.data(), start.size(), 0) : -1;
-  if (length <= 0) {
-    status_ = Fd(::open(process_path(thread_, "status").c_str(), O_RDONLY | O_CLOEXEC));
-    length = ::pread(status_.get(), start.data(), start.size(), 0);
-  }
+  const ssize_t length = read_start(status_, "status", start);
   if (length <= 0) return Errno{ESRCH};
   return std::string(start.data(), length);
+}
+
+bool ThreadFiles::is_running() {
+  char first = 0;  // of "running", or of a call's number
+  return read_start(call_, "syscall", {&first, 1}) == 1 && first == 'r';
 }
 
 }  // namespace sbx

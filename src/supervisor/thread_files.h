@@ -2,6 +2,7 @@
 
 #include <sys/stat.h>
 
+#include <span>
 #include <string>
 
 #include "base/fd.h"
@@ -27,14 +28,17 @@ class ThreadFiles {
 
   // The start of its status file.
   Result<std::string> status();
+  // Of all the files that tell, this one returns soonest after it has looked.
+  bool is_running();
 
  private:
   template <class Use>
   auto with_folder(Use use);
   Result<Fd> borrow(int descriptor);
+  ssize_t read_start(Fd& kept, const char* name, std::span<char> into) const;
 
   pid_t thread_;
-  Fd folder_, status_, handle_;
+  Fd folder_, status_, call_, handle_;
   bool can_borrow_ = true;
 };
 

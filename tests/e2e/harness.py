@@ -46,6 +46,12 @@ def wait_for_file(path):
     wait_until(path.exists, path)
 
 
+def is_awaited(descriptor):
+    """Whether a process waits for the lock on this file."""
+    inode = f":{os.fstat(descriptor).st_ino} "
+    return any("->" in line and inode in line for line in Path("/proc/locks").read_text().splitlines())
+
+
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as server:
         return server.getsockname()[1]

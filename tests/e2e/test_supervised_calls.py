@@ -1,8 +1,13 @@
 """What the random sequences cannot show: threads, signals, blocking, races and odd arguments."""
 
+import fcntl
+import os
+import signal
+import subprocess
+
 import pytest
 
-from harness import python, snapshot
+from harness import is_awaited, python, snapshot, wait_until
 
 
 def same_as_native(box, code):
@@ -36,7 +41,7 @@ def test_a_blocked_open_can_be_interrupted_and_leaves_no_writer_behind(box):
     """)
 
 
-@pytest.mark.host("plain", "no-userns", "old-seccomp")
+@pytest.mark.host("plain", "no-userns")
 def test_a_storm_of_signals_repeats_no_call(box):
     box.py("""
         signal.signal(signal.SIGALRM, lambda *_: None)
@@ -54,6 +59,50 @@ def test_a_storm_of_signals_repeats_no_call(box):
             os.rmdir("folder")
         signal.setitimer(signal.ITIMER_REAL, 0)
     """).expect(0)
+
+
+@pytest.mark.host("old-seccomp")
+def test_a_call_that_a_signal_restarts_is_performed_once(box):
+    process = box.start("sbx", "run", "--", *python("""
+        signal.signal(signal.SIGUSR1, lambda *_: None)
+        signal.siginterrupt(signal.SIGUSR1, False)
+        os.set_blocking(1, False)
+        signal.set_wakeup_fd(1)
+        print(os.getpid(), flush=True)
+        input()
+        os.mkdir("folder")
+        assert error_of(os.mkdir, "folder")
+    """), stdin=subprocess.PIPE)
+    caller = int(process.stdout.readline())
+    # The lock keeps the supervisor between receiving the call and performing it.
+    lock = os.open(box.home / ".local/state/sbx", os.O_RDONLY)
+    try:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        print(file=process.stdin, flush=True)
+        wait_until(lambda: is_awaited(lock), "the supervisor to wait")
+        os.kill(caller, signal.SIGUSR1)
+        assert process.stdout.read(1) == chr(signal.SIGUSR1)
+    finally:
+        os.close(lock)
+    box.finish(process).expect(0)
+    assert (box.workspace / "folder").is_dir()
+
+
+@pytest.mark.host("old-seccomp")
+def test_a_storm_of_signals_repeats_only_what_an_old_kernel_drops(box):
+    """That is a reply which arrives just as a signal takes the caller away, and nothing tells of it."""
+    repeated = box.py("""
+        signal.signal(signal.SIGALRM, lambda *_: None)
+        signal.siginterrupt(signal.SIGALRM, False)
+        signal.setitimer(signal.ITIMER_REAL, 0.0005, 0.0005)
+        def create():
+            os.close(os.open("folder/a", os.O_WRONLY | os.O_CREAT | os.O_EXCL))
+        calls = [(os.mkdir, "folder"), (create,), (os.rename, "folder/a", "folder/b"), (os.unlink, "folder/b"),
+                 (os.rmdir, "folder")]
+        print(sum(bool(error_of(*call)) for call in calls * 1500))
+        signal.setitimer(signal.ITIMER_REAL, 0)
+    """).expect(0).stdout
+    assert int(repeated) <= 7  # one in a thousand
 
 
 def test_a_program_can_be_run_as_soon_as_it_is_written(box):
