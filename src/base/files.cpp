@@ -11,6 +11,7 @@
 
 #include "base/failure.h"
 #include "base/path.h"
+#include "base/text.h"
 
 namespace sbx {
 namespace {
@@ -31,6 +32,18 @@ void remove_tree(int directory, const std::string& name, int depth_left) {
   ::unlinkat(directory, name.c_str(), AT_REMOVEDIR);
 }
 
+Result<Fd> open_name_by_name(int directory, std::string_view path, int flags) {
+  Result<Fd> parent = open_at(directory, path.starts_with('/') ? "/" : ".", O_PATH);
+  std::string last = ".";
+  for (const std::string_view name : split(path, '/')) {
+    if (parent) parent = open_at(parent->get(), std::exchange(last, name), O_PATH | O_NOFOLLOW | O_DIRECTORY);
+  }
+  if (!parent) return parent;
+  Result<Fd> file = open_at(parent->get(), last, flags | O_NOFOLLOW);
+  if (file && (flags & O_NOFOLLOW) == 0 && S_ISLNK(stat_at(file->get()).value_or({}).st_mode)) return Errno{ELOOP};
+  return file;
+}
+
 }  // namespace
 
 Result<Fd> open_at(int directory, const std::string& path, int flags, mode_t mode) {
@@ -39,7 +52,9 @@ Result<Fd> open_at(int directory, const std::string& path, int flags, mode_t mod
 
 Result<Fd> open_without_links(int directory, const std::string& path, int flags) {
   const open_how how{.flags = static_cast<unsigned>(flags | O_CLOEXEC), .resolve = RESOLVE_NO_SYMLINKS};
-  return owned(static_cast<int>(::syscall(SYS_openat2, directory, path.c_str(), &how, sizeof how)));
+  Result<Fd> opened = owned(static_cast<int>(::syscall(SYS_openat2, directory, path.c_str(), &how, sizeof how)));
+  // An enclosing sandbox may refuse the call, as sbx's own does without a supervisor.
+  return opened.failed_with(ENOSYS) ? open_name_by_name(directory, path, flags) : std::move(opened);
 }
 
 Result<Fd> duplicate(int descriptor) { return owned(::fcntl(descriptor, F_DUPFD_CLOEXEC, 3)); }

@@ -17,15 +17,22 @@ class Layout {
   [[nodiscard]] const FileTree& tree() const { return tree_; }
   [[nodiscard]] bool in_writable_tree(std::string_view path) const;
   [[nodiscard]] bool devices_can_be_listed() const;  // everywhere in /dev
+  [[nodiscard]] bool hides_within(std::string_view directory) const;
+  // A rule on a place that the namespace path mounts anew, where mounts cannot honour it. Null if there is none.
+  [[nodiscard]] const FileRule* grant_on_own_mounts() const;
+  [[nodiscard]] const FileRule* hole_on_own_mounts() const;
 
   std::vector<const FileRule*> readable;  // the writable ones too
   std::vector<const FileRule*> writable;
   std::vector<const FileRule*> holes;  // `none`, where leaving it out of the grants is enough
-  bool hides_by_name = false;          // a `none` pattern, or a `none` in a writable tree
+  bool hides_by_name = false;          // a `none` pattern, or a `none` in a writable tree or spelled unlike its grant
 
  private:
   FileTree tree_;
   PathDisk disk_;
 };
+
+// Whether the path lies in the directory, but only because letter case is ignored on the way.
+bool is_within_but_for_case(std::string_view path, std::string_view directory, const Disk& disk);
 
 }  // namespace sbx

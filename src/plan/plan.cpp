@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "base/files.h"
+#include "base/path.h"
 #include "plan/guarantees.h"
 #include "plan/layout.h"
 
@@ -18,8 +19,22 @@ bool reaches_host_network(const NetworkPolicy& network) {
          std::ranges::any_of(network.allow_sockets, [](const std::string& name) { return name.starts_with('@'); });
 }
 
-int choose_namespaces(const Policy& policy, const Host& host, Shape shape) {
-  if (policy.mechanisms.backend == Backend::landlock || !host.why_no_namespaces.empty()) return 0;
+// Empty if the namespace path can serve this policy here.
+std::string why_no_namespaces(const Plan& plan, const Policy& policy, const Host& host) {
+  if (!host.why_no_namespaces.empty() || policy.files.unrestricted) return host.why_no_namespaces;
+  const Layout& layout = *plan.layout;
+  const FileRule* rule = layout.grant_on_own_mounts();
+  if (rule == nullptr && !plan.supervised) rule = layout.hole_on_own_mounts();
+  if (rule != nullptr) return "they replace " + rule->path + ", which " + rule->origin + " names";
+  const std::string& start = policy.places.start;
+  if (is_within(parent_path(start), "/dev/shm") && layout.standing(start).is(PathKind::shared_memory)) {
+    return "they replace /dev/shm, where the command starts";
+  }
+  return {};
+}
+
+int choose_namespaces(const Plan& plan, const Policy& policy, const Host& host, Shape shape) {
+  if (policy.mechanisms.backend == Backend::landlock || !why_no_namespaces(plan, policy, host).empty()) return 0;
   int namespaces = CLONE_NEWUSER | CLONE_NEWNS;
   if (!policy.process.host_ipc) namespaces |= CLONE_NEWIPC;
   if (shape != Shape::command) return namespaces;
@@ -32,13 +47,14 @@ int choose_namespaces(const Policy& policy, const Host& host, Shape shape) {
 void require_a_backend(const Plan& plan, const Policy& policy, const Host& host) {
   const Backend asked = policy.mechanisms.backend;
   const std::string no_landlock = "Landlock is missing (" + error_text(host.landlock.error) + ")";
-  const std::string no_namespaces = "namespaces do not work (" + host.why_no_namespaces + ")";
+  const std::string no_namespaces = "namespaces do not work (" + why_no_namespaces(plan, policy, host) + ")";
+  const std::string for_namespaces = host.why_no_namespaces.empty() ? "leave that path out" : namespace_remedy();
   if (asked == Backend::landlock && !plan.has_landlock) throw Failure(no_landlock, landlock_remedy(host));
-  if (asked == Backend::namespaces && plan.namespaces == 0) throw Failure(no_namespaces, namespace_remedy());
+  if (asked == Backend::namespaces && plan.namespaces == 0) throw Failure(no_namespaces, for_namespaces);
   // With no file rules the filter alone still holds something, and the guarantees say what is missing.
   if (plan.has_landlock || plan.namespaces != 0 || policy.files.unrestricted) return;
   throw Failure("this host can confine nothing: " + no_landlock + ", and " + no_namespaces,
-                "either " + landlock_remedy(host) + "\nor " + namespace_remedy());
+                "either " + landlock_remedy(host) + "\nor " + for_namespaces);
 }
 
 Supervision share_out(const Plan& plan, const Policy& policy, const Host& host, const Layout& layout, Shape shape) {
@@ -55,6 +71,8 @@ Supervision share_out(const Plan& plan, const Policy& policy, const Host& host, 
   // A mount cannot hide a path that appears later, so without Landlock every `none` needs the supervisor.
   work.reads = sees_others || (has_rules && (layout.hides_by_name || !plan.has_landlock || policy.mechanisms.trace ||
                                              shape == Shape::interactive_shell));
+  // Landlock cannot grant the entries of /proc that are yet to appear, nor hide what the sandbox mounts for itself.
+  work.reads |= layout.hides_within("/proc") || (work.own_mounts && layout.hole_on_own_mounts() != nullptr);
   // On ABI 1 any ruleset forbids the command's own moves between directories.
   work.changes = has_rules || work.reads || (plan.has_landlock && (handles.files & landlock::refer) == 0);
   work.listings = has_rules;
@@ -103,12 +121,12 @@ Plan make_plan(const Policy& policy, const Host& host, Shape shape, std::shared_
   Plan plan{
       .confined = true,
       .has_landlock = host.landlock.abi > 0,
-      .namespaces = choose_namespaces(policy, host, shape),
       .supervised = policy.mechanisms.supervisor && host.why_no_supervisor.empty(),
       .kept_capabilities = capabilities_to_keep(policy),
   };
-  require_a_backend(plan, policy, host);
   plan.layout = known ? std::move(known) : std::make_shared<Layout>(policy);
+  plan.namespaces = choose_namespaces(plan, policy, host, shape);
+  require_a_backend(plan, policy, host);
   const Layout& layout = *plan.layout;
   plan.supervision = share_out(plan, policy, host, layout, shape);
   plan.traits = choose_traits(plan, policy, host, shape);

@@ -64,6 +64,7 @@ class Expansion {
     hide_state();
     for (const PathRequest& request : requests_.paths) add_request(request);
     add_grants();
+    if (requests_.gpu) add_gpus();
 
     // What follows depends on what the rules so far let the command do.
     FilePolicy requested = policy_with(std::exchange(policy_.rules, {}));
@@ -125,7 +126,10 @@ class Expansion {
     const Result<std::string> mounts = read_file(AT_FDCWD, "/proc/self/mountinfo", 64 << 20);
     if (!mounts)
       throw Failure("cannot read /proc/self/mountinfo: " + error_text(mounts.error().code), "sbx needs /proc");
-    std::ranges::move(restrictions_under_aliases(policy_.rules, *mounts), std::back_inserter(policy_.rules));
+    for (FileRule& alias : restrictions_under_aliases(policy_.rules, *mounts)) {
+      // Mounting /dev/null on a file is a usual way to mask it.
+      if (!contains(usable_devices, alias.path)) policy_.rules.push_back(std::move(alias));
+    }
   }
 
   void add_devices() {
@@ -137,16 +141,26 @@ class Expansion {
     }
     const Resolution shared_memory = resolver_.resolve("/dev/shm");
     if (shared_memory.exists()) add_at(built_in(Effect::write, PathKind::shared_memory), shared_memory);
-    if (requests_.gpu) add_gpus("/dev");
+  }
+
+  // A node is the deepest path, so its grant would win over whatever restricts its folder.
+  void add_gpus() {
+    FilePolicy in_dev;
+    std::ranges::copy_if(policy_.rules, std::back_inserter(in_dev.rules), [](const FileRule& rule) {
+      return rule.kind != PathKind::device && is_within(rule.path, "/dev");
+    });
+    add_gpus("/dev", FileTree(in_dev));
   }
 
   // Each node by name, so that nothing can be made beside them.
-  void add_gpus(const std::string& directory) {
+  void add_gpus(const std::string& directory, const FileTree& requested) {
     for (const DirectoryEntry& entry : list_directory(AT_FDCWD, directory).value_or({})) {
       const std::string path = child_path(directory, entry.name);
       if (!is_gpu_path(path)) continue;
-      if (entry.type == DT_CHR) add(built_in(Effect::write, PathKind::device, "gpu"), path);
-      if (entry.type == DT_DIR) add_gpus(path);
+      if (entry.type == DT_DIR) add_gpus(path, requested);
+      const Standing standing = requested.standing(path, disk_);
+      if (entry.type != DT_CHR || (standing.access != nullptr && standing.effect() == Effect::none)) continue;
+      add(built_in(standing.protection == nullptr ? Effect::write : Effect::read, PathKind::device, "gpu"), path);
     }
   }
 
@@ -171,7 +185,8 @@ class Expansion {
       if (request.kind == PathKind::plain && place.per_process) {
         refuse_key(request, "it is another place for each process, so no rule can hold it");
       }
-      if (request.kind == PathKind::plain && place.links.empty() && contains(usable_devices, place.path)) {
+      const bool is_usable = place.links.empty() && contains(usable_devices, place.path);
+      if (request.kind == PathKind::plain && (is_usable || place.path == "/dev/pts/ptmx")) {
         refuse_key(request, "this device is always usable");
       }
       restrict({"", key.pattern, request.effect, request.kind, request.layer, request.origin}, place);

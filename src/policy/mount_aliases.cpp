@@ -55,6 +55,19 @@ const MountedTree* tree_holding(const std::vector<MountedTree>& trees, std::stri
   return deepest;
 }
 
+// Whether the mount shows something from beneath the rule's path, which is `inner` within their file system.
+bool shows_restricted_part(const MountedTree& twin, std::string_view inner, const FileRule& rule,
+                           const std::vector<FileRule>& rules) {
+  if (!is_within(twin.root, inner) || is_within(twin.place, rule.path) || !rule.pattern.empty()) return false;
+  if (rule.effect != Effect::none) return rule.effect == Effect::protect;
+  const std::string part = moved(twin.root, inner, rule.path);
+  return std::ranges::none_of(rules, [&](const FileRule& grant) {
+    const bool reopens_part = is_within(part, grant.path) && is_within(grant.path, rule.path);
+    return (grant.effect == Effect::read || grant.effect == Effect::write) &&
+           (reopens_part || grant.path == twin.place);
+  });
+}
+
 }  // namespace
 
 std::vector<FileRule> restrictions_under_aliases(const std::vector<FileRule>& rules, std::string_view mounts) {
@@ -71,8 +84,10 @@ std::vector<FileRule> restrictions_under_aliases(const std::vector<FileRule>& ru
     };
     const std::string inner = moved(rule.path, holder->place, holder->root);
     for (const MountedTree& twin : trees) {
-      if (twin.device != holder->device || !is_within(inner, twin.root)) continue;
-      std::string alias = moved(inner, twin.root, twin.place);
+      if (twin.device != holder->device) continue;
+      const bool shows_all = is_within(inner, twin.root);
+      if (!shows_all && !shows_restricted_part(twin, inner, rule, rules)) continue;
+      std::string alias = shows_all ? moved(inner, twin.root, twin.place) : twin.place;
       if (alias == rule.path || tree_holding(trees, alias) != &twin) continue;
       if (rule.effect == Effect::none && rule.pattern.empty() && std::ranges::any_of(rules, takes_back)) break;
       aliases.push_back(rule);

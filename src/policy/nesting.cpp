@@ -65,13 +65,21 @@ Loss lost_path(const FilePolicy& outer, const FilePolicy& inner) {
   return std::nullopt;
 }
 
+bool hides_all_of(const FilePolicy& policy, std::string_view path) {
+  const auto reopens = [&](const FileRule& rule) {
+    return (rule.effect == Effect::read || rule.effect == Effect::write) && is_within(rule.path, path);
+  };
+  return std::ranges::none_of(policy.rules, reopens) &&
+         FileTree(policy).standing(path, EmptyDisk()).effect() == Effect::none;
+}
+
 Loss lost_pattern(const FilePolicy& outer, const FilePolicy& inner) {
   for (const FileRule& rule : inner.rules) {
     if (rule.pattern.empty()) continue;
     const auto holds_it = [&](const FileRule& other) {
       return other.effect == rule.effect && other.path == rule.path && other.pattern == rule.pattern;
     };
-    if (std::ranges::any_of(outer.rules, holds_it)) continue;
+    if (std::ranges::any_of(outer.rules, holds_it) || hides_all_of(outer, rule.path)) continue;
     return (rule.effect == Effect::none ? "reading " : "writing ") + spelling(rule);
   }
   return std::nullopt;

@@ -46,8 +46,11 @@ Environment hook_shells(Launch& launch, Environment environment) {
     if (environment.contains(name)) launch.originals.push_back({name, environment.at(name)});
   }
 
-  if (environment.contains("POSIXLY_CORRECT") || contains(split(value_of(environment, "SHELLOPTS"), ':'), "posix")) {
-    throw Failure("bash would start in POSIX mode, where it skips the hook", "unset POSIXLY_CORRECT and SHELLOPTS");
+  const std::string modes = value_of(environment, "SHELLOPTS");
+  if (environment.contains("POSIXLY_CORRECT") || environment.contains("POSIX_PEDANTIC") ||
+      contains(split(modes, ':'), "posix") || contains(split(modes, ':'), "privileged")) {
+    throw Failure("bash would start in POSIX or privileged mode, where it skips the hook",
+                  "unset POSIXLY_CORRECT, POSIX_PEDANTIC and SHELLOPTS");
   }
 
   // The agent itself may be a script for one of these shells, so an earlier command must not have supplied it.

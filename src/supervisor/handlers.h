@@ -43,7 +43,7 @@ Reply send_datagram(Call& call, Sandbox& sandbox);
 // process_calls.cpp
 Reply send_signal(Call& call, Sandbox& sandbox);
 Reply signal_descriptor(Call& call, Sandbox& sandbox);
-Reply signal_on_input(Call& call);
+Reply signal_on_input(Call& call, const Terminals& terminals);
 Reply reach_process(Call& call, Sandbox& sandbox);
 Reply start_process(Call& call, Sandbox& sandbox);
 Reply handle_children(Call& call, Sandbox& sandbox);

@@ -158,7 +158,9 @@ Status Lookup::open_last() {
   const bool stays = place.name == "/" || (place.name == ".." && root_ && directory_ == root_path_);
   if (stays && place.name == ".." && (restrictions_ & RESOLVE_BENEATH) != 0) return place.failing_with({EXDEV});
   const open_how how{.flags = O_PATH | O_NOFOLLOW | O_CLOEXEC, .resolve = restrictions_ & RESOLVE_NO_XDEV};
-  place.file = Fd(::syscall(SYS_openat2, place.parent.get(), stays ? "." : place.name.c_str(), &how, sizeof how));
+  const char* const last = stays ? "." : place.name.c_str();
+  place.file = Fd(how.resolve == 0 ? ::openat(place.parent.get(), last, static_cast<int>(how.flags))
+                                   : ::syscall(SYS_openat2, place.parent.get(), last, &how, sizeof how));
   is_missing_ = !place.file && errno == ENOENT;
   if (!place.file || ::fstat(place.file.get(), &place.info) < 0) return Errno::last();
   if (place.name != "..") return Done{};

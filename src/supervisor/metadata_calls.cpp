@@ -132,7 +132,7 @@ Reply change_attribute(Call& call, Sandbox& sandbox) {
 
 Reply control_file(Call& call, Sandbox& sandbox) {
   const auto request = static_cast<uint32_t>(call.argument(1));
-  if (request == FIOASYNC) return signal_on_input(call);
+  if (request == FIOASYNC) return signal_on_input(call, sandbox.guard.terminals);
   if (request == TIOCGPTPEER) {
     const int flags = call.integer(2);
     return Reply::handing_over(sandbox.guard.terminals.open_peer(call, call.integer(0), flags), flags);

@@ -65,20 +65,24 @@ Reply signal_descriptor(Call& call, Sandbox& sandbox) {
   return status_of(::kill(*pid, call.integer(1)));
 }
 
-Reply signal_on_input(Call& call) {
+Reply signal_on_input(Call& call, const Terminals& terminals) {
   const Result<Fd> file = call.files().file(call.integer(0));
   if (!file) return file.error();
-  if ((::fcntl(file->get(), F_GETFL) & O_PATH) != 0 || ::isatty(file->get()) != 0 || !call.is_waiting())
-    return Errno{EPERM};
+  if ((::fcntl(file->get(), F_GETFL) & O_PATH) != 0) {
+    // The host lends no descriptor. The kernel can have the call if no thread has a terminal to swap in.
+    const bool is_device = S_ISCHR(stat_at(file->get()).value_or({}).st_mode);
+    return is_device || terminals.shares_one() ? Errno{EPERM} : Reply::proceed();
+  }
+  if (::isatty(file->get()) != 0 || !call.is_waiting()) return Errno{EPERM};
   if (call.number() == SYS_fcntl) return status_of(::fcntl(file->get(), F_SETFL, call.integer(2)));
   const Result<int> wanted = call.object<int>(call.argument(2));
   return wanted ? status_of(::ioctl(file->get(), FIOASYNC, &*wanted)) : wanted.error();
 }
 
-Reply reach_process(Call& call, Sandbox& /*sandbox*/) {
+Reply reach_process(Call& call, Sandbox& sandbox) {
   switch (call.number()) {
     case SYS_fcntl: {
-      if (call.integer(1) == F_SETFL) return signal_on_input(call);
+      if (call.integer(1) == F_SETFL) return signal_on_input(call, sandbox.guard.terminals);
       const pid_t owner = call.integer(2);
       if (owner > 0) return proceed_if_inside(owner);
       return owner == 0 || (owner != INT32_MIN && is_own_group(-owner)) ? Reply::proceed() : Errno{EPERM};

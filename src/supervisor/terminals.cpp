@@ -5,12 +5,17 @@
 #include <sys/sysmacros.h>
 
 #include <algorithm>
+#include <array>
 
 #include "base/files.h"
 #include "base/processes.h"
 #include "base/text.h"
 
 namespace sbx {
+
+Terminals::Terminals()
+    : shares_one_(std::ranges::any_of(std::array{0, 1, 2}, ::isatty) ||
+                  !open_at(AT_FDCWD, "/dev/tty", O_RDONLY | O_NONBLOCK | O_NOCTTY).failed_with(ENXIO)) {}
 
 bool Terminals::is_multiplexer(const struct stat& file) {
   return S_ISCHR(file.st_mode) && file.st_rdev == makedev(TTYAUX_MAJOR, 2);

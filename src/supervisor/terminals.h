@@ -14,6 +14,10 @@ class Terminals {
   static bool is_multiplexer(const struct stat& file);  // /dev/ptmx
   static bool is_controlling(const struct stat& file);  // /dev/tty
 
+  Terminals();  // before the standard streams are released
+
+  // Whether the sandbox was started on a terminal, or with one as a stream.
+  [[nodiscard]] bool shares_one() const { return shares_one_; }
   void made(int master);
   [[nodiscard]] bool owns(const struct stat& file) const;
 
@@ -27,6 +31,7 @@ class Terminals {
 
   // Numbers are reused once a master closes. A held node then has no link left, which tells it from its successor.
   std::vector<Fd> nodes_;
+  bool shares_one_;
 };
 
 }  // namespace sbx

@@ -35,3 +35,11 @@ def test_a_closed_device_names_the_flag_that_opens_it_and_no_other(box, backend)
     assert advice == ["--allow gpu"] * len(GPUS) + [f"--write {OTHER}"]
     assert open_devices(box, backend, "--allow", "gpu").stdout.split() == GPUS
     assert open_devices(box, backend, "--write", OTHER).stdout.split() == [OTHER]
+
+
+@pytest.mark.host("plain")
+@pytest.mark.parametrize("flags", [["--deny", "/dev/dri"], ["--protect", "/dev/dri"], ["--deny", "/dev/dr*"],
+                                   ["--protect", "/dev/dri/renderD128"]])
+def test_a_restriction_holds_against_the_gpu_feature(box, flags):
+    opened = open_devices(box, box.backend, "--allow", "gpu", *flags).stdout.split()
+    assert opened == [path for path in GPUS if not path.startswith("/dev/dri")]

@@ -30,6 +30,22 @@ def test_a_bind_mount_opens_no_hidden_path(box, backend):
     assert result.stdout == "kept\n"
 
 
+@pytest.mark.host("plain")
+@pytest.mark.parametrize("backend", ["landlock", "namespace"])
+def test_a_bind_mount_of_a_part_opens_no_hidden_path(box, backend):
+    box.prepare("cd $OUTSIDE; mkdir -p real/part alias; echo kept > real/part/key")
+    script = f"""cd $OUTSIDE; mount --bind real/part alias
+                sbx run --backend {backend} -p read-only -- cat alias/key
+                sbx run --backend {backend} -p read-only --deny real -- cat real/part/key alias/key"""
+    assert run_in_new(box, "-m", "sh", "-ec", script).expect(1).stdout == "kept\n"
+
+
+@pytest.mark.host("plain")
+def test_a_credential_that_is_masked_with_the_null_device_leaves_the_device_usable(box):
+    script = "touch ~/.netrc; mount --bind /dev/null ~/.netrc; sbx run -c 'cat /dev/null > /dev/null'"
+    run_in_new(box, "-m", "sh", "-ec", script).expect(0)
+
+
 def test_another_socket_cannot_take_an_allowed_name(box):
     with socket.socket(socket.AF_UNIX) as allowed, socket.socket(socket.AF_UNIX) as other:
         for server, name in ((allowed, "allowed"), (other, "other")):
@@ -131,6 +147,20 @@ def test_input_on_the_terminal_signals_nothing_outside(box):
         terminal.expect("ready")
         terminal.type("\n")
         assert terminal.status() == 0
+
+
+@pytest.mark.host("container")
+def test_a_socket_can_signal_its_owner_where_no_descriptor_can_be_borrowed(box):
+    older = {"SBX_TEST_LANDLOCK_ABI": min(box.host.abi, 4)}
+    box.call(box.prefix.parent / "any-abi/bin/sbx", "run", "--", *python("""
+        import struct, termios
+        one, other = socket.socketpair()
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGIO])
+        fcntl.ioctl(one, termios.FIOASYNC, struct.pack("i", 1))
+        fcntl.fcntl(one, fcntl.F_SETOWN, os.getpid())
+        other.send(b"x")
+        assert signal.SIGIO in signal.sigpending()
+    """), env=older).expect(0)
 
 
 @pytest.mark.once

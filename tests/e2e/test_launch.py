@@ -131,8 +131,10 @@ def test_a_shell_that_cannot_start_the_hook_fails_closed(box):
     assert not (box.outside / "new").exists()
 
 
-def test_a_variable_that_would_make_bash_skip_the_hook_is_refused(box):
-    launch(box, "shell('touch $OUTSIDE/new')", env={"POSIXLY_CORRECT": "1"}).expect(125)
+@pytest.mark.parametrize("name, value", [("POSIXLY_CORRECT", "1"), ("POSIX_PEDANTIC", "1"), ("SHELLOPTS", "posix"),
+                                         ("SHELLOPTS", "noglob:privileged")])
+def test_a_variable_that_would_make_bash_skip_the_hook_is_refused(box, name, value):
+    launch(box, "shell('touch $OUTSIDE/new')", env={name: value}).expect(125)
     assert not (box.outside / "new").exists()
 
 

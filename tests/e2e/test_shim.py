@@ -39,3 +39,15 @@ def test_the_network_needs_a_flag(box):
 def test_bad_usage_runs_nothing(box, args, status):
     result = box.call("sbx-shim", *args).expect(status)
     assert result.stdout == "" and result.stderr
+
+
+def test_a_second_shim_narrows_the_first(box):
+    outer = ["sbx-shim", "--read", "/", "--write", ".", "--"]
+    box.call(*outer, "sbx-shim", "--read", "/", "--write", "src", "--", "touch", "src/new", "new").expect(1)
+    assert (box.workspace / "src/new").exists() and not (box.workspace / "new").exists()
+
+
+def test_sbx_runs_inside_the_shim(box):
+    outer = ["sbx-shim", "--read", "/", "--write", box.top, "--write", "/tmp", "--"]
+    box.call(*outer, "sbx", "run", "--", "touch", "new", box.outside / "new").expect(1)
+    assert (box.workspace / "new").exists() and not (box.outside / "new").exists()

@@ -5,6 +5,9 @@
 
 #include <algorithm>
 
+#include "base/path.h"
+#include "plan/layout.h"
+
 namespace sbx {
 namespace {
 
@@ -40,6 +43,28 @@ TEST(Plan, ReadsAreTrappedOnlyWhereLandlockCannotHide) {
   EXPECT_FALSE(traps_reads({.path = "/etc/secret"}));
   EXPECT_TRUE(traps_reads({.path = "/usr/secret"}));
   EXPECT_TRUE(traps_reads({.path = "/etc", .pattern = {"*.key"}}));
+}
+
+class BlindBeneath : public Disk {
+ public:
+  explicit BlindBeneath(std::string_view top) : top_(top) {}
+  [[nodiscard]] Ownership ownership(std::string_view /*directory*/, const std::string& /*name*/) const override {
+    return Ownership::absent;
+  }
+  [[nodiscard]] bool ignores_case(std::string_view directory) const override { return is_within(directory, top_); }
+
+ private:
+  std::string_view top_;
+};
+
+TEST(Plan, AHiddenPathIsFoundInAGrantThatIsSpelledOtherwise) {
+  const BlindBeneath disk("/mnt/c");
+  EXPECT_TRUE(is_within_but_for_case("/mnt/c/proj/secret", "/mnt/c/Proj", disk));
+  EXPECT_TRUE(is_within_but_for_case("/mnt/c/ME/proj", "/mnt/c/me/proj", disk));
+  EXPECT_FALSE(is_within_but_for_case("/mnt/c/Proj/secret", "/mnt/c/Proj", disk));
+  EXPECT_FALSE(is_within_but_for_case("/mnt/c/other/secret", "/mnt/c/Proj", disk));
+  EXPECT_FALSE(is_within_but_for_case("/mnt/C/proj/secret", "/mnt/c/Proj", disk));
+  EXPECT_FALSE(is_within_but_for_case("/mnt/c", "/mnt/c/Proj", disk));
 }
 
 TEST(Plan, LandlockListsTheDevicesUnlessThatWouldShowAHiddenFolder) {

@@ -20,6 +20,15 @@ TEST(MountAliases, ARestrictionHoldsUnderEveryNameOfItsPath) {
   EXPECT_EQ(aliases_of(hidden, "2 1 8:1 /var/home /home rw\n"), Strings{"/var/home/me/.ssh"});
 }
 
+TEST(MountAliases, AMountOfAPartIsRestrictedUnlessThatPartIsGranted) {
+  const std::string part = "2 1 8:1 /data/sub /sub rw\n";
+  EXPECT_EQ(aliases_of({{.path = "/data"}}, part), Strings{"/sub"});
+  EXPECT_EQ(aliases_of({{.path = "/data", .effect = Effect::protect}}, part), Strings{"/sub"});
+  EXPECT_EQ(aliases_of({{.path = "/data"}, {.path = "/data/sub", .effect = Effect::read}}, part), Strings{});
+  EXPECT_EQ(aliases_of({{.path = "/data"}, {.path = "/sub", .effect = Effect::write}}, part), Strings{});
+  EXPECT_EQ(aliases_of({{.path = "/"}}, part), Strings{});
+}
+
 TEST(MountAliases, OtherFilesAreLeftAlone) {
   const std::vector<FileRule> hidden{{.path = "/home/me/.ssh"}};
   EXPECT_EQ(aliases_of(hidden, "2 1 8:2 / /mnt rw\n3 1 8:1 /homework /srv rw\n"), Strings{});
