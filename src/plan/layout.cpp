@@ -19,6 +19,12 @@ const FileRule* first_on_own_mounts(const std::vector<const FileRule*>& rules, b
 
 bool is_within_but_for_case(std::string_view path, std::string_view directory, const Disk& disk) {
   if (is_within(path, directory)) return false;
+  const auto [one, other] = std::ranges::mismatch(path, directory);
+  const auto is_plain = [](char letter) { return (letter | 0x20) >= 'a' && (letter | 0x20) <= 'z'; };
+  if (one == path.end() ||
+      (other != directory.end() && is_plain(*one) && is_plain(*other) && (*one ^ *other) != 0x20)) {
+    return false;  // the common case, told without folding
+  }
   // Each round compares the last names of two paths of one depth.
   const auto depth = std::ranges::count(directory, '/');
   while (std::ranges::count(path, '/') > depth) path = parent_path(path);

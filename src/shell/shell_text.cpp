@@ -50,11 +50,12 @@ std::string ascii_word(std::string_view word) {
   return text + '\'';
 }
 
+// For bash and zsh, a word for `export`.
 std::string set_variable(const std::string& name, const std::string& value, Dialect dialect) {
   if (!is_identifier(name)) throw Failure("a shell cannot set a variable named " + shell_quote(name));
   if (dialect == Dialect::fish) return "set -gx " + name + ' ' + portable_word(value);
   if (dialect == Dialect::dash) return "export " + name + '=' + portable_word(value);
-  return "builtin export " + name + '=' + ascii_word(value);
+  return name + '=' + ascii_word(value);
 }
 
 // Empty if there is nothing to do.
@@ -95,9 +96,13 @@ std::string change_variables(const Environment& before, const Environment& after
   for (const auto& [name, value] : before) {
     if (!after.contains(name)) commands.push_back(remove_variable(name, value, dialect));
   }
+  Strings settings;
   for (const std::string& name : stale_names(after, before)) {
-    commands.push_back(set_variable(name, after.at(name), dialect));
+    settings.push_back(set_variable(name, after.at(name), dialect));
   }
+  // One command is much quicker than one for each variable.
+  if (dialect <= Dialect::zsh && !settings.empty()) settings = {"builtin export " + join(settings, " ")};
+  commands.insert(commands.end(), settings.begin(), settings.end());
   std::erase(commands, "");
   return join(commands, " && ");
 }

@@ -62,7 +62,7 @@ FileGuard::FileGuard(const Policy& policy, const Surroundings& around, const Cha
       policy_(policy),
       around_(around),
       monitor_(monitor),
-      tree_(around.tree ? around.tree : std::make_shared<FileTree>(policy.files)) {
+      tree_(around.tree) {
   for (int stream = 0; stream <= 2; ++stream) {
     const int flags = ::fcntl(stream, F_GETFL);
     const Result<struct stat> info = stat_at(stream);
@@ -70,6 +70,11 @@ FileGuard::FileGuard(const Policy& policy, const Surroundings& around, const Cha
       streams_.at(stream) = {*info, flags & O_ACCMODE};
     }
   }
+}
+
+const FileTree& FileGuard::tree() {
+  if (!tree_) tree_ = std::make_shared<FileTree>(policy_.files);
+  return *tree_;
 }
 
 Result<Place> FileGuard::entry(Call& call, int directory, uint64_t path) {
@@ -97,18 +102,18 @@ Errno FileGuard::explain(Errno error, const Lookup& lookup, Operation operation)
   if (!around_.host_root || (error.code != ENOENT && error.code != EACCES)) return error;
   const std::string path = lookup.heading();
   if (!path.starts_with('/') || (only_reads(operation) && !policy_.mechanisms.trace)) return error;
-  const Standing found = tree_->standing(path, PathDisk(policy_.places.state));
+  const Standing found = tree().standing(path, PathDisk(policy_.places.state));
   if (decide(operation, found) != Verdict::hidden) return error;
   const std::string_view needed = only_reads(operation) || lookup.is_missing() ? path : parent_path(path);
   return stat_at(around_.host_root.get(), "." + std::string(needed)) ? report(operation, path, found) : error;
 }
 
 Standing FileGuard::standing(const Place& place) {
-  return place.is_nameless() ? Standing{} : tree_->standing(place.path, PlaceDisk(place, repositories));
+  return place.is_nameless() ? Standing{} : tree().standing(place.path, PlaceDisk(place, repositories));
 }
 
 bool FileGuard::may_be_on_the_way(std::string_view name) {
-  if (!names_on_the_way_) names_on_the_way_ = tree_->names_on_the_way();
+  if (!names_on_the_way_) names_on_the_way_ = tree().names_on_the_way();
   const std::string fold = folded(name);  // empty for "." and ".."
   return fold.empty() || names_on_the_way_->contains(fold);
 }

@@ -64,6 +64,8 @@ class FileGuard {
   [[nodiscard]] std::optional<bool> judge_process_file(Operation operation, const Place& place) const;
   Errno report(Operation operation, const std::string& path, const Standing& standing);
 
+  const FileTree& tree();  // built at the first need, which a short command may never have
+
   const Policy& policy_;
   const Surroundings& around_;
   const Channel& monitor_;
