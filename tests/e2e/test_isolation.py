@@ -193,6 +193,14 @@ def test_a_nested_run_with_the_same_policy_just_runs(box):
     assert (box.workspace / "new").exists()
 
 
+@pytest.mark.once
+@pytest.mark.parametrize("inner", ["sbx run", "sbx-shell launch"])
+def test_a_nested_policy_drops_its_own_secrets(box, inner):
+    for flags, shown in (("", "\n"), ("--env API_TOKEN", "hush\n")):
+        text = f"API_TOKEN=hush {inner} {flags} -- sh -c \"bash -c 'echo \\$API_TOKEN'\""
+        assert box.sh(text).expect(0).stdout == shown
+
+
 @pytest.mark.parametrize("flags", ["--write $OUTSIDE --read ~/.ssh --git write", "-p danger-full-access"])
 def test_a_nested_run_gains_nothing(box, flags):
     inner = f"sbx run {flags} -c 'echo ran; touch $OUTSIDE/new .git/new; cat ~/.ssh/key'"

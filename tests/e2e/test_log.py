@@ -31,6 +31,13 @@ def test_runs_denials_and_approvals_are_logged_without_secrets(box, log):
     assert len(shown.splitlines()) == 4 and "\033" not in shown
 
 
+def test_a_log_that_others_could_read_is_closed_to_them(box, log):
+    log.touch()
+    log.chmod(0o644)
+    box.run("true").expect(0)
+    assert entries(log.read_text()) and log.stat().st_mode & 0o777 == 0o600
+
+
 def test_entries_can_be_filtered(box, log):
     box.sh("touch $OUTSIDE/new").expect(1)
     box.run("true", flags=["-C", box.outside]).expect(0)

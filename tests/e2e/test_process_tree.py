@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import descendants, process_state, python, wait_for_file, wait_until
+from harness import PATIENCE, descendants, process_state, python, wait_for_file, wait_until
 from terminal import Terminal
 
 # A daemon that ignores polite signals, in a session of its own, whose parent has gone.
@@ -48,12 +48,14 @@ def test_the_tree_ends_with_the_command(box):
 def test_the_tree_ends_when_sbx_is_stopped(box, number):
     process = start_and_wait(box, f"trap '' TERM; {STUBBORN}; sleep 600")
     process.send_signal(number)
+    process.wait(PATIENCE)  # while its children change parent, `running` can miss them
     wait_until(lambda: not box.running(), "the tree to end")
 
 
 def test_the_tree_ends_when_sbxs_whole_process_group_is_killed(box):
     process = start_and_wait(box, f"{STUBBORN}; sleep 600")
     os.killpg(process.pid, signal.SIGKILL)
+    process.wait(PATIENCE)
     wait_until(lambda: not box.running(), "the tree to end")
 
 

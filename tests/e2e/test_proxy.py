@@ -83,6 +83,15 @@ def test_a_forward_brings_one_service_to_loopback(box, internet):
     assert neighbour.contacts == 0
 
 
+@pytest.mark.once
+def test_a_denied_domain_is_not_forwarded_to(box, internet):
+    service = internet.serve(port=5432, address=PRIVATE)
+    for denied, contacts in (("db.test", 0), ("other.test", 1)):
+        flags = box.profile(f'network = {{allow_ports = ["db.test:5432"], deny_domains = ["{denied}"]}}')
+        assert (box.run("curl", "-sf", "localhost:5432", flags=flags).returncode == 0) == bool(contacts)
+        assert service.contacts == contacts
+
+
 def test_the_proxy_starts_late_serves_nobody_else_and_ends_with_the_run(box, internet):
     internet.serve(port=80)
     run = box.start("sbx", "run", *API, "sh", "-c", "echo; read _; curl -sf api.test; read _", stdin=subprocess.PIPE)
@@ -188,6 +197,11 @@ class TestTheUsersOwnProxy:
         assert [request.path for request in parent.requests] == [
             "http://known-only-there.api.test/x", "www.api.test:443", "api.test:443"]
         assert web.requests[1].headers["Key"] == "the real token"
+
+    def test_is_not_left_to_choose_among_mixed_addresses(self, box, internet):
+        parent, env = self.http_parent(internet), {"http_proxy": "http://me:p%40ss@parent.test:3128"}
+        assert box.run(*STATUS, "mixed.api.test", flags=API, env=env).stdout == "403" and parent.contacts == 0
+        assert box.run(*STATUS, "www.api.test", flags=API, env=env).stdout == "200"
 
     def test_may_speak_socks(self, box, internet):
         def parent(client, *_):

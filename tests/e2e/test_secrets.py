@@ -5,6 +5,7 @@ import threading
 
 import pytest
 from harness import PATIENCE
+from internet import OTHER, WEB
 
 REAL = "real-secret-0123456789"
 TLS = """
@@ -84,6 +85,13 @@ class TestOnce:
             assert "certificate is not trusted" in refused.stderr
         assert web.requests == []
         assert "SSL_CERT_FILE" in box.run("true", flags=masked, env={"SSL_CERT_FILE": "missing"}).expect(125).stderr
+
+    def test_nor_does_one_that_cannot_prove_its_address(self, box, internet):
+        flags = box.profile(f'secret = [{{env = "TOKEN", domains = ["{WEB}", "{OTHER}"]}}]')
+        for address, status, requests in ((OTHER, 22, 0), (WEB, 0, 1)):
+            web = internet.serve(address=address)
+            box.run("curl", "-sf", f"https://{address}", flags=flags, env={"TOKEN": REAL}).expect(status)
+            assert len(web.requests) == requests
 
     def test_the_command_cannot_change_whom_the_proxy_trusts(self, box, internet, masked):
         web = internet.serve()

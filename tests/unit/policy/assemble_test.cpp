@@ -195,6 +195,17 @@ TEST_F(Trusting, ARecordCutShortAnywhereMeansNotTrusted) {
   EXPECT_TRUE(is_used());
 }
 
+TEST_F(Trusting, TheRecordOfAnotherProfileDoesNotCount) {
+  const auto only_record = [&] { return std::filesystem::directory_iterator(state + "/trusted")->path().string(); };
+  record_trust({{at("w/base.toml"), read_document(at("w/base.toml"))}}, state);
+  const std::string other = read_document(only_record());
+  ASSERT_TRUE(revoke_trust(at("w/base.toml"), state));
+  trust();
+  EXPECT_EQ(check_trust(at("w/.sbx/profile.toml"), state).doubt, "");
+  file(only_record(), other);
+  EXPECT_EQ(check_trust(at("w/.sbx/profile.toml"), state).doubt, "its trust record is damaged");
+}
+
 TEST_F(Trusting, ANestedRunKeepsTheProfileThatTheOuterOneTrusted) {
   trust();
   const Policy outer = load();

@@ -271,6 +271,24 @@ TEST_F(FileRules, PrivateTemporaryDirectoryOnlyWhereTheUsualOneIsNotWritable) {
   EXPECT_TRUE(writes("../out/.vscode"));
 }
 
+TEST_F(FileRules, PrivateTemporaryDirectoryIsNotWhereAnotherSandboxCouldSwapItsParent) {
+  folders({"tmp"});
+  requests.needs_private_tmp = true;
+  environment["TMPDIR"] = at("tmp");
+  std::ignore = expand_file_rules(requests, environment, places);
+  EXPECT_NE(places.private_tmp, "");
+  EXPECT_NE(parent_path(places.private_tmp), at("tmp"));
+}
+
+TEST_F(FileRules, FolderThatCannotBeSearchedOnTheWayToARuleKeepsItsMode) {
+  folders({"closed"});
+  ask(none, "closed/link/key");
+  EXPECT_TRUE(may(Operation::change, "closed"));
+  std::filesystem::permissions(at("closed"), std::filesystem::perms::none);
+  if (stat_at(AT_FDCWD, at("closed") + "/.")) GTEST_SKIP() << "this user can search any folder";
+  EXPECT_FALSE(may(Operation::change, "closed"));
+}
+
 TEST_F(FileRules, EachWorkspaceHasItsOwnUnguardedCache) {
   ask(write, ":cache");
   Places other = places;

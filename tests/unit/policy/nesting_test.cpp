@@ -84,5 +84,26 @@ TEST(NestingWithoutFiles, NetworkFeaturesAndRulesCount) {
   EXPECT_EQ(narrowing(domains, {.unconfined = true}), std::nullopt);
 }
 
+TEST(NestingWithoutFiles, WhatTheProxyOffersCounts) {
+  const Policy proxied = {.network = {.proxy = true}};
+  expect_narrower({.network = {.proxy = true, .secrets = {{"KEY", {"a.org"}}}}}, proxied, "using the secret KEY");
+  expect_narrower({.network = {.proxy = true, .routes = {{.prefix = "/a"}}}}, proxied, "using the route /a");
+  expect_narrower(proxied, {.network = {.proxy = true, .domain_ceiling = Strings{"a.org"}}}, "asking for any domain");
+  expect_narrower(proxied, {}, "asking the proxy for a domain");
+  expect_narrower({.network = {.forwards = {{"db", 5432}}}}, {}, "reaching db");
+}
+
+TEST(NestingWithoutFiles, EachFeatureAndApprovalsCount) {
+  const Policy plain;
+  expect_narrower(plain, {.network = {.netlink = false}}, "using netlink");
+  expect_narrower({.network = {.listen_ports = {80}}}, plain, "listening on port 80");
+  expect_narrower({.process = {.host_ipc = true}}, plain, "using the host's System V objects");
+  expect_narrower({.process = {.gpu = true}}, plain, "using the GPU");
+  expect_narrower(plain, {.process = {.hide_others = true}}, "seeing other processes");
+  expect_narrower(plain, {.process = {.max_processes = 1}}, "starting more processes");
+  expect_narrower(plain, {.approval = {.ask = Ask::never}}, "asking to run a command outside");
+  expect_narrower(plain, {.approval = {.ask = Ask::untrusted}}, "running commands unasked");
+}
+
 }  // namespace
 }  // namespace sbx

@@ -64,6 +64,15 @@ TEST(Secrets, AreSwappedOnlyOverTlsAndTowardTheirOwnHosts) {
   EXPECT_EQ(fetch("https://a.org/sbx_1111", "").head.target, "/sbx_1111");
 }
 
+TEST(Secrets, AreNotSwappedIntoTheNameOfTheHost) {
+  Settings wide = settings();
+  wide.network.secrets.front().domains = {"*.a.org"};
+  const Dispatch dispatch =
+      dispatch_fetch(wide, {.method = "GET", .fields = {{"Key", "sbx_1111"}}}, *parse_url("https://sbx_1111.a.org/"));
+  EXPECT_EQ(dispatch.head.value("host"), "sbx_1111.a.org");
+  EXPECT_EQ(dispatch.head.value("key"), "real-one");
+}
+
 TEST(Secrets, AreSwappedInBodiesOnlyWhereAskedFor) {
   EXPECT_EQ(fetch("https://a.org/", "").body.pass("sbx_1111", true), "sbx_1111");
   EXPECT_EQ(fetch("https://b.org/", "").body.pass("sbx_2222", true), "real-two");
