@@ -3,11 +3,10 @@
 import fcntl
 import os
 import subprocess
-from pathlib import Path
 
 import pytest
 
-from harness import python, wait_until
+from harness import is_awaited, python, wait_until
 
 CALLS = {
     "mkdir": "os.mkdir('new')",
@@ -17,11 +16,6 @@ CALLS = {
     "rename": "os.rename('README', 'new')",
     "bind": "socket.socket(socket.AF_UNIX).bind('new')",
 }
-
-
-def is_awaited(descriptor):
-    inode = f":{os.fstat(descriptor).st_ino} "
-    return any("->" in line and inode in line for line in Path("/proc/locks").read_text().splitlines())
 
 
 @pytest.mark.parametrize("call", CALLS)
