@@ -176,8 +176,11 @@ class Box:
 
     def running(self):
         """The live processes that this test started, directly or not. Orphans count: pytest is their subreaper."""
-        everyone = [pid for child in self._children() for pid in (child, *descendants(child))]
-        return [pid for pid in everyone if process_state(pid) not in "ZX"]
+        while True:
+            before = self._children()
+            live = [pid for child in before for pid in (child, *descendants(child)) if process_state(pid) not in "ZX"]
+            if self._children() == before:  # else an orphan has changed its parent, and may have been missed
+                return live
 
     def close(self):
         for process in self._started:
