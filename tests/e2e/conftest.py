@@ -5,6 +5,7 @@ Tests run side by side, so they use no fixed port or name outside their box.
 
 import ctypes
 import shutil
+import signal
 import subprocess
 import tempfile
 from pathlib import Path
@@ -27,6 +28,14 @@ echo readme > README
 echo 'int main(void) { return 0; }' > src/main.c
 git init -q --template= && mkdir .git/hooks && git add . && git commit -qm first
 """
+
+
+def pytest_configure():
+    # A shell's background job ignores these, and would pass that on to every command under test.
+    for number, action in ((signal.SIGINT, signal.default_int_handler), (signal.SIGQUIT, signal.SIG_DFL),
+                           (signal.SIGHUP, signal.SIG_DFL)):
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, action)
 
 
 def pytest_runtest_setup(item):
