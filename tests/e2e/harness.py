@@ -85,6 +85,14 @@ def descendants(pid):
     return [found for child in children(pid) for found in (child, *descendants(child))]
 
 
+def process_name(pid):
+    """Empty if the process is gone."""
+    try:
+        return Path(f"/proc/{pid}/comm").read_text().removesuffix("\n")
+    except (FileNotFoundError, ProcessLookupError):
+        return ""
+
+
 def process_state(pid):
     """The letter that ps shows, or "X" if the process is gone."""
     try:

@@ -75,7 +75,8 @@ def test_a_subshell_is_confined_alone(box, shell):
 
 @in_place
 def test_no_descriptor_and_no_name_is_left_behind(box, shell):
-    look = "ls /proc/$$/fd; set | grep -a '^_sbx'; type sbx_confine >/dev/null 2>&1 && echo builtin; true"
+    # The shell lists them itself, since zsh holds a pipe for a moment after it forks.
+    look = "cd /proc/$$/fd && echo *; set | grep -a '^_sbx'; type sbx_confine >/dev/null 2>&1 && echo builtin; true"
     assert hooked(box, look, shell).expect().stdout == box.call(shell, "-c", look).expect().stdout
 
 

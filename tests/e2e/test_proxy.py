@@ -10,7 +10,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import descendants, process_state, python, wait_until
+from harness import descendants, process_name, process_state, python, wait_until
 from internet import OTHER, PRIVATE, WEB
 
 API = ["--allow-domain", "**.api.test"]
@@ -19,7 +19,7 @@ WAYS = {"http": [], "connect": ["-p"], "socks": ["-x", "socks5h://127.0.0.1:6108
 
 
 def proxies_of(process):
-    return [pid for pid in descendants(process.pid) if Path(f"/proc/{pid}/comm").read_text() == "sbx-proxy\n"]
+    return [pid for pid in descendants(process.pid) if process_name(pid) == "sbx-proxy"]
 
 
 @pytest.mark.parametrize("way", WAYS)
