@@ -82,9 +82,12 @@ def test_sbxs_own_processes_and_outsiders_stay_out_of_reach(box):
 
 def test_the_keys_of_a_killed_supervisor_are_cleared(box):
     start_server(box)
-    for pid in sorted(box.running()):
-        if process_state(pid) not in "ZX":
-            os.kill(pid, signal.SIGKILL)
+    everyone = box.running()
+    for pid in everyone:
+        os.kill(pid, signal.SIGSTOP)  # or the supervisor could see its monitor die, and tidy up
+    wait_until(lambda: all(process_state(pid) == "T" for pid in everyone))
+    for pid in reversed(everyone):
+        os.kill(pid, signal.SIGKILL)
     wait_until(lambda: not box.running())
     assert keys(box)
     hooked(box, "true").expect()
