@@ -193,3 +193,12 @@ def test_the_resolver_s_port_is_never_the_sandbox_s_own(box):
     """
     result = run_in_new(box, "-n", "sh", "-ec", setup, "sh", "sbx", "run", "--backend", "landlock", "--", *python(code))
     assert result.expect(0).stdout.split() == ["0", str(errno.ENETUNREACH)]
+
+
+@pytest.mark.host("container")
+def test_on_a_terminal_no_unchecked_descriptor_gets_to_signal(box):
+    """Another thread could put the terminal in its place."""
+    code = "print('errno', error_of(fcntl.fcntl, os.pipe()[0], fcntl.F_SETFL, os.O_ASYNC), 'seen')"
+    older = f"SBX_TEST_LANDLOCK_ABI={min(box.host.abi, 4)}"
+    with Terminal(box, "env", older, box.prefix.parent / "any-abi/bin/sbx", "run", "--", *python(code)) as terminal:
+        terminal.expect("errno EPERM seen")
