@@ -1,4 +1,4 @@
-# A cross build for arm64. Give CMAKE_SYSROOT the folder that root.sh makes.
+# A cross build for arm64. Give CMAKE_SYSROOT the folder that ../vm/debian.sh makes.
 set(CMAKE_SYSTEM_NAME Linux)
 set(CMAKE_SYSTEM_PROCESSOR aarch64)
 set(CMAKE_CXX_COMPILER aarch64-linux-gnu-g++)
