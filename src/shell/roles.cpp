@@ -14,6 +14,7 @@
 #include "shell/launch_record.h"
 #include "shell/shell_starter.h"
 #include "supervisor/notes.h"
+#include "supervisor/terminals.h"
 
 namespace sbx::shell {
 namespace {
@@ -89,6 +90,7 @@ int end_as(const Outcome& outcome) {
 
   Channel to_shell{Fd(hook::shell_channel)};
   std::optional<Message> handed = to_shell.receive();
+  around.inherits_terminal = around.work.signals && Terminals::may_be_held_by(shell);
   to_shell.send(0);
   to_shell.close();
   Fd listener = handed && !handed->descriptors.empty() ? std::move(handed->descriptors.front()) : Fd();

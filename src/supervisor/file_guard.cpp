@@ -58,7 +58,8 @@ bool is_on_procfs(const Place& place) {
 }  // namespace
 
 FileGuard::FileGuard(const Policy& policy, const Surroundings& around, const Channel& monitor)
-    : repositories(around.state.get(), monitor),
+    : terminals(policy.files, around.inherits_terminal),
+      repositories(around.state.get(), monitor),
       policy_(policy),
       around_(around),
       monitor_(monitor),

@@ -17,6 +17,7 @@ struct Surroundings {
   Fd shared_folder;                      // see Belongings
   std::shared_ptr<const FileTree> tree;  // of the policy, if one has been built already
   bool denials_are_shown = false;        // as they happen
+  bool inherits_terminal = false;        // a hooked shell keeps all its descriptors, not only the streams
 };
 
 }  // namespace sbx

@@ -8,13 +8,33 @@
 #include <array>
 
 #include "base/files.h"
+#include "base/path.h"
 #include "base/processes.h"
 #include "base/text.h"
 
 namespace sbx {
+namespace {
 
-Terminals::Terminals()
-    : shares_one_(std::ranges::any_of(std::array{0, 1, 2}, ::isatty) ||
+bool grants_host_devices(const FileRule& rule) {
+  return (rule.effect == Effect::read || rule.effect == Effect::write) && rule.kind != PathKind::device &&
+         is_within(rule.path, "/dev") && !is_within(rule.path, "/dev/shm");
+}
+
+}  // namespace
+
+bool Terminals::may_be_held_by(pid_t process) {
+  const std::string folder = process_path(process, "fd");
+  const Result<std::vector<DirectoryEntry>> entries = list_directory(AT_FDCWD, folder);
+  return !entries || std::ranges::any_of(*entries, [&](const DirectoryEntry& entry) {
+    struct stat file {};
+    if (::stat(child_path(folder, entry.name).c_str(), &file) < 0) return errno != ENOENT;
+    return S_ISCHR(file.st_mode) && major(file.st_rdev) != MEM_MAJOR;
+  });
+}
+
+Terminals::Terminals(const FilePolicy& files, bool is_inherited)
+    : shares_one_(is_inherited || std::ranges::any_of(std::array{0, 1, 2}, ::isatty) ||
+                  std::ranges::any_of(files.rules, grants_host_devices) ||
                   !open_at(AT_FDCWD, "/dev/tty", O_RDONLY | O_NONBLOCK | O_NOCTTY).failed_with(ENXIO)) {}
 
 bool Terminals::is_multiplexer(const struct stat& file) {

@@ -4,6 +4,7 @@
 
 #include <vector>
 
+#include "policy/policy.h"
 #include "supervisor/call.h"
 
 namespace sbx {
@@ -14,9 +15,12 @@ class Terminals {
   static bool is_multiplexer(const struct stat& file);  // /dev/ptmx
   static bool is_controlling(const struct stat& file);  // /dev/tty
 
-  Terminals();  // before the standard streams are released
+  // In doubt, true.
+  static bool may_be_held_by(pid_t process);
 
-  // Whether the sandbox was started on a terminal, or with one as a stream.
+  Terminals(const FilePolicy& files, bool is_inherited);  // before the standard streams are released
+
+  // Whether the sandbox was started on a terminal or with one open, or may open one of the host's.
   [[nodiscard]] bool shares_one() const { return shares_one_; }
   void made(int master);
   [[nodiscard]] bool owns(const struct stat& file) const;

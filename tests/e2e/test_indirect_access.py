@@ -2,6 +2,7 @@
 
 import errno
 import json
+import os
 import secrets
 import select
 import signal
@@ -202,3 +203,23 @@ def test_on_a_terminal_no_unchecked_descriptor_gets_to_signal(box):
     older = f"SBX_TEST_LANDLOCK_ABI={min(box.host.abi, 4)}"
     with Terminal(box, "env", older, box.prefix.parent / "any-abi/bin/sbx", "run", "--", *python(code)) as terminal:
         terminal.expect("errno EPERM seen")
+
+
+@pytest.mark.host("container")
+def test_nor_where_a_terminal_is_only_within_reach(box):
+    command = python("print(error_of(fcntl.fcntl, os.pipe()[0], fcntl.F_SETFL, os.O_ASYNC))")
+    older = {"SBX_TEST_LANDLOCK_ABI": min(box.host.abi, 4), "PATH": f"{box.prefix.parent}/any-abi/bin:/usr/bin"}
+
+    def in_hooked_shell(before, options=""):
+        text = f'{before}; eval "$(sbx-shell init {options})"; "$@"'
+        return box.call("bash", "-c", text, "bash", *command, env=older).expect(0).stdout
+
+    master, terminal = os.openpty()
+    try:
+        name = os.ttyname(terminal)
+        assert in_hooked_shell("exec 7>/dev/null") == "None\n"
+        assert in_hooked_shell(f"exec 7>{name}") == "EPERM\n"
+        assert in_hooked_shell("true", f"--read {name}") == "EPERM\n"
+    finally:
+        os.close(master)
+        os.close(terminal)
