@@ -21,6 +21,17 @@ struct Diagnosis {
   std::vector<Finding> findings;
 };
 
+Finding namespace_finding(const Plan& plan, const Policy& policy, const Host& host) {
+  if (plan.namespaces != 0) {
+    return {"namespaces", true,
+            host.why_no_own_proc.empty() ? "" : "but no pid namespace (" + host.why_no_own_proc + ")"};
+  }
+  if (!host.why_no_namespaces.empty() || !plan.layout) {
+    return {"namespaces", false, host.why_no_namespaces, namespace_remedy()};
+  }
+  return {"namespaces", false, why_no_namespaces(plan, policy, host), "leave that path out"};
+}
+
 Diagnosis diagnose(const Policy& policy) {
   Diagnosis result;
   auto& [host, plan, findings] = result;
@@ -34,11 +45,7 @@ Diagnosis diagnose(const Policy& policy) {
   findings.push_back({"Landlock", has_landlock,
                       has_landlock ? "ABI " + std::to_string(host.landlock.abi) : error_text(host.landlock.error),
                       landlock_remedy(host)});
-  findings.push_back({"namespaces", plan.namespaces != 0,
-                      host.why_no_own_proc.empty() || plan.namespaces == 0
-                          ? host.why_no_namespaces
-                          : "but no pid namespace (" + host.why_no_own_proc + ")",
-                      namespace_remedy()});
+  findings.push_back(namespace_finding(plan, policy, host));
   if (!failure.empty()) {
     findings.push_back({"sandbox", false, failure});
     return result;

@@ -19,20 +19,6 @@ bool reaches_host_network(const NetworkPolicy& network) {
          std::ranges::any_of(network.allow_sockets, [](const std::string& name) { return name.starts_with('@'); });
 }
 
-// Empty if the namespace path can serve this policy here.
-std::string why_no_namespaces(const Plan& plan, const Policy& policy, const Host& host) {
-  if (!host.why_no_namespaces.empty() || policy.files.unrestricted) return host.why_no_namespaces;
-  const Layout& layout = *plan.layout;
-  const FileRule* rule = layout.grant_on_own_mounts();
-  if (rule == nullptr && !plan.supervised) rule = layout.hole_on_own_mounts();
-  if (rule != nullptr) return "they replace " + rule->path + ", which " + rule->origin + " names";
-  const std::string& start = policy.places.start;
-  if (is_within(parent_path(start), "/dev/shm") && layout.standing(start).is(PathKind::shared_memory)) {
-    return "they replace /dev/shm, where the command starts";
-  }
-  return {};
-}
-
 int choose_namespaces(const Plan& plan, const Policy& policy, const Host& host, Shape shape) {
   if (policy.mechanisms.backend == Backend::landlock || !why_no_namespaces(plan, policy, host).empty()) return 0;
   int namespaces = CLONE_NEWUSER | CLONE_NEWNS;
@@ -115,6 +101,19 @@ uint32_t capabilities_to_keep(const Policy& policy) {
 }
 
 }  // namespace
+
+std::string why_no_namespaces(const Plan& plan, const Policy& policy, const Host& host) {
+  if (!host.why_no_namespaces.empty() || policy.files.unrestricted) return host.why_no_namespaces;
+  const Layout& layout = *plan.layout;
+  const FileRule* rule = layout.grant_on_own_mounts();
+  if (rule == nullptr && !plan.supervised) rule = layout.hole_on_own_mounts();
+  if (rule != nullptr) return "they replace " + rule->path + ", which " + rule->origin + " names";
+  const std::string& start = policy.places.start;
+  if (is_within(parent_path(start), "/dev/shm") && layout.standing(start).is(PathKind::shared_memory)) {
+    return "they replace /dev/shm, where the command starts";
+  }
+  return {};
+}
 
 Plan make_plan(const Policy& policy, const Host& host, Shape shape, std::shared_ptr<const Layout> known) {
   if (policy.unconfined) return {};

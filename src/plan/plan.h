@@ -51,6 +51,9 @@ struct Plan {
 Plan make_plan(const Policy& policy, const Host& host, Shape shape = Shape::command,
                std::shared_ptr<const Layout> known = nullptr);
 
+// Empty if the namespace path can serve this policy here.
+std::string why_no_namespaces(const Plan& plan, const Policy& policy, const Host& host);
+
 // Throws Failure for a guarantee that is not enforced, or with --best-effort returns a warning for each.
 Strings require_guarantees(const Plan& plan, const Policy& policy, const Host& host);
 
