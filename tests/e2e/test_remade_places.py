@@ -42,8 +42,22 @@ def test_a_command_can_start_in_shared_memory(box):
     folder = tempfile.mkdtemp(prefix="sbx-test.", dir="/dev/shm")
     try:
         assert box.run("pwd", flags=["-p", "read-only"], cwd=folder).expect(0).stdout == folder + "\n"
+        if box.backend == "namespace":
+            assert "missing  namespaces: they replace /dev/shm" in box.sbx("doctor", cwd=folder).expect(0).stdout
     finally:
         shutil.rmtree(folder)
+
+
+@pytest.mark.backend("namespace")
+def test_the_multiplexer_cannot_be_denied_through_a_link(box):
+    """Containers make /dev/ptmx a link. A rule on it would be ignored, since the device works under any name."""
+    own_dev = """
+        touch null && mount --bind /dev/null null && mount -t tmpfs none /dev && mkdir /dev/pts && touch /dev/null
+        mount --bind null /dev/null && mount -t devpts none /dev/pts && ln -s pts/ptmx /dev/ptmx && exec "$@"
+    """
+    why = ["unshare", "-Urm", "sh", "-ec", own_dev, "-", "sbx", "why"]
+    box.call(*why, "write", "/dev/ptmx").expect(0)
+    assert "always usable" in box.call(*why, "--deny", "/dev/ptmx", "write", "/dev/ptmx").expect(125).stderr
 
 
 def test_a_nested_run_with_a_pattern_in_a_hidden_folder_is_no_narrower(box):
