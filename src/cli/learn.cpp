@@ -50,7 +50,7 @@ int learn(const Strings& arguments) {
   Policy policy = load_policy(options->policy_flags, environment);
   if (policy.unconfined) throw Failure("there is nothing to learn under danger-full-access, which denies nothing");
   policy.mechanisms.trace = true;
-  // A mount namespace leaves unreadable paths out altogether, so that reading one is not a denial.
+  // A mount namespace leaves unreadable paths out altogether, and a program that looks first then tries nothing.
   if (policy.mechanisms.backend == Backend::automatic && probe_host().landlock.abi > 0)
     policy.mechanisms.backend = Backend::landlock;
   policy.network.proxy = policy.network.proxy || !policy.network.enabled;

@@ -29,9 +29,10 @@ bool git_allows(Operation operation, GitPart part) {
 
 // A grant on a missing path is skipped, one with a star is refused, and a name can only come or go in a writable
 // directory.
-std::string path_to_grant(Operation operation, std::string path) {
+std::string path_to_grant(Operation operation, std::string path, int host_root) {
+  const auto exists = [&] { return stat_at(AT_FDCWD, path) || (host_root >= 0 && stat_at(host_root, '.' + path)); };
   if (operation >= Operation::remove) path = std::string(parent_path(path));
-  while (path != "/" && (contains(path, '*') || !stat_at(AT_FDCWD, path))) path = std::string(parent_path(path));
+  while (path != "/" && (contains(path, '*') || !exists())) path = std::string(parent_path(path));
   return path;
 }
 
@@ -62,13 +63,13 @@ bool commit_would_allow(Operation operation, const std::string& path, const Stan
 }
 
 Strings flags_that_allow(Operation operation, const std::string& path, const Standing& standing,
-                         const FilePolicy& policy) {
+                         const FilePolicy& policy, int host_root) {
   const bool is_closed_device = standing.is(PathKind::device) && standing.effect() == Effect::none;
   if (is_closed_device && operation <= Operation::write && is_gpu_path(path)) return {"--allow", "gpu"};
   Strings flags;
   if (standing.effect() != Effect::write || standing.is(PathKind::shared_memory)) {
     // The sandbox's own /dev lacks a closed device, which must not make all of /dev the suggestion.
-    const std::string granted = is_closed_device ? path : path_to_grant(operation, path);
+    const std::string granted = is_closed_device ? path : path_to_grant(operation, path, host_root);
     const bool by_pattern = standing.access != nullptr && !standing.access->pattern.empty();
     if (!would_win(granted, standing.access) || (by_pattern && granted != path)) return {};
     if (only_reads(operation)) return {"--read", granted};
@@ -139,14 +140,15 @@ std::string name_rule(Verdict verdict, const Standing& standing) {
   return standing.pin != nullptr ? "held in place by " + cite(*standing.pin) : "on the way to a path that has a rule";
 }
 
-Denial describe(Operation operation, const std::string& path, const Standing& standing, const FilePolicy& policy) {
+Denial describe(Operation operation, const std::string& path, const Standing& standing, const FilePolicy& policy,
+                int host_root) {
   const Verdict verdict = decide(operation, standing);
   const bool in_git = standing.git != GitPart::outside || base_name(path) == ".git";
   return {
       .operation = only_reads(operation) ? "read" : "write",
       .target = path,
       .rule = name_rule(verdict, standing),
-      .allow_with = flags_that_allow(operation, path, standing, policy),
+      .allow_with = flags_that_allow(operation, path, standing, policy, host_root),
       .notable = verdict == Verdict::is_protected && !in_git && is_within(path, policy.workspace),
       .sensitive = (!only_reads(operation) && has_guarded_name(path, policy)) || in_git ||
                    standing.protection != nullptr || standing.is(PathKind::credential) || standing.is(PathKind::own),

@@ -46,8 +46,9 @@ struct Denial {
 // The rule behind a verdict, allowed or not.
 std::string name_rule(Verdict verdict, const Standing& standing);
 
-// Looks at the disk for the nearest existing parent.
-Denial describe(Operation operation, const std::string& path, const Standing& standing, const FilePolicy& policy);
+// Looks at the disk for the nearest existing parent, and under `host_root` for what a mount namespace leaves out.
+Denial describe(Operation operation, const std::string& path, const Standing& standing, const FilePolicy& policy,
+                int host_root = -1);
 
 // A rule's path and pattern as one text.
 std::string spelling(const FileRule& rule);

@@ -172,7 +172,7 @@ Errno FileGuard::report(Operation operation, const std::string& path, const Stan
   if (operation != Operation::remove && contains(split(path, '/'), "__pycache__") && !policy_.mechanisms.trace) {
     return Errno{EACCES};
   }
-  Denial denial = describe(operation, path, standing, policy_.files);
+  Denial denial = describe(operation, path, standing, policy_.files, around_.host_root.get());
   if (decide(operation, standing) == Verdict::allowed) denial.rule = "it belongs to a process outside the sandbox";
   return refuse(std::move(denial));
 }

@@ -41,6 +41,14 @@ def test_the_suggested_flag_works_in_a_shell(box, target):
     assert (box.workspace / target).exists()
 
 
+def test_the_suggestion_is_no_wider_for_a_path_that_the_mounts_leave_out(box):
+    text = f"cat {box.outside}/file || mkdir {box.outside}/folder/new"
+    _, report = run_with_report(box, text, "-p", "strict", "--trace")
+    suggestions = {denial["target"]: denial["allow_with"] for denial in report["denials"]}
+    assert suggestions[f"{box.outside}/file"] == f"--read {box.outside}/file"
+    assert suggestions[f"{box.outside}/folder/new"] == f"--write {box.outside}/folder"
+
+
 def test_denials_are_shown_once_each_and_ten_at_most(box):
     text = "for n in 1 1 1 $(seq 30); do mkdir $OUTSIDE/$n || true; done; exit 1"
     result, report = run_with_report(box, text)

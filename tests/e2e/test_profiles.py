@@ -124,7 +124,7 @@ def test_learning_names_a_refused_domain(box):
     assert '\n  "learned.test",' in learned.stdout
 
 
-@pytest.mark.host("plain", "no-userns")
+@pytest.mark.host("plain", "no-userns", "no-landlock")
 def test_learning_under_strict_finds_what_must_be_read(box):
     learned = box.sbx("learn", "-p", "strict", "--", "cat", box.outside / "file").expect(0)
     assert box.run("cat", box.outside / "file", flags=box.profile(learned.stdout)).expect(0).stdout == "outside\n"
