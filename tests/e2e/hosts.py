@@ -5,6 +5,8 @@ import functools
 import subprocess
 from dataclasses import dataclass
 
+import pytest
+
 # For each kind of host: whether it leaves Landlock, and whether it leaves working namespaces. See helpers/as_host.cpp.
 KINDS = {
     "plain": (True, True),
@@ -22,6 +24,9 @@ KINDS = {
 def landlock_abi():
     create_ruleset, ask_for_version = 444, 1
     return max(0, ctypes.CDLL(None).syscall(create_ruleset, None, ctypes.c_size_t(0), ask_for_version))
+
+
+needs_landlock = pytest.mark.skipif(not landlock_abi(), reason="needs Landlock")
 
 
 @functools.cache

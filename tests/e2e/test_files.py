@@ -175,19 +175,24 @@ def test_new_terminals_work_and_others_cannot_be_opened(box):
     assert box.run("script", "-qec", "echo hi > /dev/tty; echo ho > $(tty)", "/dev/null").stdout.split() == ["hi", "ho"]
 
 
-@pytest.mark.backend("namespace")
-def test_a_new_terminal_opened_by_name_becomes_the_controlling_one(box):
+@pytest.mark.host("plain", "no-userns", "no-landlock")
+def test_a_new_terminal_becomes_the_controlling_one(box):
+    """Opening it is enough only where the open can safely be left to the caller."""
     code = """
+        import termios
         master, slave = os.openpty()
         if os.fork() == 0:
             os.setsid()
             os.open(os.ttyname(slave), os.O_RDWR | int(args[0]))
             print(error_of(os.tcgetpgrp, slave))
+            fcntl.ioctl(slave, termios.TIOCSCTTY, 0)
+            print(error_of(os.tcgetpgrp, slave))
         else:
             os.wait()
     """
-    assert box.py(code, 0).stdout == "None\n"
-    assert box.py(code, os.O_NOCTTY).stdout == "ENOTTY\n"
+    by_opening = "None" if box.host.backend == "namespace" and box.host.abi else "ENOTTY"
+    assert box.py(code, 0).stdout.split() == [by_opening, "None"]
+    assert box.py(code, os.O_NOCTTY).stdout.split() == ["ENOTTY", "None"]
 
 
 def test_shared_memory_works_leaves_nothing_and_spares_what_others_made(box):

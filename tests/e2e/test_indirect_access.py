@@ -11,6 +11,7 @@ import socket
 import pytest
 
 from harness import python
+from hosts import needs_landlock
 from terminal import Terminal
 
 
@@ -21,7 +22,7 @@ def run_in_new(box, namespace, *command):
 
 
 @pytest.mark.host("plain")
-@pytest.mark.parametrize("backend", ["landlock", "namespace"])
+@pytest.mark.parametrize("backend", [pytest.param("landlock", marks=needs_landlock), "namespace"])
 def test_a_bind_mount_opens_no_hidden_path(box, backend):
     box.prepare("cd $OUTSIDE; mkdir -p real/hidden alias; echo kept | tee real/hidden/key > real/open")
     script = f"""cd $OUTSIDE; mount --bind real alias
@@ -32,7 +33,7 @@ def test_a_bind_mount_opens_no_hidden_path(box, backend):
 
 
 @pytest.mark.host("plain")
-@pytest.mark.parametrize("backend", ["landlock", "namespace"])
+@pytest.mark.parametrize("backend", [pytest.param("landlock", marks=needs_landlock), "namespace"])
 def test_a_bind_mount_of_a_part_opens_no_hidden_path(box, backend):
     box.prepare("cd $OUTSIDE; mkdir -p real/part alias; echo kept > real/part/key")
     script = f"""cd $OUTSIDE; mount --bind real/part alias
@@ -183,6 +184,7 @@ def test_the_command_cannot_use_up_the_supervisor_s_descriptors(box):
     assert 0 < count < 100 - 20 and error == errno.ENFILE
 
 
+@needs_landlock
 @pytest.mark.host("plain")
 def test_the_resolver_s_port_is_never_the_sandbox_s_own(box):
     """A container engine redirects it, so what is sent there may leave although the sandbox listens."""
