@@ -1,6 +1,7 @@
 #include "shell/restart.h"
 
 #include <algorithm>
+#include <thread>
 
 #include "base/failure.h"
 #include "base/files.h"
@@ -60,15 +61,27 @@ bool is_start_up_file(const std::string& link, const Environment& environment) {
   return std::ranges::any_of(files, [&](const std::string& file) { return lead_to_one_file(link, file); });
 }
 
+bool has_threads(pid_t process) {
+  return list_directory(AT_FDCWD, process_path(process, "task")).value_or({}).size() > 1;
+}
+
 void require_first_command(pid_t shell, const Invocation& invocation, const Environment& environment) {
-  const Strings files = files_being_read(shell);
+  const auto is_sourced = [&](const Strings& open) {
+    return !open.empty() && !is_start_up_file(open.back(), environment) &&
+           !lead_to_one_file(open.back(), invocation.script.value_or(""));
+  };
+  Strings files = files_being_read(shell);
+  // Another of fish's threads may have its history open for a moment. A sourced file stays open.
+  for (int looks = 0; looks < 200 && is_sourced(files) && has_threads(shell); ++looks) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+    files = files_being_read(shell);
+  }
   if (files.empty() && invocation.reads_stdin()) {
     if (::isatty(STDIN_FILENO) == 0) refuse("it may have read further commands from its input already");
     return;
   }
-  if (!files.empty() && !is_start_up_file(files.back(), environment) &&
-      !lead_to_one_file(files.back(), invocation.script.value_or(""))) {
-    refuse("the line is in a file that another one has sourced");
+  if (is_sourced(files)) {
+    refuse("another file has sourced " + shell_quote(read_link(AT_FDCWD, files.back()).value_or("the line")));
   }
   const std::string text =
       files.empty() ? invocation.text.value_or("") : read_file(AT_FDCWD, files.back(), 64 << 20).value_or({});

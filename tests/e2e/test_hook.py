@@ -345,6 +345,15 @@ def test_fish_does_not_keep_trying_to_save_its_history(box):
         assert "fish_history" not in terminal.expect("done")
 
 
+@pytest.mark.once
+def test_the_history_that_fish_is_saving_is_not_taken_for_a_sourced_file(box):
+    box.prepare("mkdir -p ~/.local/share/fish/generated_completions")
+    slow_disk = ["strace", "-fo", "/dev/null", "--seccomp-bpf", "--trace=flock", "--inject=flock:delay_enter=100ms"]
+    with Terminal(box, *slow_disk, "fish") as terminal:
+        terminal.type(INIT + "\nexit 3\n")
+        assert terminal.status() == 3
+
+
 @in_place
 def test_a_denial_goes_above_the_line_being_typed(box, shell):
     def screen():
