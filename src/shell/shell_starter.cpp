@@ -1,6 +1,7 @@
 #include "shell/shell_starter.h"
 
 #include <sched.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 
 #include "base/allowance.h"
@@ -26,8 +27,11 @@ Fd in_memory(std::string_view bytes) {
   return std::move(*file);
 }
 
+// A shell that has gone has left its reason in the channel, where the monitor will find it.
 void hand_over(const WaitingShell& shell, Item item, int descriptor, std::string_view body = {}) {
-  if (descriptor >= 0 && !shell.child.channel.send(item, body, {descriptor})) throw Failure("the shell has gone");
+  errno = EMSGSIZE;
+  if (descriptor < 0 || shell.child.channel.send(item, body, {descriptor})) return;
+  if (errno != EPIPE && errno != ECONNRESET) check(-1, "hand the sandbox to the shell");
 }
 
 // The user namespace comes first, since it gives the right to enter the others.
@@ -62,7 +66,8 @@ class Equipment {
     fill(inner_, command_ruleset(start_.plan, start_.policy, start_.host, Grants::on_own_mounts));
   }
 
-  void prepare_from_outside(const Monitor& monitor) {
+  // Returns the parcel.
+  Fd prepare_from_outside(const Monitor& monitor) {
     const Policy& policy = start_.policy;
     const Plan& plan = start_.plan;
     if (plan.supervised) shared_folder_ = join_shared_folder(policy);
@@ -73,31 +78,33 @@ class Equipment {
     }
     Environment inside = shell_.additions;
     inside.merge(monitor.environment_for(plan.backend()));
-    parcel_ = in_memory(
+    return in_memory(
         pack_parcel({plan, policy.places.start, shell_.variables, inside, masked_names(policy.network), shell_.execs}));
   }
 
-  // This takes longest, so it runs while another process does its part.
-  void grant_host_files(pid_t beside) {
-    if (!inner_ || std::exchange(has_host_files_, true)) return;
-    step_aside(beside);
-    shim::add_grants(inner_.get(), command_ruleset(start_.plan, start_.policy, start_.host, Grants::on_host_files));
-  }
-
-  void deliver(const Monitor& monitor) {
-    const auto [done, shells_end] = Channel::make_pair();
+  // Once both are prepared. With this the shell starts the supervisor.
+  void send_to_shell(const Fd& parcel) const {
     hand_over(shell_, Item::outer_ruleset, outer_.get());
     hand_over(shell_, Item::inner_ruleset, inner_.get());
-    if (inner_) hand_over(shell_, Item::ruleset_done, shells_end.get());
-    hand_over(shell_, Item::parcel, parcel_.get());
+    if (inner_) hand_over(shell_, Item::ruleset_done, done_.second.get());
+    hand_over(shell_, Item::parcel, parcel.get());
+  }
+
+  void send_to_supervisor(const Monitor& monitor) const {
     const Surroundings around = surroundings_for(monitor, start_.plan);
     hand_over(shell_, Item::state, around.state.get());
     hand_over(shell_, Item::host_root, around.host_root.get());
     hand_over(shell_, Item::shared_folder, shared_folder_.get());
     hand_over(shell_, Item::policy, in_memory(wire::encode(start_.policy)).get(), wire::encode(around.work));
-    grant_host_files(shell_.child.pid);
-    done.send(0);
   }
+
+  // This takes longest, so it runs while other processes do their part.
+  void grant_host_files() const {
+    if (!inner_) return;
+    shim::add_grants(inner_.get(), command_ruleset(start_.plan, start_.policy, start_.host, Grants::on_host_files));
+  }
+
+  void declare_done() const { done_.first.send(0); }
 
  private:
   static void fill(const Fd& built, const Ruleset& ruleset) {
@@ -108,8 +115,8 @@ class Equipment {
 
   const WaitingShell& shell_;
   const Start& start_;
-  Fd outer_, inner_, shared_folder_, parcel_;
-  bool has_host_files_ = false;
+  Fd outer_, inner_, shared_folder_;
+  std::pair<Channel, Channel> done_ = Channel::make_pair();
 };
 
 void pass_namespaces(const WaitingShell& shell, int flags, const Channel& monitor) {
@@ -124,12 +131,16 @@ void pass_namespaces(const WaitingShell& shell, int flags, const Channel& monito
 }
 
 // A short-lived child makes the namespaces, and has the pipes for capped output. Descriptors keep both alive.
+// It sends the shell on its way itself, so that the supervisor starts while the monitor still fills the inner ruleset.
 std::optional<Obstacle> equip(const WaitingShell& shell, Monitor& monitor, const Start& start) {
   Equipment equipment(shell, start);
   if (start.plan.namespaces == 0 && !caps_output(start.policy)) {
     equipment.prepare_from_inside();
-    equipment.prepare_from_outside(monitor);
-    equipment.deliver(monitor);
+    equipment.send_to_shell(equipment.prepare_from_outside(monitor));
+    equipment.send_to_supervisor(monitor);
+    step_aside(shell.child.pid);
+    equipment.grant_host_files();
+    equipment.declare_done();
     return std::nullopt;
   }
   const auto work = [&](const Start& /*same*/, Surroundings around, const Channel& parent) {
@@ -139,6 +150,9 @@ std::optional<Obstacle> equip(const WaitingShell& shell, Monitor& monitor, const
         pass_namespaces(shell, start.plan.namespaces, parent);
       }
       equipment.prepare_from_inside();
+      const std::optional<Message> parcel = parent.receive();
+      if (!parcel) return;
+      equipment.send_to_shell(parcel->descriptors.at(0));
       parent.send(Note::finished);
     } catch (const std::exception& error) {
       parent.send(Note::failure, error.what());
@@ -147,12 +161,18 @@ std::optional<Obstacle> equip(const WaitingShell& shell, Monitor& monitor, const
   const std::variant<Child, Obstacle> forked = fork_inside(monitor, start, work);
   const Child* const child = std::get_if<Child>(&forked);
   if (child == nullptr) return std::get<Obstacle>(forked);
-  equipment.grant_host_files(child->pid);
-  equipment.prepare_from_outside(monitor);
+  step_aside(child->pid);
+  child->channel.send(0, {}, {equipment.prepare_from_outside(monitor).get()});
+  ::shutdown(child->channel.get(), SHUT_WR);  // or it would wait for ever for a parcel that could not be sent
+  equipment.grant_host_files();
   const std::optional<Message> note = child->channel.receive();
-  if (note && note->is(Note::finished)) equipment.deliver(monitor);
+  const bool is_ready = note && note->is(Note::finished);
+  if (is_ready) {
+    equipment.send_to_supervisor(monitor);
+    equipment.declare_done();
+  }
   ::waitpid(child->pid, nullptr, 0);
-  if (note && note->is(Note::finished)) return std::nullopt;
+  if (is_ready) return std::nullopt;
   if (note && note->is(Note::obstacle)) return wire::decode<Obstacle>(note->body);
   throw Failure(note ? note->body : "the process that prepares the sandbox died");
 }

@@ -139,6 +139,18 @@ def test_a_script_with_a_job_fails_closed(box, shell):
     assert "has jobs" in result.stderr and not escaped(box)
 
 
+@pytest.mark.backend("namespace")
+@in_place
+def test_a_shell_that_cannot_enter_its_directory_says_so(box, shell):
+    (box.home / ".ssh/inner").mkdir()
+    line = init(f"-C {box.workspace}")
+    # The shell gives up while the monitor is still sending to it, which is a race.
+    for _ in range(10):
+        result = box.call(shell, "-c", f"cd ~/.ssh/inner; {line}; echo ran").expect(125)
+        assert "cannot enter the current directory" in result.stderr and result.stdout == ""
+    assert box.call(shell, "-c", f"cd src; {line}; echo ran").expect().stdout == "ran\n"
+
+
 @in_place
 def test_a_finished_job_is_no_obstacle(box, shell):
     assert box.call(shell, "-c", f"true & wait; {INIT}; sbx status").expect().stdout == "confined\n"
