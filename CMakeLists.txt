@@ -40,6 +40,18 @@ function(sbx_static_program name source)
   install(TARGETS ${name} DESTINATION bin)
 endfunction()
 
+# sbx_order_code(NAME): puts the program's start-up code in one place, if the linker takes such a script.
+# `./dev order` writes the script from the map.
+include(CheckLinkerFlag)
+set(SBX_ORDER_SCRIPT ${PROJECT_SOURCE_DIR}/src/startup.ld)
+check_linker_flag(CXX "-T${SBX_ORDER_SCRIPT}" SBX_LINKER_ORDERS_CODE)
+function(sbx_order_code name)
+  if(SBX_LINKER_ORDERS_CODE)
+    target_link_options(${name} PRIVATE "-T${SBX_ORDER_SCRIPT}" "LINKER:-Map=${PROJECT_BINARY_DIR}/${name}.map")
+    set_property(TARGET ${name} APPEND PROPERTY LINK_DEPENDS ${SBX_ORDER_SCRIPT})
+  endif()
+endfunction()
+
 add_subdirectory(src/base)
 add_subdirectory(src/policy)
 add_subdirectory(src/host)

@@ -6,3 +6,4 @@ find_package(nlohmann_json REQUIRED)
 target_link_libraries(sbx_cli PUBLIC sbx_launch PRIVATE nlohmann_json::nlohmann_json)
 
 sbx_static_program(sbx main.cpp sbx_cli)
+sbx_order_code(sbx)
