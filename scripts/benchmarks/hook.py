@@ -37,7 +37,7 @@ def hooked_work(bench: Bench) -> None:
         ours = hooked(bench, text)
         timings = bench.compare(title, {NATIVE: Command(["bash", "-c", text])} | ours, rounds=11)
         for name in ours:
-            bench.report.target(f"{title} ({name})", timings[name].median / timings[NATIVE].median, 1.15)
+            bench.report.target(f"{title} ({name})", timings[name].against(timings[NATIVE]), 1.15)
 
 
 MEASURES = {"hook": hook, "hooked-work": hooked_work}

@@ -27,7 +27,7 @@ def loopback(bench: Bench) -> None:
     timings = bench.compare(title, commands, rounds=15)
     for name in SUPERVISED:
         if name in timings:
-            bench.report.target(f"{title} ({name})", timings[name].median / timings[NATIVE].median, 1.05)
+            bench.report.target(f"{title} ({name})", timings[name].against(timings[NATIVE]), 1.05)
 
 
 MEASURES = {"loopback": loopback}

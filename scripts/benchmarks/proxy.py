@@ -73,7 +73,7 @@ def tunnel(bench: Bench) -> None:
         ours = under_sbx(bench, ["--allow-domain", f"127.0.0.1:{port}"], *argv)
         timings = bench.compare(title, {NATIVE: Command(argv)} | ours, rounds=15)
     for name in ours:
-        bench.report.target(f"{title} ({name})", timings[name].median / timings[NATIVE].median, 1.5)
+        bench.report.target(f"{title} ({name})", timings[name].against(timings[NATIVE]), 1.5)
 
 
 def watch_connections(bench: Bench, kind: str, port: int, flags: list[str], tls: str) -> None:

@@ -18,6 +18,10 @@ class Timing:
         low, _, high = statistics.quantiles(self.samples, method="inclusive")
         return low, high
 
+    def against(self, baseline: "Timing") -> float:
+        """The median of each round's ratio, in which a slow drift in the machine's speed cancels."""
+        return statistics.median(ours / theirs for ours, theirs in zip(self.samples, baseline.samples, strict=True))
+
 
 @dataclass(frozen=True)
 class Target:
@@ -49,7 +53,7 @@ def print_timings(title: str, timings: dict[str, Timing]) -> None:
     baseline, first = next(iter(timings.items()))
     print_table(f"{title} ({len(first.samples)} rounds)", ["", "Median, ms", "Middle half, ms", f"Against {baseline}"],
                 ([name, figure(timing.median), " to ".join(map(figure, timing.middle_half)),
-                  f"{timing.median / first.median:.2f}×"] for name, timing in timings.items()))
+                  f"{timing.against(first):.2f}×"] for name, timing in timings.items()))
 
 
 @dataclass

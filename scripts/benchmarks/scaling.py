@@ -14,7 +14,7 @@ def compare_pair(bench: Bench, title: str, pair: Pair, must: float, rounds: int,
     timings = bench.compare(title, commands, rounds, reset)
     for name in pair[small]:
         if name != NATIVE:
-            ratio = timings[f"{name}, {large}"].median / timings[f"{name}, {small}"].median
+            ratio = timings[f"{name}, {large}"].against(timings[f"{name}, {small}"])
             bench.report.target(f"{title}: {large} against {small} ({name})", ratio, must)
 
 

@@ -30,7 +30,7 @@ def log(bench: Bench) -> None:
     (states["no log"] / "sbx/log.jsonl").mkdir(parents=True, exist_ok=True)
     timings = bench.compare(f"Running `true` ({name})", {
         label: Command(logged.argv, {"XDG_STATE_HOME": str(state)}) for label, state in states.items()}, rounds=1000)
-    ratio = timings["log"].median / timings["no log"].median
+    ratio = timings["log"].against(timings["no log"])
     bench.report.target("Start-up with the log, against without", ratio, 1.05)
 
 

@@ -5,10 +5,9 @@ import os
 from dataclasses import dataclass
 
 from benchmarks.bench import Bench, Command, make_tree
-from benchmarks.sandboxes import (FLOOR, FLOOR_PROGRAM, LANDLOCK, NATIVE, SUPERVISED, UNSUPERVISED, UNSUPERVISED_FLOOR,
-                                  available, under_each, under_sbx)
+from benchmarks.sandboxes import (CODEX, FLOOR, FLOOR_PROGRAM, LANDLOCK, NATIVE, RUNTIME, SUPERVISED, UNSUPERVISED,
+                                  UNSUPERVISED_FLOOR, available, under_each, under_sbx)
 
-ROUNDS = 5
 SEARCH = "grep -r 'no such words' tree; test $? = 1"
 
 
@@ -19,10 +18,12 @@ class Work:
     must: float
     aim: float
     reset: str = ""
+    rounds: int = 5
 
     def measure(self, bench: Bench, commands: dict[str, Command] | None = None) -> None:
-        timings = bench.compare(self.title, commands or under_each(bench, "sh", "-c", self.text), ROUNDS, self.reset)
-        ratios = {name: timing.median / timings[NATIVE].median for name, timing in timings.items()}
+        commands = commands or under_each(bench, "sh", "-c", self.text)
+        timings = bench.compare(self.title, commands, self.rounds, self.reset)
+        ratios = {name: timing.against(timings[NATIVE]) for name, timing in timings.items()}
         for name, ratio in ratios.items():
             if name in SUPERVISED:
                 bench.report.target(f"{self.title} ({name})", ratio, self.must, self.aim, floor=ratios.get(FLOOR))
@@ -87,7 +88,7 @@ def grep(bench: Bench) -> None:
 def compiling(bench: Bench) -> None:
     """compiling C++, with one job and with one for each core"""
     cores = os.cpu_count() or 1
-    units = [f"unit{index}" for index in range(bench.sized(max(6, 2 * cores)))]
+    units = [f"unit{index}" for index in range(cores)]
     for unit in units:
         (bench.workspace / f"{unit}.cpp").write_text(
             "#include <map>\n#include <string>\n"
@@ -96,9 +97,13 @@ def compiling(bench: Bench) -> None:
     # The compiler's temporary files stay in the workspace, because bubblewrap's /tmp is read-only.
     (bench.workspace / "Makefile").write_text(
         "export TMPDIR = $(CURDIR)\nCXXFLAGS = -O2\n"
-        f"program: main.o {' '.join(unit + '.o' for unit in units)}\n\t$(CXX) -o $@ $^\n")
+        "program: main.o $(UNITS:=.o)\n\t$(CXX) -o $@ $^\n")
+    # Only many short rounds can tell 5% from the drift. In those, the slow peers would show their start-up alone.
+    sandboxes = tuple(name for name in available(bench) if name not in (CODEX, RUNTIME))
     for title, jobs in (("Compile", 1), (f"Compile with make -j{cores}", cores)):
-        Work(title, f"make -j{jobs}", 1.05, 1.01, reset="rm -f program ./*.o").measure(bench)
+        text = f"make -j{jobs} UNITS='{' '.join(units[:jobs])}'"
+        work = Work(title, text, 1.05, 1.01, reset="rm -f program ./*.o", rounds=40)
+        work.measure(bench, under_each(bench, "sh", "-c", text, only=sandboxes))
 
 
 MEASURES = {"unpack": unpack, "npm": npm, "checkout": checkout, "grep": grep, "compile": compiling}
