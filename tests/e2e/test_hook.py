@@ -67,6 +67,15 @@ def test_the_pid_stays_true(box, shell):
     assert own == parent
 
 
+@every_shell
+def test_the_shell_keeps_its_processors(box, shell):
+    look = "grep Cpus_allowed_list /proc/self/status"
+    usable = sorted(os.sched_getaffinity(0))
+    for some in (usable, usable[:1], usable[-2:]):
+        pinned = ["taskset", "-c", ",".join(map(str, some)), shell, "-c"]
+        assert box.call(*pinned, f"{INIT}\n{look}").expect().stdout == box.call(*pinned, look).expect().stdout
+
+
 @in_place
 def test_a_subshell_is_confined_alone(box, shell):
     text = f'pid=$$; ({INIT}; test $$ = $pid && sbx status); sbx status'
