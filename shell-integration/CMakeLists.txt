@@ -21,6 +21,10 @@ foreach(shell bash zsh)
   install(FILES hook.${shell} DESTINATION ${SBX_HELPER_DIR})
 endforeach()
 
+# zsh adds the ending itself, and conda-forge's build of 5.9 adds this one.
+file(CREATE_LINK sbx_zsh.so ${built}/sbx_zsh.bundle SYMBOLIC)
+install(FILES ${built}/sbx_zsh.bundle DESTINATION ${SBX_HELPER_DIR})
+
 configure_file(launch/bash-env.bash ${built}/launch/bash-env COPYONLY)
 configure_file(launch/zshenv.zsh ${built}/launch/.zshenv COPYONLY)
 # Each wrapper has a folder to itself, so that only the shells which a machine has appear on PATH.

@@ -202,6 +202,13 @@ def test_a_damaged_installation_ends_the_shell(box, shell, damage):
     assert "sbx: " in hooked(box, "touch $OUTSIDE/new", shell, env=env).expect(125).stderr and not escaped(box)
 
 
+@pytest.mark.once
+def test_a_zsh_whose_modules_have_another_ending_finds_the_same_one(box):
+    moved = box.top / "moved"
+    subprocess.run(["cp", "-a", box.prefix, moved], check=True)
+    assert (moved / "lib/sbx/sbx_zsh.bundle").samefile(moved / "lib/sbx/sbx_zsh.so")
+
+
 @pytest.mark.host("bare")
 @every_shell
 def test_a_host_that_confines_nothing_ends_the_shell(box, shell):
