@@ -13,7 +13,7 @@
 #include <tuple>
 
 #include "base/inquiry.h"
-#include "shell-integration/placement.h"
+#include "base/placement.h"
 #include "shim/confine.h"
 
 namespace sbx::hook {
@@ -177,7 +177,7 @@ void InPlace::leave_supervisor_behind(int program) {
   if (child < 0) fail("fork the shell");
   if (child > 0) {
     // The shell loads its filter while the supervisor starts.
-    if (!start_elsewhere(child)) fail("give the shell its processors back");
+    if (!move_elsewhere(child)) fail("give the shell its processors back");
     const std::array<char*, 1> no_variables{};
     if (::dup2(monitor_, monitor_channel) >= 0 && ::dup2(ends[0], shell_channel) >= 0) {
       become(program, supervisor_word, child, {}, no_variables.data());

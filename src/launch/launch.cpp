@@ -9,6 +9,7 @@
 #include "approval/consent.h"
 #include "base/files.h"
 #include "base/inquiry.h"
+#include "base/placement.h"
 #include "base/processes.h"
 #include "launch/monitor.h"
 #include "launch/namespaces.h"
@@ -38,13 +39,8 @@ Plan try_plans(Monitor& monitor, const Policy& policy, Host& host, const Strings
 }  // namespace
 
 void step_aside(pid_t other) {
-  cpu_set_t allowed;
-  const int here = ::sched_getcpu();
-  if (here < 0 || process_info(other).value_or(ProcessInfo{}).processor != here) return;
-  if (::sched_getaffinity(0, sizeof allowed, &allowed) < 0) return;
-  cpu_set_t others = allowed;
-  CPU_CLR(here, &others);
-  if (::sched_setaffinity(0, sizeof others, &others) == 0) ::sched_setaffinity(0, sizeof allowed, &allowed);
+  if (process_info(other).value_or(ProcessInfo{}).processor != ::sched_getcpu()) return;
+  std::ignore = move_elsewhere(0);  // the command may have started, so it is too late to refuse
 }
 
 Surroundings surroundings_for(const Monitor& monitor, const Plan& plan) {
