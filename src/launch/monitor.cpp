@@ -104,7 +104,9 @@ void Monitor::ask_about(const std::string& domain, const std::function<void(bool
 void Monitor::take_note(Message& note) {
   switch (static_cast<Note>(note.kind)) {
     case Note::obstacle: obstacle_ = wire::decode<Obstacle>(note.body); return;
-    case Note::failure: failure_ = note.body; return;
+    case Note::failure:
+      if (failure_.empty()) failure_ = note.body;  // a later one only follows from it
+      return;
     case Note::finished: ending_ = wire::decode<Ending>(note.body); return;
     case Note::stopped:
       if (approvals_.may_have_stopped_sandbox()) return;
