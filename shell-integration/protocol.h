@@ -30,6 +30,7 @@ enum class Item : uint8_t {
   state,
   host_root,
   shared_folder,
+  new_folders,
   policy,
 };
 

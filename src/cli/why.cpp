@@ -46,7 +46,7 @@ Answer about_file(const Policy& policy, bool writes, const std::string& target) 
   if (std::optional<Answer> answer = about_process_entry(policy, operation, place)) return *answer;
 
   const FileTree tree(policy.files);
-  const Standing standing = tree.standing(place.path, PathDisk(policy.places.state));
+  const Standing standing = tree.standing(place.path, PathDisk(policy.places.state), operation);
   const Verdict verdict = decide(operation, standing);
   if (verdict != Verdict::allowed) {
     const Denial denial = describe(operation, place.path, standing, policy.files);

@@ -60,6 +60,7 @@ std::optional<Obstacle> Monitor::watch(pid_t keeper, Channel channel) {
     output_.finish();
     throw Failure(failure_.empty() ? "the supervisor died, so the command was ended" : failure_);
   }
+  sweep_repository_records(policy_.places);
   record(*ending_);
   return std::nullopt;
 }
@@ -112,13 +113,10 @@ void Monitor::take_note(Message& note) {
       if (approvals_.may_have_stopped_sandbox()) return;
       return signals_.stop_too(wire::decode<int>(note.body), channel_);
     case Note::denial: return deny(wire::decode<Denial>(note.body));
-    case Note::repository_made: return record_repository(policy_.places, note.body);
-    case Note::repository_removed: return forget_repository(policy_.places, note.body);
-    case Note::repository_left: {
-      const auto repository = wire::decode<OwnRepository>(note.body);
-      if (repository.is_new) outcome_.created_repositories.emplace_back(parent_path(repository.dot_git));
-      return warn_if_it_runs_programs(policy_, repository.dot_git);
-    }
+    case Note::repository_made: return record_repository(policy_.places, wire::decode<RepositoryRecord>(note.body));
+    case Note::repository_moved:
+      return update_repository_record(policy_.places, wire::decode<RepositoryRecord>(note.body));
+    case Note::repository_left: outcome_.created_repositories.emplace_back(parent_path(note.body)); return;
     case Note::proxy_connection:
       if (proxy_) proxy_->serve(std::move(note.descriptors.at(0)), wire::decode<uint16_t>(note.body));
       return;

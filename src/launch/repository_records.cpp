@@ -1,32 +1,58 @@
 #include "launch/repository_records.h"
 
+#include <algorithm>
+
 #include "base/files.h"
 #include "base/path.h"
 #include "policy/disk.h"
-#include "policy/git_vetting.h"
 
 namespace sbx {
+namespace {
 
-void record_repository(const Places& places, const std::string& identity) {
-  const std::string folder = child_path(places.state, repository_records);
-  if (places.state.empty() || !make_directories(folder)) return;
-  std::ignore = open_at(AT_FDCWD, child_path(folder, identity), O_WRONLY | O_CREAT | O_EXCL, S_IRUSR);
+// Empty if there can be no such record.
+std::string record_path(const Places& places, const std::string& identity) {
+  if (places.state.empty() || identity.empty() || identity.front() == '.' ||
+      identity.find_first_not_of("0123456789.-") != std::string::npos) {
+    return {};
+  }
+  return child_path(child_path(places.state, repository_records), identity);
 }
 
-void forget_repository(const Places& places, const std::string& identity) {
-  if (!places.state.empty()) ::unlink(child_path(child_path(places.state, repository_records), identity).c_str());
+}  // namespace
+
+void record_repository(const Places& places, const RepositoryRecord& record) {
+  const std::string path = record_path(places, record.identity);
+  if (path.empty() || !make_directories(std::string(parent_path(path)))) return;
+  const std::string draft = path + '.' + random_hex(8);
+  if (::symlink(record.path.c_str(), draft.c_str()) == 0) std::ignore = ::rename(draft.c_str(), path.c_str());
+}
+
+void update_repository_record(const Places& places, const RepositoryRecord& record) {
+  if (stat_at(AT_FDCWD, record_path(places, record.identity))) record_repository(places, record);
 }
 
 void disown_workspace(const Policy& policy) {
-  const Result<std::string> identity = birth_identity(AT_FDCWD, child_path(policy.files.workspace, ".git"));
-  if (identity) forget_repository(policy.places, *identity);
+  for (const std::string& path : {policy.files.workspace, child_path(policy.files.workspace, ".git")}) {
+    ::unlink(record_path(policy.places, birth_identity(AT_FDCWD, path).value_or({})).c_str());
+  }
 }
 
-void warn_if_it_runs_programs(const Policy& policy, const std::string& dot_git) {
-  if (!is_within(dot_git, policy.files.workspace)) return;
-  if (const std::optional<std::string> program = program_in_repository(dot_git)) {
-    say("warning: the sandbox left " + *program + " in " + shell_quote(dot_git) +
-        ", which git would run outside the sandbox");
+void sweep_repository_records(const Places& places) {
+  if (places.state.empty()) return;
+  const std::string folder = child_path(places.state, repository_records);
+  std::vector<DirectoryEntry> records = list_directory(AT_FDCWD, folder).value_or({});
+  if (records.empty()) return;
+  std::ranges::rotate(records, records.begin() + ::getpid() % std::ssize(records));  // each run starts elsewhere
+  int looks_left = 32;
+  for (const DirectoryEntry& record : records) {
+    const std::string file = child_path(folder, record.name);
+    const Result<std::string> path = read_link(AT_FDCWD, file);
+    const Result<std::string> found = path ? birth_identity(AT_FDCWD, *path) : Errno{EINVAL};
+    if (found ? !record.name.starts_with(*found) : found.failed_with(ENOENT) || found.failed_with(ENOTDIR)) {
+      ::unlink(file.c_str());
+    } else if (path && --looks_left == 0) {
+      return;
+    }
   }
 }
 

@@ -7,12 +7,15 @@
 namespace sbx {
 namespace {
 
-bool only_reads(Operation operation) { return operation == Operation::read || operation == Operation::list; }
-
 bool git_allows(Operation operation, GitPart part) {
   switch (part) {
     case GitPart::outside: return true;
-    case GitPart::data: return operation != Operation::plant;
+    case GitPart::data:
+    case GitPart::reference: return operation != Operation::plant;
+    case GitPart::object: return operation == Operation::touch;  // git does that in place of writing it again
+    case GitPart::new_config:
+    case GitPart::dot_git:
+    case GitPart::mirror: return operation != Operation::plant && operation != Operation::rewrite;
     case GitPart::new_worktree: return operation == Operation::change || operation == Operation::remove;
     case GitPart::config:
     case GitPart::head: return operation == Operation::replace;
@@ -39,7 +42,7 @@ std::string path_to_grant(Operation operation, std::string path, int host_root) 
 bool has_guarded_name(std::string_view path, const FilePolicy& policy) {
   for (; path != "/"; path = parent_path(path)) {
     for (const std::string& name : policy.guarded_names) {
-      if (path.ends_with('/' + name)) return true;
+      if (path.ends_with(name) && path.substr(0, path.size() - name.size()).ends_with('/')) return true;
     }
   }
   return false;
@@ -56,7 +59,7 @@ bool would_win(const std::string& granted, const FileRule* rule) {
 
 bool commit_would_allow(Operation operation, const std::string& path, const Standing& standing,
                         const FilePolicy& policy) {
-  if (policy.git != GitMode::read_only) return false;
+  if (policy.git != GitMode::read_only || standing.in_new_repository) return false;
   if (path == child_path(policy.workspace, ".git")) return !stat_at(AT_FDCWD, path);
   const std::string_view git_directory = std::string_view(path).substr(0, standing.git_directory_size);
   return git_allows(operation, git_part(GitMode::commit, git_directory, path, PathDisk("")));
@@ -85,7 +88,11 @@ Strings flags_that_allow(Operation operation, const std::string& path, const Sta
     if (!rule->is_default()) return {};
     const bool is_relative = !rule->path.starts_with('/');
     std::string_view top = path;
-    while (is_relative && top != "/" && !top.ends_with("/" + rule->path)) top = parent_path(top);
+    const std::string ending = "*/" + spelling(*rule);
+    const auto ends_so = [&](std::string_view start) {
+      return matches_wildcard(base_name(ending), base_name(start)) && matches_wildcard(ending, start);
+    };
+    while (is_relative && top != "/" && !ends_so(top)) top = parent_path(top);
     flags.insert(flags.end(), {"--unprotect", is_relative ? std::string(top) : rule->path});
   }
   if (!git_allows(operation, standing.git)) {
@@ -102,7 +109,7 @@ Verdict decide(Operation operation, const Standing& standing) {
     return operation == Operation::list && is_device ? Verdict::allowed : Verdict::hidden;
   }
   if (only_reads(operation)) return Verdict::allowed;
-  if (standing.effect() == Effect::read || (is_device && operation != Operation::write)) return Verdict::read_only;
+  if (standing.effect() == Effect::read || (is_device && operation > Operation::write)) return Verdict::read_only;
   if (is_device) return Verdict::allowed;
   if (standing.protection != nullptr) return Verdict::is_protected;
   if (!git_allows(operation, standing.git)) return Verdict::git_data;
@@ -114,11 +121,12 @@ Verdict decide(Operation operation, const Standing& standing) {
 
 bool same_rules_beneath(const Standing& from, const Standing& to) {
   return from.beneath == to.beneath && from.git == GitPart::outside && to.git == GitPart::outside &&
-         from.is(PathKind::unguarded) == to.is(PathKind::unguarded);
+         from.is(PathKind::unguarded) == to.is(PathKind::unguarded) && (to.is_scratch || !from.is_scratch);
 }
 
 std::string spelling(const FileRule& rule) {
-  return rule.pattern.empty() ? rule.path : child_path(rule.path, join(rule.pattern, "/"));
+  if (rule.pattern.empty()) return rule.path;
+  return rule.path.empty() ? join(rule.pattern, "/") : child_path(rule.path, join(rule.pattern, "/"));
 }
 
 std::string name_rule(Verdict verdict, const Standing& standing) {
@@ -132,7 +140,9 @@ std::string name_rule(Verdict verdict, const Standing& standing) {
       return standing.access->path == "/" ? "outside the writable paths" : "read-only under " + cite(*standing.access);
     case Verdict::is_protected: return "protected by " + cite(*standing.protection);
     case Verdict::git_data:
-      return standing.git == GitPart::fixed || standing.git == GitPart::data
+      if (standing.in_new_repository) return "git would obey this outside the sandbox, even in a new repository";
+      if (standing.git == GitPart::object) return "a repository's history is protected";
+      return standing.git == GitPart::fixed || standing.git == GitPart::data || standing.git == GitPart::reference
                  ? "git's own files are protected"
                  : "git obeys this file, so only git's own harmless changes to it are let through";
     case Verdict::pinned: break;
@@ -150,8 +160,8 @@ Denial describe(Operation operation, const std::string& path, const Standing& st
       .rule = name_rule(verdict, standing),
       .allow_with = flags_that_allow(operation, path, standing, policy, host_root),
       .notable = verdict == Verdict::is_protected && !in_git && is_within(path, policy.workspace),
-      .sensitive = (!only_reads(operation) && has_guarded_name(path, policy)) || in_git ||
-                   standing.protection != nullptr || standing.is(PathKind::credential) || standing.is(PathKind::own),
+      .sensitive = in_git || standing.protection != nullptr || standing.is(PathKind::credential) ||
+                   standing.is(PathKind::own) || (!only_reads(operation) && has_guarded_name(path, policy)),
   };
 }
 

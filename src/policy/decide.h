@@ -7,16 +7,6 @@
 
 namespace sbx {
 
-enum class Operation : uint8_t {
-  read,
-  list,
-  write,    // open for writing, or make a plain file
-  change,   // size by name, mode, owner, times, attributes, a new hard link to it; or make a directory
-  remove,   // unlink it, or rename it away
-  replace,  // rename or hard-link something to this name
-  plant,    // make a symbolic link, FIFO or socket under this name
-};
-
 enum class Verdict : uint8_t {
   allowed,
   hidden,     // a none rule, or no rule at all

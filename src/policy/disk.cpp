@@ -9,6 +9,7 @@
 #include "base/files.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "policy/local_rules.h"
 
 namespace sbx {
 namespace {
@@ -76,6 +77,28 @@ bool directory_ignores_case(int base, const std::string& path) {
   return self->st_dev == parent->st_dev && !same_file(*self, *parent) && directory_ignores_case(directory->get(), "..");
 }
 
+bool RepositoryParts::add(std::string_view name) {
+  bool* const part = name == "head"        ? &head
+                     : name == "objects"   ? &objects
+                     : name == "refs"      ? &refs
+                     : name == "commondir" ? &common_directory
+                     : name == "worktrees" ? &worktrees
+                                           : nullptr;
+  if (part != nullptr) *part = true;
+  return part != nullptr;
+}
+
+RepositoryParts repository_parts(const Location& folder) {
+  const auto has = [&](std::string_view name, bool may_be_folder) {
+    const Result<struct stat> entry = stat_at(folder.base, folder.of(name));
+    return entry ? may_be_folder || !S_ISDIR(entry->st_mode) : !entry.failed_with(ENOENT) && !entry.failed_with(ENOTDIR);
+  };
+  RepositoryParts parts{.head = has("HEAD", false), .objects = has("objects", true), .refs = has("refs", true)};
+  parts.common_directory = has("commondir", false);
+  parts.worktrees = (parts.objects || parts.refs) && has("worktrees", true);  // else no one more part would do
+  return parts;
+}
+
 Ownership PathDisk::ownership(std::string_view directory, const std::string& name) const {
   const Result<std::string> identity = birth_identity(AT_FDCWD, child_path(directory, name));
   if (identity.failed_with(ENOENT) || identity.failed_with(ENOTDIR)) return Ownership::absent;
@@ -86,6 +109,19 @@ Ownership PathDisk::ownership(std::string_view directory, const std::string& nam
 
 bool PathDisk::ignores_case(std::string_view directory) const {
   return directory_ignores_case(AT_FDCWD, std::string(directory));
+}
+
+RepositoryParts PathDisk::parts(std::string_view directory, Intent /*intent*/) const {
+  return repository_parts({AT_FDCWD, std::string(directory)});
+}
+
+bool PathDisk::is_new(std::string_view directory) const {
+  return stat_at(AT_FDCWD, std::string(directory)).failed_with(ENOENT);
+}
+
+std::shared_ptr<const LocalRules> PathDisk::local_rules(std::string_view directory, FolderKind kind,
+                                                        const FilePolicy& policy) const {
+  return is_new(directory) ? nullptr : read_local_rules(directory, {AT_FDCWD, std::string(directory)}, kind, policy);
 }
 
 }  // namespace sbx

@@ -21,7 +21,29 @@ struct RuleNode {
   RuleNode* any_depth = nullptr;  // the `**` below this node
   bool repeats = false;           // this node is a `**`
   std::vector<const FileRule*> rules;
+
+  [[nodiscard]] bool has_children() const { return !literal.empty() || !wildcards.empty() || any_depth != nullptr; }
 };
+
+enum class Operation : uint8_t {
+  read,
+  list,
+  touch,    // give it the present time
+  write,    // open for writing, or make a plain file
+  rewrite,  // set its size by name, or make a new hard link to it
+  change,   // mode, owner, times, attributes; or make a directory
+  remove,   // unlink it, or rename it away
+  replace,  // rename or hard-link something to this name
+  plant,    // make a symbolic link, FIFO or socket under this name
+};
+
+inline bool only_reads(Operation operation) { return operation == Operation::read || operation == Operation::list; }
+
+// Nothing changes further down. A change costs time for each folder above it.
+constexpr size_t deepest_change = 256;
+
+// Starts the name of a file that a supervisor is about to install. No command can change one.
+constexpr std::string_view draft_prefix = ".sbx-draft-";
 
 // Everything that the rules say about one path.
 struct Standing {
@@ -35,9 +57,21 @@ struct Standing {
   bool names_repository = false;         // a `.git` that is absent or the sandbox's own
   std::vector<const RuleNode*> beneath;  // the rules that can still match further down
 
+  // These are found only for a change.
+  bool is_scratch = false;            // repositories and names beneath it are free, as in :cache and beneath :tmp
+  bool in_new_repository = false;     // `git` is its part in one
+  bool completes_repository = false;  // with this entry, git would take its folder for one
+  std::string original;               // for GitPart::mirror: the file that it may be a copy of, if any
+  std::vector<std::shared_ptr<const LocalRules>> local_rules;  // which the pointers above may lead into
+
   [[nodiscard]] Effect effect() const { return access == nullptr ? Effect::none : access->effect; }
   [[nodiscard]] bool is(PathKind kind) const { return access != nullptr && access->kind == kind; }
+  [[nodiscard]] bool is_in_writable_tree() const {
+    return effect() == Effect::write && !is(PathKind::device) && !is(PathKind::shared_memory);
+  }
 };
+
+bool outranks(const FileRule& rule, const FileRule& other);
 
 // A FilePolicy indexed for lookup. The policy must outlive it.
 class FileTree {
@@ -49,8 +83,9 @@ class FileTree {
   FileTree& operator=(FileTree&&) = delete;
   ~FileTree() = default;
 
-  // The path is absolute and has no link on the way.
-  [[nodiscard]] Standing standing(std::string_view path, const Disk& disk) const;
+  // The path is absolute and has no link on the way. For a change this also asks what the folders above it hold,
+  // so the result is good only for `operation` and for reading. Moving a directory to the path counts as `plant`.
+  [[nodiscard]] Standing standing(std::string_view path, const Disk& disk, Operation operation = Operation::read) const;
 
   // For each literal path that has any, the none, read or write rule that outranks the others on it.
   [[nodiscard]] std::vector<const FileRule*> leading_rules() const;
@@ -62,15 +97,14 @@ class FileTree {
   class Walk;
   RuleNode* descend(RuleNode* node, std::string_view names);
   void add(RuleNode* node, const FileRule& rule);
+  void add_name(RuleNode* node, std::string_view name);
 
   const FilePolicy& policy_;
   std::deque<RuleNode> nodes_;
   std::deque<FileRule> guarded_rules_;
   RuleNode root_;
-  RuleNode work_tree_;  // the guarded names, which apply below any existing work tree
-  FileRule everything_;
-  FileRule no_new_repository_;
-  FileRule no_short_name_;
+  RuleNode work_tree_;   // the guarded names, which apply below any existing work tree
+  RuleNode any_folder_;  // those of them that apply in any folder that was there before
 };
 
 }  // namespace sbx

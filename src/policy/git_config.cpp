@@ -115,8 +115,27 @@ class Parser {
   GitConfig config_;
 };
 
+std::string quoted(std::string_view text) {
+  std::string result = "\"";
+  for (const char letter : text) {
+    if (letter == '"' || letter == '\\' || letter == '\n') result += '\\';
+    result += letter == '\n' ? 'n' : letter;
+  }
+  return result + '"';
+}
+
 }  // namespace
 
 GitConfig parse_git_config(std::string_view text) { return Parser(text).parse(); }
+
+std::string as_config_text(const GitSetting& setting) {
+  const std::string_view key = setting.key;
+  const size_t first = key.find('.');
+  const size_t last = key.rfind('.');
+  std::string text = '[' + std::string(key.substr(0, first));
+  if (first != last) text += ' ' + quoted(key.substr(first + 1, last - first - 1));
+  text += "]\n\t" + std::string(key.substr(last + 1));
+  return text + (setting.value ? " = " + quoted(*setting.value) : "") + '\n';
+}
 
 }  // namespace sbx

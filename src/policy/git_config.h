@@ -20,4 +20,7 @@ struct GitConfig {
 
 GitConfig parse_git_config(std::string_view text);
 
+// The setting under a section header of its own.
+std::string as_config_text(const GitSetting& setting);
+
 }  // namespace sbx

@@ -5,10 +5,8 @@
 #include <set>
 #include <span>
 
-#include "base/files.h"
-#include "base/path.h"
 #include "policy/git_config.h"
-#include "policy/git_layout.h"
+#include "policy/git_keys.h"
 
 namespace sbx {
 namespace {
@@ -17,29 +15,6 @@ using Objection = std::optional<std::string>;
 using Words = std::span<const std::string_view>;
 
 // clang-format off
-// No value of these makes git run a program or look elsewhere.
-constexpr auto harmless_keys = std::to_array<std::string_view>({
-    "branch.*.rebase", "branch.*.description", "branch.*.gh-merge-base", "branch.*.vscode-merge-base",
-    "branch.autosetupmerge", "branch.autosetuprebase", "user.name", "user.email", "pull.rebase", "pull.ff",
-    "push.autosetupremote", "fetch.prune", "merge.conflictstyle", "rebase.autostash", "rebase.autosquash",
-    "rerere.enabled", "init.defaultbranch", "core.autocrlf", "core.filemode", "core.quotepath", "gc.auto", "color.ui",
-    "advice.*", "lfs.repositoryformatversion"});
-
-// A value that is no remote's name is taken for an address.
-constexpr auto remote_keys = std::to_array<std::string_view>({
-    "branch.*.remote", "branch.*.pushremote", "remote.pushdefault"});
-
-// These name a program, or further config or hooks that can.
-constexpr auto program_keys = std::to_array<std::string_view>({
-    "include.path", "includeif.*", "core.hookspath", "core.fsmonitor", "core.editor", "core.pager", "core.askpass",
-    "core.gitproxy", "pager.*", "sequence.editor", "credential*.helper", "diff.external", "diff.*.textconv",
-    "filter.*.clean", "filter.*.smudge", "filter.*.process", "merge.*.driver", "interactive.difffilter",
-    "gpg*.program", "remote.*.uploadpack", "remote.*.receivepack", "remote.*.vcs", "uploadpack.packobjectshook",
-    "gc.recentobjectshook", "protocol.allow", "protocol.ext.allow", "init.templatedir", "imap.tunnel",
-    "instaweb.httpd", "sendemail*.smtpserver", "difftool.*.path", "mergetool.*.path", "browser.*.path", "man.*.path",
-    "lfs.customtransfer.*.path", "lfs.extension.*", "pull.twohead", "pull.octopus", "branch.*.mergeoptions",
-    "*command", "*cmd"});
-
 constexpr auto rebase_commands = std::to_array<std::string_view>({
     "pick", "p", "revert", "edit", "e", "reword", "r", "fixup", "f", "squash", "s", "break", "b", "label", "l",
     "reset", "t", "merge", "m", "update-ref", "u", "noop", "drop", "d"});
@@ -95,7 +70,7 @@ std::set<std::string> known_remotes(const GitConfig& config) {
   std::set<std::string> remotes = {"."};
   for (const auto& [key, value] : config.settings) {
     if (!value || value->empty()) continue;
-    if (matches_any(remote_keys, key)) remotes.insert(*value);
+    if (names_remote(key)) remotes.insert(*value);
     if (matches_wildcard("remote.*.url", key)) {
       remotes.insert(key.substr(section.size(), key.rfind('.') - section.size()));
     }
@@ -109,9 +84,9 @@ Objection vet_config(std::string_view current, std::string_view proposed) {
   if (!before.exact || !after.exact) return "sbx cannot be sure how git reads it";
   const std::set<std::string> remotes = known_remotes(before);
   const auto is_harmless = [&](const GitSetting& setting) {
-    if (matches_any(remote_keys, setting.key)) return setting.value && remotes.contains(*setting.value);
+    if (names_remote(setting.key)) return setting.value && remotes.contains(*setting.value);
     if (matches_wildcard("branch.*.merge", setting.key)) return setting.value && !setting.value->starts_with('-');
-    return matches_any(harmless_keys, setting.key);
+    return is_preference(setting.key);
   };
   std::erase_if(before.settings, is_harmless);
   std::erase_if(after.settings, is_harmless);
@@ -171,39 +146,9 @@ Objection vet_apply_options(std::string_view text) {
   return std::nullopt;
 }
 
-bool runs_program(const GitSetting& setting) {
-  const std::string& key = setting.key;
-  const std::string value = setting.value.value_or("");
-  if (key.starts_with("alias.") || matches_wildcard("submodule.*.update", key)) {
-    // An alias that starts with an option can set any key, and some subcommands take a command line.
-    return value.starts_with('!') || value.starts_with('-') || value.find("-x") != std::string::npos ||
-           value.find("exec") != std::string::npos || value.find("foreach") != std::string::npos;
-  }
-  if (matches_wildcard("remote.*url", key)) return value.find("::") < value.find('/');
-  const bool is_switch = key == "core.fsmonitor" || key.starts_with("pager.");
-  if (is_switch && (value == "true" || value == "false")) return false;
-  return !value.empty() && matches_any(program_keys, key);
-}
-
-Objection program_in_config(const std::string& file) {
-  const Result<std::string> text = read_file(AT_FDCWD, file, largest_git_config);
-  if (text.failed_with(ENOENT) || text.failed_with(ENOTDIR)) return std::nullopt;
-  const GitConfig config = parse_git_config(text.value_or({}));
-  const auto setting = std::ranges::find_if(config.settings, runs_program);
-  if (setting != config.settings.end()) return "the config key " + setting->key;
-  if (!text || !config.exact) return "a config file that sbx cannot read";
-  return std::nullopt;
-}
-
-Objection program_in_hooks(const std::string& directory) {
-  if (read_link(AT_FDCWD, directory)) return "a link in place of the hooks folder";  // it may lead somewhere hidden
-  const Result<std::vector<DirectoryEntry>> hooks = list_directory(AT_FDCWD, directory);
-  if (hooks.failed_with(ENOENT) || hooks.failed_with(ENOTDIR)) return std::nullopt;
-  if (!hooks) return "a hooks folder that sbx cannot list";
-  for (const DirectoryEntry& hook : *hooks) {
-    if (!hook.name.ends_with(".sample")) return "the hook " + hook.name;
-  }
-  return std::nullopt;
+bool may_be_added(const GitSetting& setting, const WorkTreeCheck& accepts_work_tree) {
+  if (setting.key == "core.worktree") return setting.value && accepts_work_tree(*setting.value);
+  return suits_new_repository(setting);
 }
 
 }  // namespace
@@ -216,16 +161,32 @@ std::optional<std::string> vet_git_file(GitPart part, std::string_view current, 
     case GitPart::sequencer_options: return vet_sequencer_options(proposed);
     case GitPart::merge_strategy: return vet_strategy(proposed.substr(0, proposed.find_last_not_of('\n') + 1));
     case GitPart::apply_options: return vet_apply_options(proposed);
+    case GitPart::rerere_paths: return proposed.empty() ? Objection() : "it names files that git would copy";
+    case GitPart::common_directory: return proposed == common_directory_text ? Objection() : "it points elsewhere";
     default: return "sbx does not review this file";
   }
 }
 
-std::optional<std::string> program_in_repository(const std::string& dot_git) {
-  Resolver resolver;
-  const GitLayout layout = find_git_layout(resolver, dot_git);
-  if (Objection found = program_in_hooks(child_path(layout.common.path, "hooks"))) return found;
-  if (Objection found = program_in_config(child_path(layout.common.path, "config"))) return found;
-  return program_in_config(child_path(layout.directory.path, "config.worktree"));
+std::optional<std::string> vet_new_config(std::string_view current, std::string_view proposed,
+                                          const WorkTreeCheck& accepts_work_tree) {
+  const GitConfig after = parse_git_config(proposed);
+  if (!after.exact) return "sbx cannot be sure how git reads it";
+  std::set<std::pair<std::string, std::optional<std::string>>> known;
+  for (const auto& [key, value] : parse_git_config(current).settings) known.emplace(key, value);
+  for (const GitSetting& setting : after.settings) {
+    if (known.contains({setting.key, setting.value}) || may_be_added(setting, accepts_work_tree)) continue;
+    return "it sets the config key " + setting.key;
+  }
+  if (!std::ranges::all_of(new_lines(current, proposed), is_plain_line)) return "it has a line that git could misread";
+  return std::nullopt;
+}
+
+std::string harmless_part(std::string_view config, const WorkTreeCheck& accepts_work_tree) {
+  std::string text;
+  for (const GitSetting& setting : parse_git_config(config).settings) {
+    if (may_be_added(setting, accepts_work_tree)) text += as_config_text(setting);
+  }
+  return text;
 }
 
 }  // namespace sbx

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -9,12 +10,20 @@
 // Which texts in a git directory make git run a program or look elsewhere.
 namespace sbx {
 
+constexpr std::string_view common_directory_text = "../..\n";  // git writes nothing else there
+
 // Why `proposed` may not replace `current` as this part of a git directory; nothing if it may.
-// For config, head, rebase_steps, sequencer_options, merge_strategy and apply_options.
+// It refuses a part for which the text alone cannot tell.
 std::optional<std::string> vet_git_file(GitPart part, std::string_view current, std::string_view proposed);
 
-// What git would run in the repository whose `.git` (a directory or a pointer file) this is, such as
-// "the hook pre-commit" or "the config key core.fsmonitor"; nothing if it would run nothing.
-std::optional<std::string> program_in_repository(const std::string& dot_git);
+// Says whether core.worktree may have this value.
+using WorkTreeCheck = std::function<bool(const std::string&)>;
+
+// The same for GitPart::new_config, from which any setting may go.
+std::optional<std::string> vet_new_config(std::string_view current, std::string_view proposed,
+                                          const WorkTreeCheck& accepts_work_tree);
+
+// A config with only those of the settings that a new repository may have.
+std::string harmless_part(std::string_view config, const WorkTreeCheck& accepts_work_tree);
 
 }  // namespace sbx

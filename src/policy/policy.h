@@ -19,6 +19,7 @@ enum class Effect : uint8_t {
   protect,        // never changed, whatever is granted
   pin,            // a link on the way to a rule's path: it cannot be removed or replaced
   git_directory,  // an existing git directory under any name, which is never the sandbox's own
+  mirror,         // what git's config names in a work tree that a sandbox made; only among LocalRules
 };
 
 enum class PathKind : uint8_t {
@@ -51,14 +52,16 @@ struct FileRule {
 enum class GitMode : uint8_t { read_only, commit, write };
 
 struct FilePolicy {
-  std::string workspace;
+  std::string workspace, home;
   std::vector<FileRule> rules;  // a path under no rule is hidden
   Strings guarded_names;        // protected at the top of every existing work tree, such as ".claude/hooks"
+  Strings named_by_git;         // what the user's git config names in every work tree, such as ".githooks"
   Strings lifted;               // absolute paths at which a guarded name is not protected
   GitMode git = GitMode::read_only;
   bool new_repositories = true;  // false: only where nothing is guarded
+  bool template_has_hooks = false;  // the folder from which git fills a new repository
   bool unrestricted = false;     // no file rules at all
-  SBX_WIRE(workspace, rules, guarded_names, lifted, git, new_repositories, unrestricted)
+  SBX_WIRE(workspace, home, rules, guarded_names, named_by_git, lifted, git, new_repositories, template_has_hooks, unrestricted)
 };
 
 enum class Loopback : uint8_t { off, own, host };  // `own` is spelled "private"

@@ -2,7 +2,6 @@
 
 #include <vector>
 
-#include "base/files.h"
 #include "base/path.h"
 
 namespace sbx {
@@ -21,14 +20,21 @@ void push_names(std::vector<std::string_view>& pending, std::string_view path) {
 
 }  // namespace
 
+Location Resolver::locate(const std::string& path) const {
+  if (anchor_.empty() || !is_within(path, anchor_)) return {AT_FDCWD, path};
+  return {at_anchor_.base, at_anchor_.of(std::string_view(path).substr(anchor_.size()))};
+}
+
 const Resolver::Entry& Resolver::look_up(const std::string& path) {
   const auto [known, is_new] = entries_.try_emplace(path);
   Entry& entry = known->second;
   if (!is_new) return entry;
-  const Result<struct stat> info = stat_at(AT_FDCWD, path);
+  if (is_within(anchor_, path)) return entry = {.type = S_IFDIR};
+  const Location at = locate(path);
+  const Result<struct stat> info = stat_at(at.base, at.path);
   if (!info) return entry = {.error = info.error().code};
   if (!S_ISLNK(info->st_mode)) return entry = {.type = info->st_mode & S_IFMT};
-  const Result<std::string> target = read_link(AT_FDCWD, path);
+  const Result<std::string> target = read_link(at.base, at.path);
   return entry = target ? Entry{.type = S_IFLNK, .target = *target} : Entry{.error = target.error().code};
 }
 

@@ -6,9 +6,18 @@
 #include <string_view>
 #include <unordered_map>
 
+#include "base/files.h"
 #include "base/text.h"
 
 namespace sbx {
+
+// A way to a file for the calls that take a directory and a path.
+struct Location {
+  int base = AT_FDCWD;
+  std::string path;
+
+  [[nodiscard]] std::string of(std::string_view name) const { return path + '/' += name; }
+};
 
 // Where a path leads, and what it depends on to get there.
 struct Resolution {
@@ -26,9 +35,16 @@ struct Resolution {
 // Resolves paths as the kernel does, and goes on past missing names. It asks about each name only once.
 class Resolver {
  public:
+  Resolver() = default;
+  // Whatever lies in `directory` is reached through `location`, so it does not matter if the directory moves meanwhile.
+  Resolver(std::string directory, Location location) : anchor_(std::move(directory)), at_anchor_(std::move(location)) {}
+
   // `base` is absolute, and is ignored if `path` is too.
   Resolution resolve(std::string_view base, std::string_view path);
   Resolution resolve(std::string_view path) { return resolve("/", path); }
+
+  // For a path that has been resolved.
+  [[nodiscard]] Location locate(const std::string& path) const;
 
  private:
   struct Entry {
@@ -38,6 +54,8 @@ class Resolver {
   };
   const Entry& look_up(const std::string& path);
 
+  std::string anchor_;
+  Location at_anchor_;
   std::unordered_map<std::string, Entry> entries_;
 };
 

@@ -167,6 +167,18 @@ void add_caches(const UserFiles& user, const Environment& inherited, bool online
   }
 }
 
+// Packed objects are never removed under `commit`, so each automatic repack would add a copy of the whole history.
+void stop_automatic_repacking(const Environment& inherited, Environment& variables) {
+  const std::string given = value_of(inherited, "GIT_CONFIG_COUNT");
+  std::optional<int> count = given.empty() ? 0 : parse_number<int>(given);
+  if (!count) return;  // git refuses to start
+  for (const auto& [key, value] : {std::pair("gc.auto", "0"), {"maintenance.auto", "false"}}) {
+    variables["GIT_CONFIG_KEY_" + std::to_string(*count)] = key;
+    variables["GIT_CONFIG_VALUE_" + std::to_string((*count)++)] = value;
+  }
+  variables["GIT_CONFIG_COUNT"] = std::to_string(*count);
+}
+
 // The command can have put anything in the cache, so each step down refuses a link.
 Result<Fd> make_in_cache(const std::string& cache, std::string_view folder) {
   Result<Fd> directory = open_at(AT_FDCWD, cache, O_PATH | O_DIRECTORY | O_NOFOLLOW);
@@ -220,6 +232,9 @@ Environment tool_variables(const Policy& policy, const Environment& outside, con
   }
   if (policy.files.unrestricted) return variables;
 
+  if (policy.files.git == GitMode::commit) stop_automatic_repacking(inherited, variables);
+  // `git init` and `git clone` would stop at the first hook in it.
+  if (policy.files.template_has_hooks) variables["GIT_TEMPLATE_DIR"] = "";
   const UserFiles user(policy, outside);
   if (!user.cache().empty()) add_caches(user, inherited, reaches_network(policy.network), variables);
   for (const std::string_view entry : split(config_files, ' ')) {

@@ -17,6 +17,7 @@ namespace {
 constexpr int record_number = 900;
 constexpr int lifeline_number = 901;
 constexpr int answers_number = 902;
+constexpr int new_folders_number = 903;
 constexpr int seals = F_SEAL_SEAL | F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_WRITE;
 
 Fd placed_at(int number, const Fd& file) {
@@ -40,7 +41,9 @@ LaunchFiles::LaunchFiles() {
   check(::pipe2(ends.data(), O_CLOEXEC), "make a pipe");
   ::close(ends[0]);
   lifeline = placed_at(lifeline_number, Fd(ends[1]));
-  answers = placed_at(answers_number, Fd(check(::memfd_create("sbx-answers", MFD_CLOEXEC), "make a file in memory")));
+  const auto in_memory = [](const char* name) { return Fd(check(::memfd_create(name, MFD_CLOEXEC), "make a file in memory")); };
+  answers = placed_at(answers_number, in_memory("sbx-answers"));
+  new_folders = placed_at(new_folders_number, in_memory("sbx-folders"));
 }
 
 void LaunchFiles::seal(const Launch& launch) const {
@@ -72,6 +75,10 @@ Fd open_lifeline(const Launch& launch) {
 }
 
 std::string answers_path(const Launch& launch) { return descriptor_of(launch.launcher, answers_number); }
+
+Fd open_new_folders(const Launch& launch) {
+  return open_at(AT_FDCWD, descriptor_of(launch.launcher, new_folders_number), O_RDWR | O_APPEND).value_or({});
+}
 
 Host examined_host(const Launch& launch) {
   Host host = probe_host();

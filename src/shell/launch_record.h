@@ -31,7 +31,7 @@ struct LaunchFiles {
   LaunchFiles();
   void seal(const Launch& launch) const;
 
-  Fd record, lifeline, answers;
+  Fd record, lifeline, answers, new_folders;
 };
 
 std::optional<Launch> find_launch();
@@ -42,6 +42,9 @@ Fd open_lifeline(const Launch& launch);
 
 // The file in which the launch's shells keep each `always`.
 std::string answers_path(const Launch& launch);
+
+// The list of the folders that the launch's shells have made. Without it, each knows only its own.
+Fd open_new_folders(const Launch& launch);
 
 Host examined_host(const Launch& launch);
 

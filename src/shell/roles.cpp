@@ -82,6 +82,8 @@ int end_as(const Outcome& outcome) {
       around.host_root = std::move(descriptor);
     } else if (item->is(hook::Item::shared_folder)) {
       around.shared_folder = std::move(descriptor);
+    } else if (item->is(hook::Item::new_folders)) {
+      around.new_folders = std::move(descriptor);
     } else {
       around.work = wire::decode<Supervision>(item->body);
       policy = wire::decode<Policy>(read_all(descriptor.get(), 64 << 20).value_or({}));
@@ -117,6 +119,7 @@ int be_monitor(const Strings& words) {
   if (is_launched) {
     Launch launch = require_launch();
     shell.lifeline = open_lifeline(launch);
+    shell.new_folders = open_new_folders(launch);
     restore_variables(launch, outside);
     options = parse_hook_options(launch.options);
     policy = std::move(launch.policy);
@@ -130,7 +133,7 @@ int be_monitor(const Strings& words) {
   policy.places.start = real_path(".", "the current directory");
   const Fd report = open_report(report_path(options), policy);
   protect_report(report.get(), policy);
-  close_descriptors_except({hook::monitor_channel, report.get(), shell.lifeline.get()});
+  close_descriptors_except({hook::monitor_channel, report.get(), shell.lifeline.get(), shell.new_folders.get()});
   if (!starter.host) examine_host(policy, starter);
 
   shell.quiet = has_switch(options, "quiet");

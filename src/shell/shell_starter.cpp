@@ -95,6 +95,7 @@ class Equipment {
     hand_over(shell_, Item::state, around.state.get());
     hand_over(shell_, Item::host_root, around.host_root.get());
     hand_over(shell_, Item::shared_folder, shared_folder_.get());
+    hand_over(shell_, Item::new_folders, shell_.new_folders.get());
     hand_over(shell_, Item::policy, in_memory(wire::encode(start_.policy)).get(), wire::encode(around.work));
   }
 

@@ -12,6 +12,7 @@ struct WaitingShell {
   bool execs = false;     // it is sbx-shell, which will exec the real one
   bool quiet = false;
   Fd lifeline;  // if any: the shell and its jobs end when this becomes readable
+  Fd new_folders;  // if any: the list that the shells of its launch share
 };
 
 // A Starter's attempt: hands the shell what the plan needs, and watches it to its end. After an obstacle to

@@ -2,7 +2,6 @@
 
 #include <linux/magic.h>
 #include <poll.h>
-#include <sys/file.h>
 #include <sys/statfs.h>
 #include <sys/sysmacros.h>
 
@@ -12,42 +11,10 @@
 #include "base/files.h"
 #include "base/path.h"
 #include "supervisor/notes.h"
+#include "supervisor/place_disk.h"
 
 namespace sbx {
 namespace {
-
-// Finds the ancestors of a place by going up from its descriptor. By path, a move could make a `.git` look absent.
-class PlaceDisk : public Disk {
- public:
-  PlaceDisk(const Place& place, Repositories& repositories) : place_(place), repositories_(repositories) {}
-
-  [[nodiscard]] Ownership ownership(std::string_view directory, const std::string& name) const override {
-    const Result<Fd> found = ancestor(directory);
-    return found ? repositories_.ownership(found->get(), name) : Ownership::foreign;
-  }
-  [[nodiscard]] bool ignores_case(std::string_view directory) const override {
-    const Result<Fd> found = ancestor(directory);
-    return !found || directory_ignores_case(found->get(), ".");
-  }
-
- private:
-  [[nodiscard]] Result<Fd> ancestor(std::string_view directory) const {
-    std::string way = ".";
-    for (auto up = parent_path(place_.path); up.size() > directory.size(); up = parent_path(up)) way += "/..";
-    if (place_.names_entry()) return open_at(place_.parent.get(), way, O_PATH);
-    if (place_.file && S_ISDIR(place_.info.st_mode)) return open_at(place_.file.get(), way + "/..", O_PATH);
-    const Result<Fd> parent = open_without_links(AT_FDCWD, std::string(parent_path(place_.path)), O_PATH);
-    if (!parent) return parent.error();
-    const Result<struct stat> entry = stat_at(parent->get(), std::string(base_name(place_.path)));
-    if (place_.info.st_nlink > 0 && !(entry && same_file(*entry, place_.info))) return Errno{ESTALE};
-    return open_at(parent->get(), way, O_PATH);
-  }
-
-  const Place& place_;
-  Repositories& repositories_;
-};
-
-bool only_reads(Operation operation) { return operation == Operation::read || operation == Operation::list; }
 
 bool is_on_procfs(const Place& place) {
   struct statfs system {};
@@ -57,9 +24,11 @@ bool is_on_procfs(const Place& place) {
 
 }  // namespace
 
-FileGuard::FileGuard(const Policy& policy, const Surroundings& around, const Channel& monitor)
+FileGuard::FileGuard(const Policy& policy, Surroundings& around, const Channel& monitor)
     : terminals(policy.files, around.inherits_terminal),
       repositories(around.state.get(), monitor),
+      folders(std::move(around.new_folders)),
+      locks(around.state.get()),
       policy_(policy),
       around_(around),
       monitor_(monitor),
@@ -109,8 +78,13 @@ Errno FileGuard::explain(Errno error, const Lookup& lookup, Operation operation)
   return stat_at(around_.host_root.get(), "." + std::string(needed)) ? report(operation, path, found) : error;
 }
 
-Standing FileGuard::standing(const Place& place) {
-  return place.is_nameless() ? Standing{} : tree().standing(place.path, PlaceDisk(place, repositories));
+Standing FileGuard::standing(const Place& place, Operation operation) {
+  if (place.is_nameless()) return {};
+  return tree().standing(place.path, PlaceDisk(place, repositories, folders, locks), operation);
+}
+
+Standing FileGuard::standing_at(const std::string& path, Operation operation) {
+  return tree().standing(path, PathDisk(policy_.places.state), operation);
 }
 
 bool FileGuard::may_be_on_the_way(std::string_view name) {
@@ -149,11 +123,13 @@ std::optional<bool> FileGuard::judge_process_file(Operation operation, const Pla
 }
 
 bool FileGuard::allows(Operation operation, const Place& place, const Standing& standing) {
+  if (locks.gave_up()) return false;
   if (place.file) {
+    const Operation like = operation == Operation::touch ? Operation::write : operation;
     if (place.is_nameless()) return operation <= Operation::change;
-    if (is_own_stream(operation, place) || (operation <= Operation::change && terminals.owns(place.info))) return true;
+    if (is_own_stream(like, place) || (operation <= Operation::change && terminals.owns(place.info))) return true;
     if (operation <= Operation::write && Terminals::is_multiplexer(place.info)) return true;  // under any name
-    if (const std::optional<bool> verdict = judge_process_file(operation, place)) return *verdict;
+    if (const std::optional<bool> verdict = judge_process_file(like, place)) return *verdict;
   }
   if (decide(operation, standing) != Verdict::allowed) return false;
   return only_reads(operation) || !standing.is(PathKind::shared_memory) || around_.work.own_mounts ||
@@ -161,13 +137,14 @@ bool FileGuard::allows(Operation operation, const Place& place, const Standing& 
 }
 
 Result<Standing> FileGuard::permit(Operation operation, const Place& place) {
-  Standing found = standing(place);
+  Standing found = standing(place, operation);
   if (allows(operation, place, found)) return found;
   return place.is_nameless() ? Errno{EACCES} : report(operation, place.path, found);
 }
 
 Errno FileGuard::report(Operation operation, const std::string& path, const Standing& standing) {
   if (only_reads(operation) && !policy_.mechanisms.trace) return Errno{EACCES};
+  if (locks.gave_up()) return refuse({"write", path, "another sandbox is stopped in the middle of changing it"});
   // Python gets by without its bytecode cache, and these would crowd out the denial that matters.
   if (operation != Operation::remove && contains(split(path, '/'), "__pycache__") && !policy_.mechanisms.trace) {
     return Errno{EACCES};
@@ -195,20 +172,16 @@ Errno FileGuard::refuse(Denial denial) {
 
 void FileGuard::made(const Place& place, const Standing& standing) {
   if (standing.names_repository || standing.git == GitPart::new_worktree) {
-    repositories.made(place.parent.get(), place.name);
+    repositories.made({place.parent.get(), place.name}, place.path);
+  }
+  // A clone, which a later command can delete with the settings in it.
+  if (const Location top{place.parent.get(), "."}; standing.names_repository && !standing.is_scratch && folders.is_new(top)) {
+    repositories.made(top, std::string(parent_path(place.path)));
   }
   if (standing.is(PathKind::shared_memory) && !around_.work.own_mounts) {
     const Result<struct stat> info = place.file ? stat_at(place.file.get()) : stat_at(place.parent.get(), place.name);
     if (info) shared_memory.made(standing.access->path, *info);
   }
-}
-
-FileGuard::Lock::Lock(const FileGuard& guard) : state_(guard.around_.state.get()) {
-  if (state_ >= 0) ::flock(state_, LOCK_EX);
-}
-
-FileGuard::Lock::~Lock() {
-  if (state_ >= 0) ::flock(state_, LOCK_UN);
 }
 
 Status adopt_umask(const Call& call) {

@@ -7,6 +7,8 @@
 #include "base/allowance.h"
 #include "base/channel.h"
 #include "policy/decide.h"
+#include "supervisor/folders.h"
+#include "supervisor/locks.h"
 #include "supervisor/lookup.h"
 #include "supervisor/repositories.h"
 #include "supervisor/shared_memory.h"
@@ -18,7 +20,7 @@ namespace sbx {
 // Asks the policy about places, adds what only a running sandbox knows, and reports refusals.
 class FileGuard {
  public:
-  FileGuard(const Policy& policy, const Surroundings& around, const Channel& monitor);
+  FileGuard(const Policy& policy, Surroundings& around, const Channel& monitor);
 
   // These read the path from the caller's memory. `flags` are AT_SYMLINK_NOFOLLOW and AT_EMPTY_PATH.
   Result<Place> entry(Call& call, int directory, uint64_t path);
@@ -26,33 +28,25 @@ class FileGuard {
   // A lookup that a mount stopped is a refusal, and is reported as one.
   Errno explain(Errno error, const Lookup& lookup, Operation operation);
 
-  Standing standing(const Place& place);
+  Standing standing(const Place& place, Operation operation);
+  // For a path that a file names. Nothing holds it in place meanwhile.
+  Standing standing_at(const std::string& path, Operation operation);
   // False if no directory of this name, wherever it lies, has a rule beneath it.
   bool may_be_on_the_way(std::string_view name);
   bool allows(Operation operation, const Place& place, const Standing& standing);
   // EACCES, reported, unless it is allowed.
   Result<Standing> permit(Operation operation, const Place& place);
   Errno refuse(Denial denial);
+  // For an operation that `allows` has refused.
+  Errno report(Operation operation, const std::string& path, const Standing& standing);
 
   // For a place that has just got a new entry, with its standing from before.
   void made(const Place& place, const Standing& standing);
 
-  // Keeps other sandboxes from moving or linking anything, for an act that rests on more than one descriptor.
-  class Lock {
-   public:
-    explicit Lock(const FileGuard& guard);
-    Lock(const Lock&) = delete;
-    Lock(Lock&&) = delete;
-    Lock& operator=(const Lock&) = delete;
-    Lock& operator=(Lock&&) = delete;
-    ~Lock();
-
-   private:
-    int state_;
-  };
-
   Terminals terminals;
   Repositories repositories;
+  Folders folders;
+  Locks locks;  // `allows` refuses everything once one could not be had
   SharedMemory shared_memory;
 
  private:
@@ -62,7 +56,6 @@ class FileGuard {
   };
   [[nodiscard]] bool is_own_stream(Operation operation, const Place& place) const;
   [[nodiscard]] std::optional<bool> judge_process_file(Operation operation, const Place& place) const;
-  Errno report(Operation operation, const std::string& path, const Standing& standing);
 
   const FileTree& tree();  // built at the first need, which a short command may never have
 

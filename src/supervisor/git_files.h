@@ -1,36 +1,54 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "supervisor/file_guard.h"
 
 namespace sbx {
 
-// The files of a git directory that may change only in harmless ways. The command never gets to write the real one:
+// The files that git obeys and that may change only in harmless ways. The command never gets to write the real one:
 // the supervisor reads the proposed text and installs its own copy.
 class GitFiles {
  public:
-  explicit GitFiles(FileGuard& guard) : guard_(guard) {}
+  static constexpr size_t largest_text = 4 << 20;
+
+  GitFiles(FileGuard& guard, const FilePolicy& policy) : guard_(guard), policy_(policy) {}
 
   static bool is_vetted(GitPart part);
   static bool needs_stand_in(GitPart part);
 
-  // In place of a rename.
-  Status replace(const Place& source, const Place& target, GitPart part);
+  // Comes before an entry is made, which may turn what lies beside it into something that git obeys.
+  Status admit(const Place& place, const Standing& standing);
+  // The same for a folder that is about to be renamed to `.git`.
+  Status admit_folder(const Place& folder, const Place& dot_git);
 
-  // In place of an open for writing. What is written to it lands at a later `settle`, if it passes.
-  Result<Fd> stand_in(Place place, GitPart part);
-  void settle();
+  // In place of a rename.
+  Status replace(const Place& source, const Place& target, const Standing& standing);
+
+  // In place of an open for writing. What is written lands at the first `settle` after it is closed, if it passes.
+  Result<Fd> stand_in(Place& place, const Standing& standing, int flags, mode_t mode);
+  enum class Which : uint8_t { closed, all };
+  void settle(Which which = Which::closed);
 
  private:
   struct Pending {
-    Place place;
-    GitPart part;
+    Place place;  // its `file` is what the text is to replace, if anything
     Fd text;
   };
-  Status install(const Place& place, GitPart part, const std::string& text);
+  using Objection = std::optional<std::string>;
+
+  Objection vet(const Place& place, const Standing& standing, const std::string& text);
+  Objection vet_pointer(const Place& place, const std::string& current, const std::string& text);
+  [[nodiscard]] bool accepts_work_tree(const Place& config, const std::string& value);
+  Objection adopt(const std::string& top, const Location& folder, const std::string& path, size_t& entries_left);
+  Objection adopt(const Location& folder, const std::string& path);
+  Status install(const Place& place, const Standing& standing, const std::string& text);
+  void land(Pending& file);
+  Errno refuse(const std::string& path, const std::string& reason);
 
   FileGuard& guard_;
+  const FilePolicy& policy_;
   std::vector<Pending> pending_;
 };
 

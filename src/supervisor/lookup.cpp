@@ -7,6 +7,7 @@
 #include "base/path.h"
 #include "base/processes.h"
 #include "base/text.h"
+#include "policy/file_tree.h"
 
 namespace sbx {
 namespace {
@@ -17,6 +18,10 @@ constexpr int most_links = 40;
 
 // /proc gives no path past PATH_MAX, so the deepest names are found as getcwd once did.
 Result<std::string> long_path_of(int directory) {
+  std::string way_up;
+  for (size_t level = 0; level < deepest_change; ++level) way_up += "../";
+  const Result<struct stat> far_up = stat_at(directory, way_up);
+  if (far_up && !same_file(*far_up, stat_at(AT_FDCWD, "/").value_or({}))) return Errno{ENAMETOOLONG};
   std::string tail;
   Result<Fd> here = duplicate(directory);
   while (here) {
@@ -48,6 +53,10 @@ Errno Place::failing_with(Errno error) const {
   return parent && stat_at(parent.get(), ".").failed_with(EACCES) ? Errno{EACCES} : error;
 }
 
+bool Place::is_unlinked() const {
+  return info.st_nlink == 0 || read_link(AT_FDCWD, descriptor_path(file.get())).value_or({}) == path + deleted_mark.data();
+}
+
 Result<std::string> path_of(int descriptor, const struct stat& info) {
   Result<std::string> path = read_link(AT_FDCWD, descriptor_path(descriptor));
   if (path.failed_with(ENAMETOOLONG) && S_ISDIR(info.st_mode)) return long_path_of(descriptor);
@@ -67,7 +76,7 @@ bool is_in_sandbox(pid_t pid) { return descends_from(pid, ::getpid()); }
 
 Status Lookup::to_entry(int directory, const std::string& text) {
   if (text.empty()) return Errno{ENOENT};
-  if (restrictions_ == 0) {
+  if (restrictions_ == 0 && locks_ == nullptr) {
     const Result<bool> arrived = take_shortcut(directory, text);
     if (!arrived) return arrived.error();
     if (*arrived) return Done{};
@@ -157,6 +166,7 @@ Status Lookup::descend() {
 Status Lookup::open_last() {
   const bool stays = place.name == "/" || (place.name == ".." && root_ && directory_ == root_path_);
   if (stays && place.name == ".." && (restrictions_ & RESOLVE_BENEATH) != 0) return place.failing_with({EXDEV});
+  if (locks_ != nullptr && place.names_entry()) locks_->hold_entry(place.parent.get(), place.name);
   const open_how how{.flags = O_PATH | O_NOFOLLOW | O_CLOEXEC, .resolve = restrictions_ & RESOLVE_NO_XDEV};
   const char* const last = stays ? "." : place.name.c_str();
   place.file = Fd(how.resolve == 0 ? ::openat(place.parent.get(), last, static_cast<int>(how.flags))
@@ -164,6 +174,12 @@ Status Lookup::open_last() {
   is_missing_ = !place.file && errno == ENOENT;
   if (!place.file || ::fstat(place.file.get(), &place.info) < 0) return Errno::last();
   if (place.name != "..") return Done{};
+  if (locks_ != nullptr) {
+    const std::string left(base_name(directory_));
+    locks_->hold_entry(place.file.get(), left);
+    const Result<struct stat> entry = stat_at(place.file.get(), left);
+    is_repeatable_ = is_repeatable_ && entry && same_file(*entry, stat_at(place.parent.get()).value_or({}));
+  }
   // Another sandbox may have moved the directory since its name was read, so the text cannot say where ".." led.
   Result<std::string> path = path_of(place.file.get(), place.info);
   if (!path) return path.error();
@@ -195,7 +211,7 @@ Status Lookup::follow_link() {
 
 // Followed by the kernel, these would lead to the supervisor's own files.
 Status Lookup::follow_proc_link() {
-  crossed_proc_ = true;
+  is_repeatable_ = false;
   if (directory_ == "/proc") {
     const std::string process = std::to_string(call_.process());
     return walk(place.name == "self" ? process : process + "/task/" + std::to_string(call_.thread()));

@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "supervisor/call.h"
+#include "supervisor/locks.h"
 
 namespace sbx {
 
@@ -24,6 +25,8 @@ struct Place {
   [[nodiscard]] std::string spelled() const { return wants_directory ? name + '/' : name; }
   // For a call that fails at this name: the kernel first sees whether it may search the directory at all.
   [[nodiscard]] Errno failing_with(Errno error) const;
+  // Whether the name by which `file` was opened has been removed.
+  [[nodiscard]] bool is_unlinked() const;
   // A pipe, a socket or a memory file, to which no path leads.
   [[nodiscard]] bool is_nameless() const {
     return !path.starts_with('/') || (!parent && info.st_nlink == 0 && path.starts_with("/memfd:"));
@@ -38,6 +41,9 @@ class Lookup {
   // `restrictions` are openat2's RESOLVE_ flags.
   explicit Lookup(Call& call, uint64_t restrictions = 0) : call_(call), restrictions_(restrictions) {}
 
+  // From now on each entry on the way is locked, so that the same text leads to the same place again.
+  void lock_the_way(Locks& locks) { locks_ = &locks; }
+
   // Goes as far as the last name, which need not exist.
   Status to_entry(int directory, const std::string& text);
   // Goes on to the file. After ENOENT, is_missing() tells whether only the last name was lacking.
@@ -46,7 +52,8 @@ class Lookup {
   Status to_descriptor(int descriptor);
 
   [[nodiscard]] bool is_missing() const { return is_missing_; }
-  [[nodiscard]] bool crossed_proc() const { return crossed_proc_; }
+  // Whether the text would lead the supervisor itself to the same place, if the way has been locked.
+  [[nodiscard]] bool is_repeatable() const { return is_repeatable_; }
   // The path that the lookup was heading for, as far as text can tell.
   [[nodiscard]] std::string heading() const { return place.path + unwalked_; }
 
@@ -65,13 +72,14 @@ class Lookup {
 
   Call& call_;
   uint64_t restrictions_;
+  Locks* locks_ = nullptr;
   std::string directory_;  // the path of place.parent
   std::string unwalked_;
   Fd root_;  // of a lookup that is restricted to its starting directory
   std::string root_path_;
   int links_ = 0;
   bool is_missing_ = false;
-  bool crossed_proc_ = false;
+  bool is_repeatable_ = true;
 };
 
 // The path by which one of this process's descriptors was reached, or was last reachable.

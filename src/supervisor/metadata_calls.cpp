@@ -98,14 +98,15 @@ Reply change_times(Call& call, Sandbox& sandbox) {
   const Result<Place> place = by_descriptor ? open_descriptor(call, call.integer(0)) : named_file(call, sandbox, flags);
   const auto set = [&](int file) { return status_of(::utimensat(file, "", times->data(), AT_EMPTY_PATH)); };
   // Whoever may write a file can give it the present time anyway, so `touch /dev/null` works.
-  return change(sandbox, place, set, both_are(UTIME_NOW) ? Operation::write : Operation::change);
+  return change(sandbox, place, set, both_are(UTIME_NOW) ? Operation::touch : Operation::change);
 }
 
 Reply change_size(Call& call, Sandbox& sandbox) {
   const auto size = static_cast<off_t>(call.argument(1));
   if (size < 0) return Errno{EINVAL};
   return change(sandbox, sandbox.guard.file(call, AT_FDCWD, call.argument(0), 0),
-                [&](int file) { return status_of(::truncate(descriptor_path(file).c_str(), size)); });
+                [&](int file) { return status_of(::truncate(descriptor_path(file).c_str(), size)); },
+                Operation::rewrite);
 }
 
 Reply change_attribute(Call& call, Sandbox& sandbox) {

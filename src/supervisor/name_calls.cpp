@@ -1,30 +1,54 @@
+#include <algorithm>
 #include <climits>
 #include <cstdio>
 
 #include "base/files.h"
 #include "base/path.h"
 #include "supervisor/handlers.h"
+#include "supervisor/history.h"
 
 namespace sbx {
 namespace {
 
 // As in the kernel, a name that is taken says so before any refusal.
 template <class Make>
-Reply make_entry(FileGuard& guard, Operation operation, const Result<Place>& place, Make make) {
+Reply make_entry(Sandbox& sandbox, Operation operation, const Result<Place>& place, Make make) {
   if (!place) return place.error();
   if (!place->names_entry()) return place->failing_with({EEXIST});
-  const Standing standing = guard.standing(*place);
-  if (!guard.allows(operation, *place, standing)) {
+  FileGuard& guard = sandbox.guard;
+  guard.locks.hold_entry(place->parent.get(), place->name);  // or it could stand in for a file that is being moved
+  const Standing standing = guard.standing(*place, operation);
+  const bool is_allowed = guard.allows(operation, *place, standing);
+  // Such a file comes into being only as the supervisor's own copy.
+  const bool may_be_folder = standing.git == GitPart::dot_git || standing.git == GitPart::mirror;
+  const bool needs_vetting = (GitFiles::is_vetted(standing.git) || GitFiles::needs_stand_in(standing.git)) &&
+                             !(operation == Operation::change && may_be_folder);
+  if (!is_allowed || needs_vetting || standing.completes_repository) {
     const Result<struct stat> taken = stat_at(place->parent.get(), place->name);
     if (!taken.failed_with(ENOENT)) return taken ? Errno{EEXIST} : taken.error();
-    std::ignore = guard.permit(operation, *place);
-    return Errno{EACCES};
   }
-  // These come into being only as the supervisor's own copy.
-  if (GitFiles::is_vetted(standing.git) || GitFiles::needs_stand_in(standing.git)) return Errno{EACCES};
+  if (!is_allowed) return guard.report(operation, place->path, standing);
+  if (needs_vetting) return guard.report(Operation::plant, place->path, standing);
+  if (const Status admitted = sandbox.git_files.admit(*place, standing); !admitted) return admitted;
   const Status made = make(place->parent.get(), place->spelled().c_str());
   if (made) guard.made(*place, standing);
+  if (made && operation == Operation::change && !standing.is_scratch) {
+    guard.folders.made(place->parent.get(), place->name);
+  }
   return made;
+}
+
+Status keep_pointers_on_course(FileGuard& guard, const Place& link) {
+  const std::string pointer = guard.repositories.diverted_by_link(link.path);
+  if (pointer.empty()) return Done{};
+  return guard.refuse({"write", link.path, "a link here would lead " + pointer + " elsewhere", {"--git", "write"}});
+}
+
+// Whether git or a library for it is trying out if the file system has links. It would record a refusal in the config.
+bool is_link_probe(const std::string& name, const std::string& target) {
+  const bool is_its_name =
+      (name.size() == 7 && name.starts_with('t')) || name.starts_with("_git2_") || name.starts_with("__file_link");
+  return is_its_name && !contains(target, '/') && !target.starts_with('.');
 }
 
 // In a mount namespace each writable tree is a mount of its own, and the kernel moves and links only within one.
@@ -52,23 +76,52 @@ Status rename_places(const Sandbox& sandbox, const Place& from, const Place& to,
   return source && target ? rename(source->get(), target->get()) : renamed;
 }
 
+// Its `commondir` names the folder two above, which was vetted and which a move would change.
+bool holds_linked_worktree(const Place& folder) {
+  const Location location{folder.parent.get(), folder.name};
+  const auto is_one = [&](const std::string& path) {
+    const Result<struct stat> entry = stat_at(location.base, path + "/commondir");
+    return entry ? !S_ISDIR(entry->st_mode) : entry.failed_with(EACCES);
+  };
+  if (folded(base_name(parent_path(folder.path))) == "worktrees" && is_one(location.path)) return true;
+  if (folded(folder.name) != "worktrees") return false;
+  const Result<std::vector<DirectoryEntry>> entries = list_directory(location.base, location.path);
+  return !entries || std::ranges::any_of(*entries, [&](const DirectoryEntry& one) { return is_one(location.of(one.name)); });
+}
+
+// A directory takes the place of an empty one at most, but what it brings along must be under the same rules there.
+Result<Standing> permit_folder_move(Sandbox& sandbox, const Place& from, const Standing& source, const Place& to) {
+  FileGuard& guard = sandbox.guard;
+  Standing target = guard.standing(to, Operation::plant);
+  if (!guard.allows(Operation::remove, to, target)) return guard.report(Operation::remove, to.path, target);
+  const GitPart part = std::exchange(target.git, target.git == GitPart::dot_git ? GitPart::outside : target.git);
+  if (!same_rules_beneath(source, target)) return Errno{EXDEV};
+  target.git = part;
+  if (target.is_scratch || sandbox.policy.files.git == GitMode::write) return target;
+  if (holds_linked_worktree(from) || !guard.repositories.diverted_by_move(from.path, to.path).empty()) return Errno{EXDEV};
+  const Status admitted = part == GitPart::dot_git ? sandbox.git_files.admit_folder(from, to) : Done{};
+  if (!admitted) return admitted.error();
+  return target;
+}
+
 // The standing of `to`, if an entry of this type may move there from `from`.
-Result<Standing> permit_move(FileGuard& guard, const Place& from, const Place& to, mode_t type) {
+Result<Standing> permit_move(Sandbox& sandbox, const Place& from, const Place& to, mode_t type) {
+  FileGuard& guard = sandbox.guard;
   const Result<Standing> source = guard.permit(Operation::remove, from);
   if (!source) return source.error();
-  // A directory takes the place of an empty one at most, and what it brings along is judged below.
-  const Operation arrival = S_ISDIR(type) ? Operation::remove : S_ISREG(type) ? Operation::replace : Operation::plant;
-  Result<Standing> target = guard.permit(arrival, to);
-  if (target && S_ISDIR(type) && !same_rules_beneath(*source, *target)) return Errno{EXDEV};
+  Result<Standing> target = S_ISDIR(type) ? permit_folder_move(sandbox, from, *source, to)
+                                          : guard.permit(S_ISREG(type) ? Operation::replace : Operation::plant, to);
+  Status admitted = target ? sandbox.git_files.admit(to, *target) : target.error();
+  if (admitted && S_ISLNK(type) && !target->is_scratch) admitted = keep_pointers_on_course(guard, to);
+  if (!admitted) return admitted.error();
   return target;
 }
 
 }  // namespace
 
 Reply make_directory(Call& call, Sandbox& sandbox) {
-  const FileGuard::Lock lock(sandbox.guard);  // or it could take the place of a file that another sandbox is moving
   const Result<Place> place = sandbox.guard.entry(call, call.integer(0), call.argument(1));
-  return make_entry(sandbox.guard, Operation::change, place, [&](int directory, const char* name) {
+  return make_entry(sandbox, Operation::change, place, [&](int directory, const char* name) {
     const Status adopted = adopt_umask(call);
     return adopted ? status_of(::mkdirat(directory, name, call.argument(2))) : adopted;
   });
@@ -77,10 +130,9 @@ Reply make_directory(Call& call, Sandbox& sandbox) {
 Reply make_node(Call& call, Sandbox& sandbox) {
   const auto mode = static_cast<mode_t>(call.argument(2));
   if (S_ISCHR(mode) || S_ISBLK(mode) || S_ISDIR(mode)) return Errno{EPERM};
-  const FileGuard::Lock lock(sandbox.guard);
   const Operation operation = S_ISREG(mode) || (mode & S_IFMT) == 0 ? Operation::write : Operation::plant;
   const Result<Place> place = sandbox.guard.entry(call, call.integer(0), call.argument(1));
-  return make_entry(sandbox.guard, operation, place, [&](int directory, const char* name) {
+  return make_entry(sandbox, operation, place, [&](int directory, const char* name) {
     const Status adopted = adopt_umask(call);
     return adopted ? status_of(::mknodat(directory, name, mode, 0)) : adopted;
   });
@@ -90,9 +142,11 @@ Reply make_symlink(Call& call, Sandbox& sandbox) {
   const Result<std::string> target = call.text(call.argument(0), PATH_MAX);
   if (!target) return target.error();
   if (target->empty()) return Errno{ENOENT};
-  const FileGuard::Lock lock(sandbox.guard);
   const Result<Place> place = sandbox.guard.entry(call, call.integer(1), call.argument(2));
-  return make_entry(sandbox.guard, Operation::plant, place, [&](int directory, const char* name) {
+  const bool is_probe = place && is_link_probe(place->name, *target) &&
+                        sandbox.guard.standing(*place, Operation::plant).in_new_repository;
+  return make_entry(sandbox, is_probe ? Operation::write : Operation::plant, place, [&](int directory, const char* name) {
+    if (const Status kept = is_probe ? Done{} : keep_pointers_on_course(sandbox.guard, *place); !kept) return kept;
     return status_of(::symlinkat(target->c_str(), directory, name));
   });
 }
@@ -100,15 +154,17 @@ Reply make_symlink(Call& call, Sandbox& sandbox) {
 Reply make_link(Call& call, Sandbox& sandbox) {
   const int flags = call.integer(4);
   if ((flags & ~(AT_SYMLINK_FOLLOW | AT_EMPTY_PATH)) != 0) return Errno{EINVAL};
-  const FileGuard::Lock lock(sandbox.guard);
   const int lookup_flags = (flags & AT_EMPTY_PATH) | ((flags & AT_SYMLINK_FOLLOW) != 0 ? 0 : AT_SYMLINK_NOFOLLOW);
   const Result<Place> source = sandbox.guard.file(call, call.integer(0), call.argument(1), lookup_flags);
   if (!source) return source.error();
   const Operation operation = S_ISREG(source->info.st_mode) ? Operation::replace : Operation::plant;
   const Result<Place> place = sandbox.guard.entry(call, call.integer(2), call.argument(3));
-  return make_entry(sandbox.guard, operation, place, [&](int directory, const char* name) -> Status {
+  return make_entry(sandbox, operation, place, [&](int directory, const char* name) -> Status {
     // With EXDEV, the tools that link to save space copy instead.
-    if (!sandbox.guard.permit(Operation::change, *source)) return Errno{stat_at(directory, name) ? EEXIST : EXDEV};
+    if (!sandbox.guard.permit(Operation::rewrite, *source)) return Errno{stat_at(directory, name) ? EEXIST : EXDEV};
+    if (S_ISLNK(source->info.st_mode)) {
+      if (const Status kept = keep_pointers_on_course(sandbox.guard, *place); !kept) return kept;
+    }
     const Status linked = link_file(source->file.get(), directory, name);
     if (!linked.failed_with(EXDEV)) return linked;
     const Result<Fd> file = as_the_host_sees(sandbox, source->file.get(), source->path);
@@ -122,11 +178,18 @@ Reply remove_entry(Call& call, Sandbox& sandbox) {
   if ((flags & ~AT_REMOVEDIR) != 0) return Errno{EINVAL};
   const Result<Place> place = sandbox.guard.entry(call, call.integer(0), call.argument(1));
   if (!place) return place.error();
-  if (place->names_entry() && !sandbox.guard.allows(Operation::remove, *place, sandbox.guard.standing(*place))) {
-    const Result<struct stat> present = stat_at(place->parent.get(), place->name);
-    if (!present) return present.error();
-    std::ignore = sandbox.guard.permit(Operation::remove, *place);
-    return Errno{EACCES};
+  if (place->names_entry()) {
+    FileGuard& guard = sandbox.guard;
+    if (flags == AT_REMOVEDIR) guard.locks.hold_entry(place->parent.get(), place->name);
+    const Standing standing = guard.standing(*place, Operation::remove);
+    if (only_pretends_to_remove(call, standing)) return Reply();
+    if (!guard.allows(Operation::remove, *place, standing)) {
+      const Result<struct stat> present = stat_at(place->parent.get(), place->name);
+      return present ? guard.report(Operation::remove, place->path, standing) : present.error();
+    }
+    if (standing.git == GitPart::reference && !may_remove_reference(call, *place)) {
+      return guard.refuse({"write", place->path, "a repository's history is protected; delete a reference with git"});
+    }
   }
   return status_of(::unlinkat(place->parent.get(), place->spelled().c_str(), flags));
 }
@@ -139,32 +202,43 @@ Reply rename_entry(Call& call, Sandbox& sandbox) {
     return Errno{EINVAL};
   }
   FileGuard& guard = sandbox.guard;
-  const FileGuard::Lock lock(guard);  // the verdict rests on the type of each entry
   const Result<Place> from = guard.entry(call, call.integer(0), call.argument(1));
   if (!from) return from.error();
   const Result<Place> to = guard.entry(call, call.integer(2), call.argument(3));
   if (!to) return from->failing_with(to.error());
   if (!from->names_entry() || !to->names_entry()) return rename_places(sandbox, *from, *to, flags);
 
+  // The verdict rests on the type of each entry.
+  guard.locks.hold_entries(from->parent.get(), from->name, to->parent.get(), to->name);
   const Result<struct stat> moved = stat_at(from->parent.get(), from->name);
   if (!moved) return to->failing_with(moved.error());
   const Result<struct stat> replaced = flags != 0 ? stat_at(to->parent.get(), to->name) : Errno{ENOENT};
   if (replaced && (flags & RENAME_NOREPLACE) != 0) return Errno{EEXIST};
   if (!replaced && exchanges) return replaced.error();
 
-  const Result<Standing> target = permit_move(guard, *from, *to, moved->st_mode);
+  // An object's name follows from its content, so the one that is there will do.
+  if (flags == 0 && S_ISREG(moved->st_mode) && to->path.find("/objects/") != std::string::npos &&
+      only_pretends_to_remove(call, guard.standing(*to, Operation::replace))) {
+    const Result<Standing> source = guard.permit(Operation::remove, *from);
+    return source ? status_of(::unlinkat(from->parent.get(), from->name.c_str(), 0)) : source.error();
+  }
+
+  const Result<Standing> target = permit_move(sandbox, *from, *to, moved->st_mode);
   if (!target) return target.error();
   Result<Standing> source = Standing{};
-  if (exchanges) source = permit_move(guard, *to, *from, replaced->st_mode);
+  if (exchanges) source = permit_move(sandbox, *to, *from, replaced->st_mode);
   if ((flags & RENAME_WHITEOUT) != 0) source = guard.permit(Operation::plant, *from);
   if (!source) return source.error();
-  if (GitFiles::is_vetted(target->git) || GitFiles::is_vetted(source->git)) {
-    return flags == 0 ? sandbox.git_files.replace(*from, *to, target->git) : Errno{EINVAL};
+  if ((GitFiles::is_vetted(target->git) && !S_ISDIR(moved->st_mode)) || GitFiles::is_vetted(source->git)) {
+    return (flags & ~RENAME_NOREPLACE) == 0 ? sandbox.git_files.replace(*from, *to, *target) : Errno{EINVAL};
   }
 
   const Status renamed = rename_places(sandbox, *from, *to, flags);
-  if (renamed) guard.made(*to, *target);
-  if (renamed) guard.made(*from, *source);
+  if (!renamed) return renamed;
+  if (S_ISDIR(moved->st_mode)) guard.repositories.moved(from->path, to->path);
+  if (exchanges && S_ISDIR(replaced->st_mode)) guard.repositories.moved(to->path, from->path);
+  guard.made(*to, *target);
+  guard.made(*from, *source);
   return renamed;
 }
 

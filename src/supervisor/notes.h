@@ -11,9 +11,9 @@ enum class Note : uint8_t {
   obstacle,            // Obstacle: nothing has run, and another plan may work
   failure,             // text
   denial,              // Denial
-  repository_made,     // its identity, to record
-  repository_removed,  // its identity, to forget
-  repository_left,     // OwnRepository, once the command has ended
+  repository_made,     // RepositoryRecord
+  repository_moved,    // RepositoryRecord, to write only over one that is there
+  repository_left,     // the path of a `.git` that the sandbox made, once the command has ended
   proxy_connection,    // the port, and the connection as a descriptor
   visitor,             // a descriptor: the other end of a channel that a process inside asked for
   exec_question,       // a descriptor: the other end of a channel on which the supervisor itself asks
@@ -21,10 +21,9 @@ enum class Note : uint8_t {
   finished,            // Ending
 };
 
-struct OwnRepository {
-  std::string dot_git;
-  bool is_new = false;
-  SBX_WIRE(dot_git, is_new)
+struct RepositoryRecord {
+  std::string identity, path;
+  SBX_WIRE(identity, path)
 };
 
 }  // namespace sbx

@@ -56,8 +56,10 @@ Reply hand_over(Result<Fd> opened, const OpenRequest& request, mode_t mode) {
 // O_EXCL makes sure that what is opened is the new file that was decided on.
 Reply create(Call& call, Sandbox& sandbox, const OpenRequest& request, Place& place, const Standing& standing) {
   if (const Status adopted = adopt_umask(call); !adopted) return adopted;
+  if (const Status admitted = sandbox.git_files.admit(place, standing); !admitted) return admitted;
   if (GitFiles::needs_stand_in(standing.git)) {
-    return Reply::handing_over(sandbox.git_files.stand_in(std::move(place), standing.git), request.flags);
+    place.file.reset();
+    return Reply::handing_over(sandbox.git_files.stand_in(place, standing, request.flags, request.mode), request.flags);
   }
   Result<Fd> file = open_at(place.parent.get(), place.name, request.flags | O_EXCL, request.mode);
   if (file) sandbox.guard.made(place, standing);
@@ -112,7 +114,7 @@ Reply open_existing(Call& call, Sandbox& sandbox, const OpenRequest& request, Pl
     return Errno{EACCES};
   }
   if (request.writes() && GitFiles::needs_stand_in(standing->git)) {
-    return Reply::handing_over(sandbox.git_files.stand_in(std::move(place), standing->git), request.flags);
+    return Reply::handing_over(sandbox.git_files.stand_in(place, *standing, request.flags, 0), request.flags);
   }
 
   if (may_open_terminal_itself(call, sandbox, request) && sandbox.guard.terminals.owns(place.info)) {
@@ -140,7 +142,7 @@ Reply open_or_create(Call& call, Sandbox& sandbox, const OpenRequest& request, L
   for (int attempt = 0; attempt < 8; ++attempt) {
     if (place.names_entry() && place.wants_directory) return place.failing_with({EISDIR});
     if (place.names_entry()) {
-      const Standing standing = sandbox.guard.standing(place);
+      const Standing standing = sandbox.guard.standing(place, Operation::write);
       if (sandbox.guard.allows(Operation::write, place, standing)) {
         Reply created = create(call, sandbox, request, place, standing);
         if (created.value != -EEXIST || request.has(O_EXCL)) return created;
@@ -185,7 +187,7 @@ Reply open_file(Call& call, Sandbox& sandbox) {
   if (found) found = lookup.to_file(request->has(O_NOFOLLOW) ? Follow::no : Follow::yes);
   if (kernel_decides) {
     // Landlock cannot let a directory be listed and keep something beneath it hidden.
-    const Standing standing = found ? sandbox.guard.standing(lookup.place) : Standing{};
+    const Standing standing = found ? sandbox.guard.standing(lookup.place, Operation::list) : Standing{};
     if (!standing.on_the_way && !standing.is(PathKind::device) && lookup.place.path != "/") return Reply::proceed();
   }
   if (found) return open_existing(call, sandbox, *request, lookup.place);

@@ -1,55 +1,134 @@
 #include "supervisor/repositories.h"
 
+#include <climits>
+
 #include "base/files.h"
 #include "base/path.h"
+#include "policy/git_layout.h"
 #include "supervisor/belongings.h"
-#include "supervisor/lookup.h"
 #include "supervisor/notes.h"
 
 namespace sbx {
+namespace {
 
-Ownership Repositories::ownership(int directory, const std::string& name) {
-  Result<Fd> entry = open_at(directory, name, O_PATH | O_NOFOLLOW);
-  if (!entry) return entry.failed_with(ENOENT) ? Ownership::absent : Ownership::foreign;
-  const std::string identity = identity_of(entry->get());
-  if (known_.contains(identity)) return Ownership::own;
-  if (identity.empty() || !stat_at(state_, child_path(repository_records, identity))) return Ownership::foreign;
-  hold(identity, std::move(*entry), false);
+std::string after_move(const std::string& path, const std::string& from, const std::string& to) {
+  return is_within(path, from) ? to + path.substr(from.size()) : path;
+}
+
+}  // namespace
+
+std::string plain_path(std::string_view folder, std::string_view path) {
+  std::string result(path.starts_with('/') ? "/" : folder);
+  bool has_gone_down = false;
+  for (const std::string_view name : split(path, '/')) {
+    if (name == ".") continue;
+    if (name == ".." && has_gone_down) return {};
+    has_gone_down = name != "..";
+    result = has_gone_down ? child_path(result, name) : std::string(parent_path(result));
+  }
+  return result;
+}
+
+Ownership Repositories::ownership(const Location& entry, const std::string& path) {
+  const Result<std::string> birth = birth_identity(entry.base, entry.path);
+  if (birth.failed_with(ENOENT)) return Ownership::absent;
+  if (!birth) {
+    // With no birth time, a later file can have the same identity. So there is no record, and the path must agree too.
+    const auto known = known_.find(path);
+    const bool is_own = known != known_.end() && known->second.identity == identity_of(entry.base, entry.path);
+    return is_own ? Ownership::own : Ownership::foreign;
+  }
+  if (made_.contains(*birth)) return Ownership::own;
+  const Result<struct stat> record = stat_at(state_, child_path(repository_records, *birth));
+  if (!record) return Ownership::foreign;
+  if (!S_ISLNK(record->st_mode) && moved_.insert(*birth).second) {
+    monitor_.send(Note::repository_moved, wire::encode(RepositoryRecord{*birth, path}));
+    remember(entry, path, *birth);
+  }
   return Ownership::own;
 }
 
-void Repositories::made(int directory, const std::string& name) {
-  Result<Fd> entry = open_at(directory, name, O_PATH | O_NOFOLLOW);
-  if (!entry) return;
-  const std::string identity = identity_of(entry->get());
+void Repositories::made(const Location& entry, const std::string& path) {
+  const std::string identity = identity_of(entry.base, entry.path);
   if (identity.empty()) return;
-  // Without a birth time a record could come to mean another repository, so it lasts only as long as it is held.
-  if (birth_identity(entry->get(), {})) monitor_.send(Note::repository_made, identity);
-  hold(identity, std::move(*entry), true);
-}
-
-void Repositories::hold(const std::string& identity, Fd entry, bool is_new) {
-  if (known_.size() >= next_sweep_) {
-    forget_the_removed();
-    next_sweep_ = 2 * known_.size() + 16;
+  made_.insert(identity);
+  if (birth_identity(entry.base, entry.path)) {
+    monitor_.send(Note::repository_made, wire::encode(RepositoryRecord{identity, path}));
   }
-  known_.try_emplace(identity, Known{std::move(entry), is_new});
+  remember(entry, path, identity);
 }
 
-void Repositories::forget_the_removed() {
-  std::erase_if(known_, [&](const auto& item) {
-    if (stat_at(item.second.entry.get()).value_or({}).st_nlink > 0) return false;
-    monitor_.send(Note::repository_removed, item.first);
-    return true;
-  });
+void Repositories::remember(const Location& entry, const std::string& path, std::string identity) {
+  known_[path] = {std::move(identity), pointer_target(read_file(entry.base, entry.path, 2 * PATH_MAX).value_or({}))};
+}
+
+void Repositories::moved(const std::string& from, const std::string& to) {
+  read_records();
+  std::vector<decltype(known_)::node_type> beneath;
+  for (auto next = known_.lower_bound(from); next != known_.end() && next->first.starts_with(from);) {
+    const auto known = next++;
+    if (is_within(known->first, from)) beneath.push_back(known_.extract(known));
+  }
+  for (auto& known : beneath) {
+    const std::string path = after_move(known.key(), from, to);
+    const bool has_moved = is_still_at(path, known.mapped());  // not if the two were exchanged, and it came from there
+    if (has_moved) {
+      moved_.insert(known.mapped().identity);
+      monitor_.send(Note::repository_moved, wire::encode(RepositoryRecord{known.mapped().identity, path}));
+    }
+    if (has_moved || is_still_at(known.key(), known.mapped())) {
+      known_[has_moved ? path : known.key()] = std::move(known.mapped());
+    }
+  }
+}
+
+void Repositories::read_records() {
+  const std::string folder(repository_records);
+  const timespec changed = stat_at(state_, folder).value_or({}).st_mtim;
+  if (changed.tv_sec == records_changed_.tv_sec && changed.tv_nsec == records_changed_.tv_nsec) return;
+  records_changed_ = changed;
+  for (const DirectoryEntry& record : list_directory(state_, folder).value_or({})) {
+    if (made_.contains(record.name) || moved_.contains(record.name)) continue;
+    const Result<std::string> path = read_link(state_, child_path(folder, record.name));
+    if (!path) continue;
+    const auto known = known_.find(*path);
+    if (known != known_.end() && (known->second.identity == record.name || is_still_at(*path, known->second))) continue;
+    remember({AT_FDCWD, *path}, *path, record.name);
+  }
+}
+
+// A folder on the way that cannot be searched may be opened again.
+bool Repositories::is_still_at(const std::string& path, const Known& known) {
+  return identity_of(AT_FDCWD, path) == known.identity || stat_at(AT_FDCWD, path).failed_with(EACCES);
+}
+
+std::string Repositories::diverted_by_link(const std::string& path) {
+  read_records();
+  for (const auto& [file, known] : known_) {
+    if (known.pointer.empty() || !is_within(plain_path(parent_path(file), known.pointer), path)) continue;
+    if (is_still_at(file, known)) return file;
+  }
+  return {};
+}
+
+std::string Repositories::diverted_by_move(const std::string& from, const std::string& to) {
+  read_records();
+  for (const auto& [file, known] : known_) {
+    if (known.pointer.empty()) continue;
+    const std::string before = plain_path(parent_path(file), known.pointer);
+    const std::string after = plain_path(parent_path(after_move(file, from, to)), known.pointer);
+    const bool moves_along = is_within(before, from) && after == after_move(before, from, to);
+    const bool is_untouched = after == before && !is_within(before, to);
+    if (!moves_along && !is_untouched && is_still_at(file, known)) return file;
+  }
+  return {};
 }
 
 void Repositories::report() {
-  forget_the_removed();
-  for (const auto& [identity, known] : known_) {
-    const std::string path = path_of(known.entry.get(), stat_at(known.entry.get()).value_or({})).value_or({});
-    if (folded(base_name(path)) != ".git") continue;
-    monitor_.send(Note::repository_left, wire::encode(OwnRepository{path, known.is_new}));
+  for (const auto& [path, known] : known_) {
+    if (folded(base_name(path)) == ".git" && made_.contains(known.identity) && is_still_at(path, known)) {
+      monitor_.send(Note::repository_left, path);
+    }
   }
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 
 #include "base/channel.h"
@@ -8,29 +9,43 @@
 
 namespace sbx {
 
-// Which `.git` entries, and which folders of linked worktrees, a sandbox made. The monitor keeps the records.
+// Which `.git` entries, clones and folders of linked worktrees a sandbox made, and where they are.
+// The monitor keeps the records.
 class Repositories {
  public:
   Repositories(int state, const Channel& monitor) : state_(state), monitor_(monitor) {}
 
-  Ownership ownership(int directory, const std::string& name);
-  void made(int directory, const std::string& name);
+  // `path` is where the entry is.
+  Ownership ownership(const Location& entry, const std::string& path);
+  void made(const Location& entry, const std::string& path);
+  // For a folder.
+  void moved(const std::string& from, const std::string& to);
 
-  // Tells the monitor where those that were made or used are now, and which are gone.
+  // A `.git` file is vetted when it is written, so its path must not come to lead elsewhere. These name the file that
+  // a new link, or a moved folder, would divert, or are empty.
+  std::string diverted_by_link(const std::string& path);
+  std::string diverted_by_move(const std::string& from, const std::string& to);
+
+  // Tells the monitor where those that this sandbox made are now.
   void report();
-  void forget_the_removed();
 
  private:
   struct Known {
-    Fd entry;  // held, so that it can be found after a move and its inode number is not reused
-    bool is_new;
+    std::string identity;
+    std::string pointer;  // the path that it names, if it is a `.git` file
   };
-  void hold(const std::string& identity, Fd entry, bool is_new);
+  void read_records();
+  void remember(const Location& entry, const std::string& path, std::string identity);
+  [[nodiscard]] static bool is_still_at(const std::string& path, const Known& known);
 
   int state_;
   const Channel& monitor_;
-  std::map<std::string, Known> known_;
-  size_t next_sweep_ = 0;
+  std::map<std::string, Known> known_;  // by path
+  std::set<std::string> made_, moved_;  // identities, of which this sandbox knows more than the records may
+  timespec records_changed_{};
 };
+
+// Where a `.git` file in `folder` leads by its text alone. Empty if ".." comes after a name.
+std::string plain_path(std::string_view folder, std::string_view path);
 
 }  // namespace sbx

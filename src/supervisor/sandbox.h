@@ -21,7 +21,7 @@ struct Sandbox {
   const Channel& monitor;
   Belongings belongings{std::move(around.shared_folder)};
   FileGuard guard{policy, around, monitor};
-  GitFiles git_files{guard};
+  GitFiles git_files{guard, policy.files};
   SocketCopies sockets;
   Listeners listeners;
   Listeners host_listeners{std::move(around.host_listeners)};

@@ -45,6 +45,7 @@ void Supervisor::answer(seccomp_notif& notice) {
   if (!files || files->thread() != thread) files = std::make_shared<ThreadFiles>(thread);
   Call call(listener_.get(), notice, files);
   Reply reply = decide_and_act(call);
+  sandbox_.guard.locks.release();
   if (reply.kind == Reply::Kind::later) return waits_.start(call, std::move(reply.work));
   if (call.answer(reply, manner_) || reply.kind == Reply::Kind::proceed || reply.value < 0 ||
       !process_info(call.thread()))
@@ -87,7 +88,6 @@ bool Supervisor::has_spare_descriptors() {
   if (!has_room()) {
     threads_ = {};
     sandbox_.sockets.sweep();
-    sandbox_.guard.repositories.forget_the_removed();
     if (!has_room()) return false;
   }
   unchecked_calls_ = 0;
@@ -99,6 +99,7 @@ void Supervisor::tidy() {
   if (!lock) return;
   sandbox_.sockets.sweep();
   sandbox_.exec.tidy();
+  sandbox_.git_files.settle();
   std::erase_if(undelivered_, [](const Undelivered& lost) { return !process_info(lost.call.thread()); });
 }
 
@@ -110,7 +111,7 @@ void Supervisor::drop_connected_sockets() {
 void Supervisor::report() {
   const std::unique_lock lock(busy_, patience);
   if (!lock) return;
-  sandbox_.git_files.settle();
+  sandbox_.git_files.settle(GitFiles::Which::all);
   sandbox_.guard.repositories.report();
 }
 

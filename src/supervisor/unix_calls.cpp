@@ -73,20 +73,24 @@ Reply bind_unix(Call& call, Sandbox& sandbox, Socket& socket, const std::string&
     return bound;
   }
   // Programs read the name back, so the kernel must get it as it was written, and resolves it again. No sandbox
-  // can change where it leads meanwhile: this one is waiting here, and the others for the lock.
-  const FileGuard::Lock lock(sandbox.guard);
+  // can change where it leads meanwhile: this one is waiting here, and the others for the locks.
+  Locks& locks = sandbox.guard.locks;
   Lookup lookup(call);
+  lookup.lock_the_way(locks);
   if (const Status found = lookup.to_entry(AT_FDCWD, *name); !found) {
     return sandbox.guard.explain(found.error(), lookup, Operation::plant);
   }
   const Place& place = lookup.place;
   if (!place.names_entry() || stat_at(place.parent.get(), place.name)) return Errno{EADDRINUSE};
+  const bool is_way_locked = !locks.gave_up();
+  if (!is_way_locked) locks.release();
+  locks.hold_entry(place.parent.get(), place.name);
   const Result<Standing> standing = sandbox.guard.permit(Operation::plant, place);
   if (!standing) return standing.error();
   if (const Status adopted = adopt_umask(call); !adopted) return adopted;
 
   // Another thread may have changed the caller's directory, and /proc/self means something else here.
-  const bool keeps_name = !lookup.crossed_proc() && ::chdir(call.link_of(AT_FDCWD).c_str()) == 0 &&
+  const bool keeps_name = is_way_locked && lookup.is_repeatable() && ::chdir(call.link_of(AT_FDCWD).c_str()) == 0 &&
                           same_file(stat_at(AT_FDCWD, name->substr(0, name->rfind('/') + 1) + ".").value_or({}),
                                     stat_at(place.parent.get()).value_or({}));
   if (!keeps_name && ::fchdir(place.parent.get()) < 0) return Errno::last();
@@ -109,7 +113,7 @@ Reply connect_unix(Call& call, Sandbox& sandbox, Socket& socket, const std::stri
   Place& place = lookup.place;
   if (!S_ISSOCK(place.info.st_mode)) return Errno{ECONNREFUSED};
   const ConnectionVerdict verdict = decide_unix_socket(sandbox.policy.network, place.path);
-  const Standing standing = sandbox.guard.standing(place);
+  const Standing standing = sandbox.guard.standing(place, Operation::read);
   // A listed socket needs no read grant, but a rule that hides it still counts.
   if (standing.access != nullptr && standing.effect() == Effect::none) {
     return sandbox.guard.refuse({"connect", place.path, name_rule(Verdict::hidden, standing), {}, false, true});

@@ -70,7 +70,7 @@ class FileFixture : public testing::Test {
   }
   [[nodiscard]] Verdict verdict(Operation operation, const std::string& path) const {
     const FilePolicy policy = expand();
-    return decide(operation, FileTree(policy).standing(at(path), PathDisk(places.state)));
+    return decide(operation, FileTree(policy).standing(at(path), PathDisk(places.state), operation));
   }
   [[nodiscard]] bool may(Operation operation, const std::string& path) const {
     return verdict(operation, path) == Verdict::allowed;
@@ -81,12 +81,12 @@ class FileFixture : public testing::Test {
     const FilePolicy policy = expand();
     const FileTree tree(policy);
     const PathDisk disk(places.state);
-    return same_rules_beneath(tree.standing(at(from), disk), tree.standing(at(to), disk));
+    return same_rules_beneath(tree.standing(at(from), disk, Operation::remove), tree.standing(at(to), disk, Operation::plant));
   }
   [[nodiscard]] Strings advice(Operation operation, const std::string& path) const {
     const FilePolicy policy = expand();
     const FileTree tree(policy);
-    return describe(operation, at(path), tree.standing(at(path), PathDisk(places.state)), policy).allow_with;
+    return describe(operation, at(path), tree.standing(at(path), PathDisk(places.state), operation), policy).allow_with;
   }
 
   std::string top;

@@ -1,6 +1,7 @@
 #include "policy/git_vetting.h"
 
-#include "policy/file_fixture.h"
+#include <gtest/gtest.h>
+
 #include "policy/git_config.h"
 
 namespace sbx {
@@ -86,17 +87,40 @@ TEST(GitVetting, OnlyTheOptionsThatGitAmPassesOn) {
   EXPECT_TRUE(vet_git_file(GitPart::apply_options, "", " '-C1' '--build-fake=/x'\n"));
 }
 
-using ProgramInRepository = FileFixture;
+bool accepts_in_new(const std::string& text) {
+  return !vet_new_config("", text, [](const std::string& value) { return value == "../sub"; });
+}
 
-TEST_F(ProgramInRepository, NamesHooksAndKeysButNothingInAFreshClone) {
-  repository("store", std::string(usual) + "[alias]\nco = checkout\n[core]\nfsmonitor = false\n");
-  file("store/hooks/pre-commit.sample");
-  file(".git", "gitdir: store\n");
-  EXPECT_EQ(program_in_repository(at(".git")), std::nullopt);
-  file("store/config", "[core]\nsshCommand = x\n");
-  EXPECT_EQ(program_in_repository(at(".git")), "the config key core.sshcommand");
-  file("store/hooks/pre-commit");
-  EXPECT_EQ(program_in_repository(at(".git")), "the hook pre-commit");
+TEST(NewConfig, TakesWhatCloningWrites) {
+  for (const char* address : {"https://a.org/x", "git@a.org:x/y", "ssh://git@[::1]:22/x", "/srv/a::b", "../x"}) {
+    EXPECT_TRUE(accepts_in_new(std::string(usual) + "url = " + address + "\nfetch = +refs/*:refs/*\n")) << address;
+  }
+  EXPECT_TRUE(accepts_in_new("[core]\nworktree = ../sub\nfsmonitor = false\n[submodule \"s\"]\nupdate = merge\n"));
+}
+
+TEST(NewConfig, TakesNoProgramAndNoOtherPlace) {
+  for (const char* text :
+       {"[core]\nfsmonitor = x", "[core]\nfsmonitor", "[core]\nworktree = /home", "[core]\nhooksPath = x", "[alias]x=!y",
+        "[alias]x=-c a=b y", "[include]\npath = x", "[remote \"a\"]\nurl = ext::sh", "[remote \"a\"]\nurl = x://y",
+        "[remote \"a\"]\nurl = -x", "[remote \"a\"]\nvcs = x", "[submodule \"s\"]\nupdate = !x", "[unheard]\nof = 1",
+        "[filter \"lfs\"]\nclean = git-lfs clean -- %f; x", "[color]\nxcmd = y", "[gc \"expire\"]\ncmd = y",
+        "[extensions]\nrefStorage = files:///tmp", "[core]\nbare = \"open"}) {
+    EXPECT_FALSE(accepts_in_new(text)) << text;
+  }
+}
+
+TEST(NewConfig, KeepsOrLosesWhatWasThere) {
+  const auto refuses = [](const std::string& /*value*/) { return false; };
+  EXPECT_FALSE(vet_new_config("[core]\npager = x\n", "[core]\npager = x\nbare = true\n", refuses));
+  EXPECT_FALSE(vet_new_config("[core]\npager = x\n", "", refuses));
+  EXPECT_TRUE(vet_new_config("[core]\npager = x\n", "[core]\npager = y\n", refuses));
+}
+
+TEST(NewConfig, HarmlessPartReadsBackTheSame) {
+  const std::string kept = "[core]\nbare\n[branch \"a.\\\"b\"]\ndescription = \" x;\\\\\\n\"\n";
+  const std::string part = harmless_part(kept + "[core]\npager = x\n", [](const std::string&) { return false; });
+  EXPECT_EQ(parse_git_config(part).settings, parse_git_config(kept).settings);
+  EXPECT_EQ(parse_git_config(part).settings.size(), 2);
 }
 
 }  // namespace

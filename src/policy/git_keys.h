@@ -1,0 +1,20 @@
+#pragma once
+
+#include "policy/git_config.h"
+
+// What git does with the value of each config key.
+namespace sbx {
+
+// No value of it makes git run a program or look elsewhere, so `commit` lets it change in any repository.
+bool is_preference(std::string_view key);
+
+// Its value is the name of a remote, or else is taken for an address.
+bool names_remote(std::string_view key);
+
+// Its value is a program, or a line for the shell.
+bool names_program(const GitSetting& setting);
+
+// Making or cloning a repository may set it. It runs no program, and looks nowhere but at a remote's address.
+bool suits_new_repository(const GitSetting& setting);
+
+}  // namespace sbx
