@@ -6,6 +6,7 @@
 #include "base/files.h"
 #include "base/inquiry.h"
 #include "base/path.h"
+#include "base/unicode.h"
 #include "cli/options.h"
 #include "cli/subcommands.h"
 #include "policy/places.h"
@@ -13,7 +14,7 @@
 namespace sbx::cli {
 namespace {
 
-using Json = nlohmann::json;
+using Json = nlohmann::ordered_json;
 
 std::string text_of(const Json& entry, const char* key) { return entry.value(key, ""); }
 std::string number_of(const Json& entry, const char* key) { return std::to_string(entry.value(key, int64_t{0})); }
@@ -54,7 +55,8 @@ struct View {
       if (entry.value("version", 0) != Log::version) return {};
       if (!workspace.empty() && text_of(entry, "workspace") != workspace) return {};
       if (only_denials && text_of(entry, "event") != "denial" && text_of(entry, "answer") != "no") return {};
-      if (as_json) return std::string(line) + '\n';
+      // Written anew, since a stored line may hold characters that steer a terminal.
+      if (as_json) return with_unicode_escapes(entry.dump()) + '\n';
       return printable(text_of(entry, "time") + " [" + number_of(entry, "pid") + "] " + details(entry)) + '\n';
     } catch (const Json::exception&) {
       return {};

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/unicode.h"
 #include "policy/language/values.h"
 
 namespace sbx {
@@ -15,30 +16,9 @@ std::string rendered(const std::string& start, const ProfileText::Line& line, st
   return text + '\n';
 }
 
-std::string escaped(unsigned code) {
-  constexpr std::string_view digits = "0123456789ABCDEF";
-  return std::string("\\u00") + digits[code >> 4U] + digits[code & 15U];
-}
-
 }  // namespace
 
-std::string toml_string(std::string_view text) {
-  std::string quoted(1, '"');
-  for (size_t at = 0; at < text.size(); ++at) {
-    const auto byte = static_cast<unsigned char>(text[at]);
-    const auto next = static_cast<unsigned char>(at + 1 < text.size() ? text[at + 1] : 0);
-    if (byte < 0x20 || byte == 0x7f) {
-      quoted += escaped(byte);
-    } else if (byte == 0xc2 && next >= 0x80 && next < 0xa0) {  // the C1 controls, which some terminals obey
-      quoted += escaped(next);
-      ++at;
-    } else {
-      if (byte == '"' || byte == '\\') quoted += '\\';
-      quoted += text[at];
-    }
-  }
-  return quoted + '"';
-}
+std::string toml_string(std::string_view text) { return string_literal(text); }
 
 std::string toml_list(const Strings& texts) {
   Strings items;

@@ -16,8 +16,11 @@ class Approver:
     def answer(self, text):
         self._answer.write_text(text + "\n")
 
+    def raw_questions(self):
+        return self._asked.read_text()
+
     def questions(self):
-        return [json.loads(line) for line in self._asked.read_text().splitlines()]
+        return [json.loads(line) for line in self.raw_questions().splitlines()]
 
 
 def rule(decision, *prefix):
