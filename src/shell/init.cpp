@@ -19,8 +19,11 @@ namespace {
 // In the order of Dialect.
 constexpr std::array<std::string_view, 4> shell_names{"bash", "zsh", "dash", "fish"};
 
+// What agents set for their commands. Variables that a person sets to configure an agent do not belong here.
 constexpr std::string_view agent_markers =
-    "AGENT AI_AGENT CLAUDECODE CODEX_THREAD_ID CODEX_SANDBOX COPILOT_AGENT CURSOR_AGENT GEMINI_CLI OPENCODE";
+    "AGENT AI_AGENT AMP_CURRENT_THREAD_ID ANTIGRAVITY_AGENT AUGMENT_AGENT CLAUDECODE CLINE_ACTIVE CODEX_CI "
+    "CODEX_SANDBOX CODEX_THREAD_ID COPILOT_AGENT COPILOT_AGENT_SESSION_ID COPILOT_CLI CURSOR_AGENT GEMINI_CLI "
+    "GOOSE_TERMINAL OPENCODE PI_CODING_AGENT QWEN_CODE ROO_CODE_TASK_ID TRAE_AI_SHELL_ID";
 
 // A program may be called zsh-5.9 or rbash.
 std::optional<Dialect> dialect_of(std::string_view program) {

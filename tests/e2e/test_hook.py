@@ -278,7 +278,9 @@ def test_replayed_variables_do_not_stop_the_hook(box):
 @pytest.mark.once
 def test_only_agents(box):
     hooked(box, "sbx status", options="--only-agents").expect(1)
-    hooked(box, "sbx status", options="--only-agents", env={"OPENCODE": "1"}).expect()
+    hooked(box, "sbx status", options="--only-agents", env={"COPILOT_HOME": "/none"}).expect(1)
+    for marker in ["OPENCODE", "COPILOT_CLI", "QWEN_CODE", "CLINE_ACTIVE"]:
+        hooked(box, "sbx status", options="--only-agents", env={marker: "1"}).expect()
 
 
 def test_a_named_workspace_does_not_move_the_shell(box):
