@@ -94,6 +94,7 @@ BEGIN {
   choices["--allow"] = "debug gpu sysv-ipc"
   choices["--ask"] = "never on-request on-failure untrusted"
   choices["--backend"] = "auto landlock namespace"
+  choices["--scope"] = "project user managed"
   read_help()
   for (i = 1; i <= commands; i++) {
     if (usage[command[i]] == "") fail("the help of " command[i] " has no synopsis")

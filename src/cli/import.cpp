@@ -3,18 +3,50 @@
 #include "base/files.h"
 #include "cli/options.h"
 #include "cli/subcommands.h"
+#include "policy/file_rules.h"
 #include "policy/language/node.h"
 
 namespace sbx::cli {
+namespace {
+
+Imported from_codex(const std::string& file, const std::string& permissions) {
+  Imported imported = import_codex(read_document(file), file, permissions);
+  const std::string rules = file.substr(0, file.rfind('/') + 1) + "rules";
+  if (stat_at(AT_FDCWD, rules)) {
+    imported.widen("the command rules in " + rules + " are not read; write them as [[rule]] tables");
+  }
+  return imported;
+}
+
+Imported from_srt(const std::string& file, const Options& options) {
+  const std::string text = read_document(file);
+  SettingsSource source = locate_settings(file, own_environment());
+  if (const auto given = options.settings.find("scope"); given != options.settings.end()) {
+    const Node word{.type = Node::Type::text, .text = given->second, .origin = "--scope"};
+    source.scope = std::array{Scope::project, Scope::user, Scope::managed}.at(
+        word.as_one_of(std::array<std::string_view, 3>{"project", "user", "managed"}));
+    if (source.scope != Scope::project) source.project.clear();
+  }
+  Imported imported = import_srt(text, file, source);
+  const std::string top = source.project.empty() ? "" : work_tree_top(source.project);
+  if (!top.empty() && top != source.project) {
+    imported.widen("these settings are for " + source.project + ", and sbx's workspace there is " + top +
+                   " unless -C names the former");
+  }
+  return imported;
+}
+
+}  // namespace
 
 int import_settings(const Strings& arguments) {
-  const std::string synopsis = "sbx import [--permissions NAME] codex|srt FILE";
+  const std::string synopsis = "sbx import [--permissions NAME] [--scope SCOPE] codex|srt FILE";
   std::optional<Options> options = parse_options(
       {.synopsis = synopsis,
        .description = "Print the profile that matches another sandbox's settings, and on stderr where it differs.\n\n"
                       "  codex  Codex's config.toml\n"
                       "  srt    sandbox-runtime's .srt-settings.json, or Claude Code's settings.json",
-       .settings = {"permissions=NAME:Codex's profile to take instead of default_permissions"},
+       .settings = {"permissions=NAME:Codex's profile to take instead of default_permissions",
+                    "scope=SCOPE:Whose Claude Code settings these are: project, user or managed"},
        .takes_policy = false},
       arguments);
   if (!options) return 0;
@@ -24,15 +56,11 @@ int import_settings(const Strings& arguments) {
   const std::string& file = operands[1];
   if (tool != "codex" && tool != "srt")
     throw Failure("cannot import from '" + tool + "'; " + suggest(tool, {"codex", "srt"}));
-  if (tool == "srt" && !options->settings.empty()) throw Failure("--permissions is for codex only");
+  if (tool == "srt" && options->settings.contains("permissions")) throw Failure("--permissions is for codex only");
+  if (tool == "codex" && options->settings.contains("scope")) throw Failure("--scope is for srt only");
 
-  const std::string text = read_document(file);
-  Imported imported =
-      tool == "srt" ? import_srt(text, file) : import_codex(text, file, options->settings["permissions"]);
-  const std::string rules = file.substr(0, file.rfind('/') + 1) + "rules";
-  if (tool == "codex" && stat_at(AT_FDCWD, rules)) {
-    imported.notes.push_back("WIDER: the command rules in " + rules + " are not read; write them as [[rule]] tables");
-  }
+  const Imported imported =
+      tool == "srt" ? from_srt(file, *options) : from_codex(file, options->settings["permissions"]);
   print(imported.profile);
   for (const std::string& note : imported.notes) say(note);
   return 0;

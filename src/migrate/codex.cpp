@@ -4,6 +4,8 @@
 #include "base/failure.h"
 #include "base/path.h"
 #include "migrate/codex_environment.h"
+#include "migrate/codex_network.h"
+#include "migrate/globs.h"
 #include "migrate/translation.h"
 #include "policy/language/values.h"
 
@@ -12,7 +14,9 @@ namespace {
 
 constexpr std::string_view roots_key = ":workspace_roots";
 
-bool is_true(const Node* node) { return node != nullptr && node->as_boolean(); }
+// The file's top level has settings of every kind. One that is named like these and is not read counts as wider.
+constexpr std::string_view security_keys =
+    "*sandbox* *permission* *network* *filesystem* *writable* *approval_polic* *environment_polic* deny* denied*";
 
 // A permission profile with its parents folded in.
 struct Permissions {
@@ -40,53 +44,67 @@ void merge_table(Node& parent, const Node& child) {
   }
 }
 
+// With the entry of [profiles] that `profile` names laid over the top level.
+Node with_config_profile(Node document) {
+  const Node* name = Table(document).find("profile");
+  if (name == nullptr) return document;
+  const Node* profiles = Table(document).find("profiles");
+  const Node* chosen = profiles == nullptr ? nullptr : Table(*profiles).find(name->as_text());
+  if (chosen == nullptr) name->refuse("there is no [profiles." + name->as_text() + "]");
+  const Node overrides = *chosen;
+  std::erase_if(document.items, [](const Node& entry) { return entry.key == "profile" || entry.key == "profiles"; });
+  merge_table(document, overrides);
+  return document;
+}
+
 class CodexImport {
  public:
   CodexImport(const Node& document, const std::string& name) : top_(document), out_("Codex", name) {}
 
   Imported run(const std::string& wanted) && {
-    select_config_profile();
     read_permissions(wanted);
     if (permissions_.full_access) {
       out_.profile.extend("external");
-      out_.profile.set("network", "enabled", {"true"});
     } else {
       write_files();
-      write_network();
     }
+    write_network();
     write_approval();
-    if (const Node* policy = setting("shell_environment_policy")) import_codex_environment(*policy, out_);
+    if (const Node* policy = top_.find("shell_environment_policy")) import_codex_environment(*policy, out_);
     write_requirements();
-    if (selected_) out_.skip_unasked(*selected_);
+    flag_security_keys();
     out_.skip_unasked(top_);
     return std::move(out_).finish();
   }
 
  private:
-  void select_config_profile() {
-    const Node* name = top_.find("profile");
-    if (name == nullptr) return;
-    const Node* profiles = top_.find("profiles");
-    const Node* chosen = profiles == nullptr ? nullptr : Table(*profiles).find(name->as_text());
-    if (chosen == nullptr) name->refuse("there is no [profiles." + name->as_text() + "]");
-    selected_.emplace(*chosen);
-  }
-
-  const Node* setting(std::string_view key) {
-    const Node* general = top_.find(key);
-    const Node* special = selected_ ? selected_->find(key) : nullptr;
-    return special != nullptr ? special : general;
+  void flag_security_keys() {
+    for (const Node* setting : top_.unasked()) {
+      const auto names_it = [&](std::string_view pattern) { return matches_wildcard(pattern, setting->key); };
+      if (std::ranges::none_of(split(security_keys, ' '), names_it)) continue;
+      top_.find(setting->key);
+      if (setting->key.starts_with("allowed_")) {
+        out_.widen_to_flags(*setting);
+      } else {
+        out_.flag_unknown(*setting);
+      }
+    }
   }
 
   void read_permissions(const std::string& wanted) {
     profiles_ = top_.find("permissions");
-    const Node* name = setting("default_permissions");
-    const Node* mode = setting("sandbox_mode");
+    const Node* name = top_.find("default_permissions");
+    const Node* mode = top_.find("sandbox_mode");
     const Node option{.type = Node::Type::text, .key = "--permissions", .text = wanted, .origin = "--permissions"};
     if (!wanted.empty()) name = &option;
     const auto is_profile = [](const Node& entry) { return entry.key != "filesystem"; };
     if (name != nullptr) {
-      if (mode != nullptr) out_.skip(*mode, "the permission profile '" + name->as_text() + "' is taken instead");
+      const std::string instead = "the permission profile '" + name->as_text() + "' is taken instead";
+      if (mode != nullptr && mode->text == "danger-full-access") {
+        out_.skip(*mode, instead);
+      } else if (mode != nullptr) {
+        out_.widen(*mode, "not carried over: " + instead + ", which may allow more");
+      }
       read_profile(*name);
     } else if (profiles_ != nullptr && std::ranges::any_of(profiles_->as_table(), is_profile)) {
       profiles_->refuse("there is no default_permissions; set it, or choose a profile with --permissions");
@@ -101,8 +119,9 @@ class CodexImport {
 
   void open_fully(const Node& setting) {
     permissions_.full_access = true;
+    permissions_.network.items.push_back({.type = Node::Type::boolean, .key = "enabled", .text = "true"});
     out_.note(setting,
-              "no profile can turn sbx off, so this one has no file rules and an open network; "
+              "no profile can turn sbx off, so this one has no file rules; "
               "`--profile danger-full-access` is the equal");
   }
 
@@ -110,7 +129,7 @@ class CodexImport {
     if (mode != nullptr) (void)mode->as_one_of(std::array{"read-only"sv, "workspace-write"sv, "danger-full-access"sv});
     if (mode != nullptr && mode->text == "danger-full-access") return open_fully(*mode);
     allow(":root", Effect::read, {});
-    const Node* details = setting("sandbox_workspace_write");
+    const Node* details = top_.find("sandbox_workspace_write");
     if (mode == nullptr || mode->text == "read-only") {
       if (details != nullptr) out_.skip(*details, "sandbox_mode is not workspace-write");
       return;
@@ -130,7 +149,7 @@ class CodexImport {
     if (const Node* access = table.find("network_access"); is_true(access)) {
       permissions_.network.items.emplace_back(*access).key = "enabled";
     }
-    out_.skip_unasked(table);
+    out_.flag_unasked(table);
   }
 
   void read_profile(const Node& name) {
@@ -153,7 +172,7 @@ class CodexImport {
     }
     if (const Node* filesystem = table.find("filesystem")) read_filesystem(*filesystem);
     if (const Node* network = table.find("network")) merge_table(permissions_.network, *network);
-    out_.skip_unasked(table);
+    out_.flag_unasked(table);
   }
 
   void read_built_in(const Node& name) {
@@ -219,15 +238,27 @@ class CodexImport {
     }
     if (key == ":tmpdir" && access.effect == Effect::none) {
       out_.widen(access.setting, "sbx has no name for $TMPDIR alone, so it is not hidden");
+    } else if (key != ":tmpdir" && access.effect != Effect::write) {
+      out_.flag_unknown(access.setting);
     } else {
       out_.skip(access.setting, key == ":tmpdir" ? "sbx gives a private $TMPDIR instead" : "it names no place");
     }
     return {};
   }
 
+  void hide(const Node& setting, const std::string& glob) {
+    for (const std::string& pattern : out_.restriction(setting, glob)) out_.set_access(pattern, Effect::none);
+  }
+
+  void protect(const Node& setting, const std::string& path) {
+    for (const std::string& pattern : out_.restriction(setting, path)) {
+      out_.profile.add("protect", "paths", {toml_string(pattern), "also while it does not exist"});
+    }
+  }
+
   void write_access(const std::string& place, const std::string& subpath, const Permissions::Access& access) {
     const std::string path = subpath == "." ? place : child_path(without_tail(place), subpath);
-    if (access.effect == Effect::none) return out_.set_access(out_.restriction(access.setting, path), Effect::none);
+    if (access.effect == Effect::none) return hide(access.setting, path);
     const std::string plain = without_tail(path);
     if (contains(plain, '*') || has_glob(without_tail(access.setting.key))) {
       access.setting.refuse("only 'deny' takes a glob, and '" + access.setting.key + "' is one");
@@ -241,6 +272,10 @@ class CodexImport {
     if (access.effect == Effect::write && contains(std::array{".codex"sv, ".agents"sv, ".aws"sv}, base_name(plain))) {
       out_.profile.add("protect", "except", {toml_string(plain)});
     }
+    if (access.effect == Effect::read && looks_mistyped(plain)) {
+      out_.skip(access.setting, "sbx would take it for a mistyped path, so it is only protected");
+      return protect(access.setting, plain);
+    }
     out_.set_access(plain, access.effect);
     if (access.effect == Effect::read && subpath != ".") hold_while_absent(plain, place, subpath, access.setting);
   }
@@ -252,7 +287,7 @@ class CodexImport {
       return entry.second.effect == Effect::write && is_within(entry.first.second, without_tail(subpath));
     });
     if (place == ":workspace" && !has_writable_part) {
-      out_.profile.add("protect", "paths", {toml_string(path), "also while it does not exist"});
+      protect(setting, path);
     } else {
       out_.widen(setting, "if " + path + " does not exist and its folder is writable, a command can make it");
     }
@@ -271,70 +306,17 @@ class CodexImport {
     }
   }
 
-  // With its proxy off, Codex ignores `domains`. They are held here all the same, which is the narrower reading.
   void write_network() {
-    Table table(permissions_.network);
-    const bool enabled = is_true(table.find("enabled"));
-    const Node* binding = table.find("allow_local_binding");
-    const Node* domains = table.find("domains");
-    const Node* mode = table.find("mode");
-    if (enabled && mode != nullptr && mode->as_one_of(std::array{"full"sv, "limited"sv}) == 1) {
-      out_.skip(*mode, "sbx cannot limit a domain to some methods, so the network is left off");
-    } else if (enabled && domains == nullptr && !uses_proxy()) {
-      out_.profile.set("network", "enabled", {"true"});
-      return out_.skip_unasked(table);
-    } else if (enabled && domains != nullptr) {
-      write_domains(*domains);
-    } else if (domains != nullptr) {
-      out_.skip(*domains, "the network is not enabled");
-    }
-    if (enabled && is_true(binding)) {
-      out_.note(*binding, "the command reaches its own servers only; see loopback = \"host\" and allow_ports");
-    } else {
-      out_.profile.set("network", "loopback", {toml_string("off"), "\"private\" lets tests run their own servers"});
-    }
-    if (const Node* sockets = table.find("unix_sockets")) write_sockets(*sockets, enabled);
-    if (const Node* mitm = table.find("mitm"); mitm != nullptr && enabled) {
-      out_.widen(*mitm, "requests are not filtered or rewritten; see [[secret]] and [[route]]");
-    }
-    out_.skip_unasked(table);
-  }
-
-  bool uses_proxy() {
-    const Node* features = setting("features");
-    const Node* proxy = features == nullptr ? nullptr : Table(*features).find("network_proxy");
-    return proxy != nullptr && (proxy->type == Node::Type::table || proxy->as_boolean());
-  }
-
-  static bool is_allow(const Node& entry) { return entry.as_one_of(std::array{"allow"sv, "deny"sv}) == 0; }
-
-  void write_domains(const Node& domains) {
-    for (const Node& entry : domains.as_table()) {
-      if (is_allow(entry)) {
-        out_.allow_domain(entry, entry.key);
-      } else {  // Codex drops the port, so its denial holds on every one
-        const size_t colon = entry.key.rfind(':');
-        const bool has_port =
-            colon != std::string::npos && (entry.key.find(':') == colon || entry.key[colon - 1] == ']');
-        out_.deny_domain(entry, has_port ? entry.key.substr(0, colon) : entry.key);
-      }
-    }
-  }
-
-  void write_sockets(const Node& sockets, bool enabled) {
-    if (!enabled) return out_.skip(sockets, "the network is not enabled");
-    for (const Node& entry : sockets.as_table()) {
-      if (!is_allow(entry)) continue;
-      if (entry.key.starts_with('/') && !contains(entry.key, '*')) {
-        out_.profile.add("network", "allow_sockets", {toml_string(entry.key)});
-      } else {
-        out_.skip(entry, "it is not one socket's absolute path");
-      }
-    }
+    const Node no_features;
+    const Node* listed = top_.find("features");
+    Table features(listed == nullptr ? no_features : *listed);
+    import_codex_network({permissions_.network, features.find("network_proxy"), top_.find("experimental_network")},
+                         out_);
+    out_.skip_unasked(features);
   }
 
   void write_approval() {
-    const Node* policy = setting("approval_policy");
+    const Node* policy = top_.find("approval_policy");
     if (policy == nullptr) return;
     const bool is_granular = policy->type == Node::Type::table || policy->text == "granular";
     if (is_granular) out_.skip(*policy, "sbx has no granular policy, so it never asks");
@@ -345,20 +327,18 @@ class CodexImport {
   void write_requirements() {
     if (const Node* files = profiles_ == nullptr ? nullptr : Table(*profiles_).find("filesystem")) {
       Table table(*files);
-      for (const Node& path : table.list("deny_read")) {
-        out_.set_access(out_.restriction(path, read_nonempty(path)), Effect::none);
-      }
+      for (const Node& path : table.list("deny_read")) hide(path, read_nonempty(path));
       out_.widen(*files, "a flag can override a profile; to bind users, list these under `deny` in sbx's requirements");
-      out_.skip_unasked(table);
+      out_.flag_unasked(table);
     }
     if (const Node* rules = top_.find("rules")) {
       Table table(*rules);
       for (const Node& rule : table.list("prefix_rules")) out_.profile.add_rule(prefix_rule(rule));
-      out_.skip_unasked(table);
+      out_.flag_unasked(table);
     }
   }
 
-  static CommandRule prefix_rule(const Node& node) {
+  CommandRule prefix_rule(const Node& node) {
     Table table(node);
     const Node* decision = table.find("decision");
     const Node* justification = table.find("justification");
@@ -372,12 +352,12 @@ class CodexImport {
       if ((token == nullptr) == (any_of == nullptr)) element.refuse("give either 'token' or 'any_of'");
       rule.prefix.push_back(token != nullptr ? Strings{token->as_text()} : any_of->as_texts());
     }
+    out_.flag_unasked(table);
     for (std::string& program : rule.prefix.front()) program = std::string(base_name(program));
     return rule;
   }
 
   Table top_;
-  std::optional<Table> selected_;  // the entry of [profiles] that `profile` names
   const Node* profiles_ = nullptr;
   Strings lineage_;
   Permissions permissions_;
@@ -391,7 +371,7 @@ Imported import_codex(std::string_view text, const std::string& name, const std:
     throw Failure(name + " is a Starlark program, which sbx does not run",
                   "write each prefix_rule as a [[rule]] table");
   }
-  const Node document = parse_toml(text, name);
+  const Node document = with_config_profile(parse_toml(text, name));
   return CodexImport(document, name).run(permissions);
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "migrate/globs.h"
 #include "policy/environment_filter.h"
 #include "policy/language/values.h"
 
@@ -30,7 +31,7 @@ Filters read_filters(Table& table, Translation& out) {
   Filters filters;
   const auto add = [&](const Node& setting, const std::string& glob, bool includes) {
     if (!includes) {
-      filters.excluded.push_back(out.restriction(setting, glob));
+      filters.excluded.push_back(with_stars_only(glob));
       return;
     }
     if (!filters.included) filters.included.emplace();
@@ -90,7 +91,7 @@ void import_codex_environment(const Node& policy, Translation& out) {
       out.profile.set("env.set", toml_string(entry.key), {toml_string(entry.as_text())});
     }
   }
-  out.skip_unasked(table);
+  out.flag_unasked(table, "experimental_use_profile");
 }
 
 }  // namespace sbx

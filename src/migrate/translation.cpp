@@ -2,11 +2,20 @@
 
 #include <algorithm>
 
+#include "migrate/globs.h"
 #include "policy/domains.h"
 #include "policy/language/layer.h"
 
 namespace sbx {
 namespace {
+
+constexpr size_t most_paths = 10000;
+
+// Only the key is named, since the value of an unknown setting may be a secret.
+Node key_of(const Node& setting) { return {.key = setting.key, .origin = setting.origin}; }
+
+// JSON has no comments, so people write them as keys: "//", "_comment", "$schema".
+bool is_comment(const std::string& key) { return key.starts_with("//") || key.find_first_of("_$") == 0; }
 
 std::string subject(const Node& setting) {
   const bool is_short_text = setting.type == Node::Type::text && setting.text.size() <= 80;
@@ -14,6 +23,11 @@ std::string subject(const Node& setting) {
 }
 
 }  // namespace
+
+void Imported::widen(const std::string& how) {
+  notes.push_back("WIDER: " + how);
+  profile.insert(profile.find('\n') + 1, "# " + printable(notes.back()) + '\n');
+}
 
 Translation::Translation(const std::string& tool, const std::string& file) : file_(file) {
   profile.explain("Imported from " + tool + "'s " + file + " by `sbx import`.");
@@ -28,28 +42,40 @@ void Translation::widen(const Node& setting, const std::string& how) {
   notes_.push_back("WIDER: " + subject(setting) + ": " + how);
 }
 
-// Only the key is named, since the value of an unknown setting may be a secret.
-void Translation::skip_unasked(const Table& table, const std::string& reason) {
-  for (const Node* setting : table.unasked()) skip({.key = setting->key, .origin = setting->origin}, reason);
+void Translation::widen_to_flags(const Node& lock) {
+  widen(lock, "a flag can override a profile; to bind users, put this in sbx's requirements");
 }
 
-std::string Translation::restriction(const Node& setting, std::string_view glob) {
-  std::string pattern;
-  for (size_t at = 0; at < glob.size(); ++at) {
-    const size_t end = glob[at] == '[' ? glob.find(']', at + 2) : glob[at] == '{' ? glob.find('}', at) : at;
-    if (glob[at] != '?' && (end == at || end == std::string_view::npos)) {
-      pattern += glob[at];
-      continue;
+void Translation::skip_unasked(const Table& table, const std::string& reason) {
+  for (const Node* setting : table.unasked()) skip(key_of(*setting), reason);
+}
+
+void Translation::flag_unasked(const Table& table, std::string_view harmless) {
+  for (const Node* setting : table.unasked()) {
+    if (contains(split(harmless, ' '), setting->key) || is_comment(setting->key)) {
+      skip(key_of(*setting), "sbx has no such setting");
+    } else {
+      flag_unknown(*setting);
     }
-    if (contains(glob.substr(at, end - at), '/')) {  // the alternatives differ in depth
-      pattern += "*/**";
-      break;
-    }
-    if (!pattern.ends_with('*')) pattern += '*';
-    at = std::min(glob.find_first_not_of('*', end + 1), glob.size()) - 1;
   }
-  if (pattern != glob) note(setting, "sbx has no ?, [] or {} in patterns, so " + pattern + " stands for it");
-  return without_tail(pattern);
+}
+
+void Translation::flag_unknown(const Node& setting) {
+  widen(key_of(setting), "not carried over: sbx does not know this setting, which may restrict commands");
+}
+
+Strings Translation::restriction(const Node& setting, std::string_view glob) {
+  Strings patterns = covering_patterns(setting, glob);
+  if (patterns != Strings{without_tail(glob)}) {
+    note(setting, "sbx's patterns differ, so " + join(patterns, " and ") +
+                      (patterns.size() == 1 ? " stands" : " stand") + " for it");
+  }
+  for (size_t count = patterns.size(); count > 0; --count) count_path(setting);
+  return patterns;
+}
+
+void Translation::count_path(const Node& setting) {
+  if (++paths_ > most_paths) setting.refuse("there are more than " + std::to_string(most_paths) + " paths");
 }
 
 void Translation::set_access(const std::string& path, Effect effect) {
@@ -77,18 +103,11 @@ Imported Translation::finish() && {
     if (note.starts_with("WIDER")) profile.explain(note);
   }
   Imported imported{profile.text(), std::move(notes_)};
+  if (imported.profile.size() > max_document_size)
+    throw Failure("the profile made from " + file_ + " is larger than 1 MiB");
   Layer layer;
   read_layer(parse_toml(imported.profile, "the profile made from " + file_), {}, layer);
   return imported;
-}
-
-bool has_glob(std::string_view path) { return path.find_first_of("*?[") != std::string_view::npos; }
-
-std::string without_tail(std::string_view path) {
-  if (path == "**") return ".";
-  if (path.ends_with("/**")) path.remove_suffix(2);
-  while (path.size() > 1 && path.ends_with('/')) path.remove_suffix(1);
-  return std::string(path);
 }
 
 bool is_domain_pattern(const std::string& pattern) {

@@ -18,10 +18,19 @@ class Translation {
   void note(const Node& setting, const std::string& remark);
   void skip(const Node& setting, const std::string& reason) { note(setting, "not carried over: " + reason); }
   void widen(const Node& setting, const std::string& how);
+  void widen_to_flags(const Node& lock);
   void skip_unasked(const Table& table, const std::string& reason = "sbx has no such setting");
 
-  // A glob that restricts, as an sbx pattern that matches as much or more.
-  std::string restriction(const Node& setting, std::string_view glob);
+  // In a section that restricts commands, a key that sbx does not know may restrict them further, so it counts as
+  // wider. `harmless` has the keys, with spaces between, that are known to open nothing by being left out.
+  void flag_unasked(const Table& table, std::string_view harmless = {});
+  void flag_unknown(const Node& setting);
+
+  // A glob that restricts, as sbx patterns that together match as much or more.
+  Strings restriction(const Node& setting, std::string_view glob);
+
+  // Refuses the setting if the file has too many paths.
+  void count_path(const Node& setting);
 
   void set_access(const std::string& path, Effect effect);
   void allow_domain(const Node& setting, const std::string& pattern);
@@ -33,13 +42,11 @@ class Translation {
  private:
   std::string file_;
   Strings notes_;
+  size_t paths_ = 0;
   bool writes_workspace_ = false;
 };
 
-bool has_glob(std::string_view path);
-
-// Without a final `/**` or slash, which say no more than the folder's name does.
-std::string without_tail(std::string_view path);
+inline bool is_true(const Node* node) { return node != nullptr && node->as_boolean(); }
 
 bool is_domain_pattern(const std::string& pattern);
 

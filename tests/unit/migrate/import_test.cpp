@@ -1,24 +1,9 @@
-#include "migrate/import.h"
-
+#include "import_fixture.h"
 #include "policy/commands.h"
 #include "policy/environment_filter.h"
-#include "policy_fixture.h"
 
 namespace sbx {
 namespace {
-
-// Judges an import by what its profile then allows.
-class Import : public PolicyFixture {
- protected:
-  void use(const Imported& imported) {
-    use_profile(imported.profile);
-    notes = join(imported.notes, "\n");
-  }
-  void codex(const std::string& text) { use(import_codex(text, "config.toml")); }
-  void permissions(const std::string& text) { codex("default_permissions = 'p'\n[permissions.p]\n" + text); }
-  void srt(const std::string& text) { use(import_srt(text, "s.json")); }
-  std::string notes;
-};
 
 TEST_F(Import, CodexProfilesFoldTheirParentsAndRoots) {
   folder("out/vendor");
@@ -42,6 +27,13 @@ TEST_F(Import, CodexProfilesFoldTheirParentsAndRoots) {
 TEST_F(Import, ACodexReadEntryKeepsAnAbsentPathFromBeingMade) {
   permissions("extends = ':workspace'\nfilesystem.':workspace_roots'.absent = 'read'");
   EXPECT_FALSE(writes("w/absent"));
+}
+
+TEST_F(Import, AReadGrantThatLooksMistypedIsLeftOutAndOpensNothing) {
+  permissions("extends = ':workspace'\nfilesystem.':workspace_roots'.'$id' = 'read'");
+  EXPECT_FALSE(writes("w/$id") || mentions(read_document(at("p.toml")), "$id"));
+  srt(R"({"filesystem": {"allowRead": ["$HOME/docs", "/a/{b,c}"]}})");
+  EXPECT_FALSE(mentions(read_document(at("p.toml")), "\"read\""));
 }
 
 TEST_F(Import, ACodexProfileWithNoParentStartsWithNothing) {
@@ -89,6 +81,55 @@ TEST_F(Import, CodexDomainsNeverOpenTheWholeNetwork) {
     permissions("[permissions.p.network]\n" + closed);
     EXPECT_FALSE(load().network.enabled || load().network.proxy) << closed;
   }
+}
+
+TEST_F(Import, CodexsProxyFeatureBoundsTheNetwork) {
+  const std::string open = "sandbox_mode = 'workspace-write'\nsandbox_workspace_write.network_access = true\n";
+  const std::string proxy = "[features.network_proxy]\nenabled = true\ndomains = { '*' = 'allow', 'b.org' = 'deny' }\n";
+  const std::string other_features = "profile = 'p'\nprofiles.p.features.other = true\n";
+  for (const std::string& start : {open, open + other_features, std::string("sandbox_mode = 'danger-full-access'\n")}) {
+    codex(start + proxy);
+    const NetworkPolicy network = load().network;
+    EXPECT_FALSE(network.enabled || is_wider()) << start;
+    EXPECT_EQ(network.allow_domains, Strings{"*"});
+    EXPECT_EQ(network.deny_domains, Strings{"b.org"});
+  }
+  permissions("network = { enabled = true, domains = { 'b.org' = 'allow' } }\n" + proxy);
+  EXPECT_EQ(load().network.deny_domains, Strings{"b.org"});
+  for (const std::string& closed : {proxy, open + proxy + "mode = 'limited'"}) {
+    codex(closed);
+    EXPECT_FALSE(load().network.enabled || load().network.proxy) << closed;
+  }
+  codex(open + "features.network_proxy.enabled = false");
+  EXPECT_TRUE(load().network.enabled);
+}
+
+TEST_F(Import, CodexsRequiredDomainsBoundTheNetwork) {
+  permissions(
+      "network = { enabled = true, domains = { 'mine.org' = 'allow' } }\n[experimental_network]\nenabled = true\n"
+      "managed_allowed_domains_only = true\nallowed_domains = ['*.corp.org']\ndenied_domains = ['x.corp.org']");
+  EXPECT_EQ(load().network.allow_domains, Strings{"*.corp.org"});
+  EXPECT_EQ(load().network.deny_domains, Strings{"x.corp.org"});
+}
+
+TEST_F(Import, AnUnknownKeyIsWiderOnlyInASecuritySection) {
+  for (const char* text : {"novel = 1", "network.novel = 1", "filesystem.':novel' = 'deny'",
+                           "[features.network_proxy]\nnovel = 1", "[shell_environment_policy]\nnovel = 1",
+                           "[experimental_network]\nnovel = 1", "[rules]\nnovel = 1", "[sandbox_novel]"}) {
+    permissions(text);
+    EXPECT_TRUE(is_wider() && mentions(notes, "novel")) << text;
+  }
+  for (const char* text :
+       {R"({"network": {"novel": 1}})", R"({"filesystem": {"novel": 1}})", R"({"network": {}, "novel": 1})",
+        R"({"sandbox": {"novel": 1}})", R"({"permissions": {"novel": 1}})",
+        R"({"sandbox": {"credentials": {"envVars": [{"name": "A", "mode": "deny", "novel": 1}]}}})"}) {
+    srt(text);
+    EXPECT_TRUE(is_wider() && mentions(notes, "novel")) << text;
+  }
+  permissions("network.socks_url = 'x'\n[features]\nnovel = true\n[tui]");
+  EXPECT_FALSE(is_wider()) << notes;
+  srt(R"({"novel": 1, "sandbox": {"//": "a comment", "failIfUnavailable": true}})");
+  EXPECT_FALSE(is_wider()) << notes;
 }
 
 TEST_F(Import, CodexEnvironmentFilters) {
