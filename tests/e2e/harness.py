@@ -1,10 +1,12 @@
 """A scratch world in which to call the built sbx, and small tools for looking at the result."""
 
+import fcntl
 import json
 import os
 import signal
 import socket
 import stat
+import struct
 import subprocess
 import textwrap
 import time
@@ -46,10 +48,16 @@ def wait_for_file(path):
     wait_until(path.exists, path)
 
 
-def is_awaited(descriptor):
-    """Whether a process waits for the lock on this file."""
-    inode = f":{os.fstat(descriptor).st_ino} "
-    return any("->" in line and inode in line for line in Path("/proc/locks").read_text().splitlines())
+def lock_everything(state):
+    """Takes all the locks that the user's sandboxes share, until this descriptor of the state folder is closed."""
+    fcntl.fcntl(state, fcntl.F_OFD_SETLK, struct.pack("hhqqi4x", fcntl.F_RDLCK, os.SEEK_SET, 0, 0, 0))
+
+
+def is_awaited(state):
+    """Whether a supervisor is trying for one of them just now. It takes a byte before it looks for rivals."""
+    inode = f":{os.fstat(state).st_ino} "
+    return any(inode in line and "EOF" not in line for _ in range(500)
+               for line in Path("/proc/locks").read_text().splitlines())
 
 
 def free_port():

@@ -236,3 +236,14 @@ def test_a_file_that_another_user_left_in_a_sticky_folder_is_not_taken_for_a_new
     box.prepare("mkdir -m 1777 shared; cd shared; touch ours theirs; chmod 666 theirs; chown 1000 theirs")
     box.sh("echo x > shared/ours; echo x > shared/theirs").expect(1)
     assert [(box.workspace / "shared" / name).read_text() for name in ("ours", "theirs")] == ["x\n", ""]
+
+
+@pytest.mark.once
+@pytest.mark.parametrize("name", ["d", "d" * 40], ids=["short", "past PATH_MAX"])
+def test_nothing_changes_past_the_depth_limit(box, name):
+    descend = "depth = os.getcwd().count('/')\nwhile not error_of(os.mkdir, args[0]): os.chdir(args[0]); depth += 1\n"
+    assert box.py(descend + "print(depth)", name).expect(0).stdout == "256\n"
+    box.run("rm", "-r", name).expect(0)
+    box.call(*python("for _ in range(300): os.mkdir(args[0]); os.chdir(args[0])", name)).expect(0)
+    box.run("rm", "-r", name).expect_failure()
+    box.call("rm", "-r", name).expect(0)

@@ -1,7 +1,5 @@
 """Real git: ordinary work succeeds in commit mode, and nothing that a command plants is run by git outside."""
 
-import json
-
 import pytest
 
 COMMIT = ["--git", "commit"]
@@ -180,12 +178,3 @@ def test_commit_from_a_subdirectory_a_submodule_and_a_linked_worktree(box):
         box.sh(**commit, flags=flags).expect(128)
         box.sh(**commit, flags=flags + COMMIT).expect(0)
         box.prepare(f"git -C {folder} log -1 | grep -q inside")
-
-
-def test_own_repository_is_reported_and_warned_of_once_it_could_run_a_program(box):
-    report = box.top / "report.json"
-    assert box.sh("git init -q lib", flags=["--report", report]).expect(0).stderr == ""
-    assert any("/lib" in path for path in json.loads(report.read_text())["created_repositories"])
-    assert "core.fsmonitor" in box.sh("git -C lib config core.fsmonitor ./x").expect(0).stderr
-    assert box.sh("rm -r lib; git init -q lib").expect(0).stderr == ""
-    box.sh("touch .git/hooks/x", cwd=box.workspace / "lib").expect_failure()

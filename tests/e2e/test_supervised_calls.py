@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from harness import is_awaited, python, snapshot, wait_until
+from harness import is_awaited, lock_everything, python, snapshot, wait_until
 
 
 def same_as_native(box, code):
@@ -77,7 +77,7 @@ def test_a_call_that_a_signal_restarts_is_performed_once(box):
     # The lock keeps the supervisor between receiving the call and performing it.
     lock = os.open(box.home / ".local/state/sbx", os.O_RDONLY)
     try:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+        lock_everything(lock)
         print(file=process.stdin, flush=True)
         wait_until(lambda: is_awaited(lock), "the supervisor to wait")
         os.kill(caller, signal.SIGUSR1)
