@@ -56,11 +56,13 @@ const Flag* find_flag(const std::vector<FlagGroup>& groups, std::string_view wor
 // It is told only of the flags that occur, since declaring the rest would cost every run time.
 CommandLine parse_command_line(const std::vector<FlagGroup>& groups, const Strings& arguments) {
   std::vector<const Flag*> used;
+  std::vector<Strings> occurrences;
   auto end = arguments.begin();
   for (; end != arguments.end() && end->size() > 1 && end->starts_with('-') && *end != "--"; ++end) {
     const Flag* flag = find_flag(groups, *end);
     if (flag == nullptr) refuse_unknown(groups, *end);
     if (!contains(used, flag)) used.push_back(flag);
+    occurrences.push_back({*end});
     if (flag->value_name.empty() || (end->starts_with("--") ? contains(*end, '=') : end->size() > 2)) continue;
     const std::string& word = *end++;
     const auto is_flag = [&](const std::string& next) {
@@ -69,6 +71,7 @@ CommandLine parse_command_line(const std::vector<FlagGroup>& groups, const Strin
     if (end == arguments.end() || *end == "--" || is_flag(*end)) {
       throw Failure(word + " needs a value: " + std::string(flag->value_name));
     }
+    occurrences.back().push_back(*end);
   }
   CommandLine line{.operands = {end != arguments.end() && *end == "--" ? end + 1 : end, arguments.end()}};
   if (used.empty()) return line;
@@ -76,15 +79,18 @@ CommandLine parse_command_line(const std::vector<FlagGroup>& groups, const Strin
   po::options_description description;
   for (const Flag* flag : used) declare(description, *flag);
   try {
-    const po::parsed_options parsed =
-        po::command_line_parser(Strings(arguments.begin(), end))
-            .options(description)
-            .style(po::command_line_style::unix_style & ~po::command_line_style::allow_guessing &
-                   ~po::command_line_style::allow_sticky)
-            .run();
-    for (const po::option& option : parsed.options) {
-      line.flags.push_back(
-          {option.string_key, option.value.empty() ? "" : option.value.front(), option.original_tokens});
+    // One flag at a time, since Boost takes quadratic time over a long line.
+    for (const Strings& words : occurrences) {
+      const po::parsed_options parsed =
+          po::command_line_parser(words)
+              .options(description)
+              .style(po::command_line_style::unix_style & ~po::command_line_style::allow_guessing &
+                     ~po::command_line_style::allow_sticky)
+              .run();
+      for (const po::option& option : parsed.options) {
+        line.flags.push_back(
+            {option.string_key, option.value.empty() ? "" : option.value.front(), option.original_tokens});
+      }
     }
   } catch (const po::error& error) {
     throw Failure(error.what());

@@ -4,6 +4,8 @@
 #include <sys/syscall.h>
 
 #include <algorithm>
+#include <set>
+#include <utility>
 
 #include "base/files.h"
 #include "base/path.h"
@@ -15,6 +17,7 @@ using Kind = Mount::Kind;
 using Options = std::initializer_list<std::pair<const char*, const char*>>;
 
 constexpr uint64_t inert = MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV;
+constexpr uint64_t sealed = inert | MOUNT_ATTR_RDONLY;
 
 void set_attributes(int tree, mount_attr attributes, unsigned recursive = AT_RECURSIVE) {
   check(::syscall(SYS_mount_setattr, tree, "", AT_EMPTY_PATH | recursive, &attributes, sizeof attributes),
@@ -51,7 +54,11 @@ void attach(int tree, int target) {
 
 class View {
  public:
-  View(const std::vector<Mount>& mounts, bool supervised) : mounts_(mounts), supervised_(supervised) {}
+  View(const std::vector<Mount>& mounts, bool supervised) : mounts_(mounts), supervised_(supervised) {
+    for (const Mount& mount : mounts_) {
+      for (std::string_view path = mount.path; path != "/";) passed_.insert(path = parent_path(path));
+    }
+  }
 
   void build() {
     root_ = open_path(AT_FDCWD, "/");
@@ -72,10 +79,15 @@ class View {
     Fd tree;
     bool is_directory = true;
     std::string link;
-    bool is_cover = false;  // a folder with nothing in it, whose tree comes later
+    bool is_cover = false;  // an empty folder or a file that cannot be opened, whose tree comes later
   };
 
-  [[nodiscard]] Source take_source(const Mount& mount) const {
+  struct Cover {
+    Fd tree;
+    bool is_attached = false;
+  };
+
+  [[nodiscard]] Source take_source(const Mount& mount) {
     switch (mount.kind) {
       case Kind::link: return {.link = read_link(AT_FDCWD, mount.path).value_or({})};
       case Kind::directory: return {};
@@ -88,12 +100,11 @@ class View {
     const bool is_directory = S_ISDIR(stat_at(file.get()).value_or({}).st_mode);
     if (mount.kind == Kind::hidden) {
       // With no permission at all it refuses as Landlock would, but what is granted beneath must stay reachable.
-      const bool is_passed = std::ranges::any_of(
-          mounts_, [&](const Mount& other) { return &other != &mount && is_within(other.path, mount.path); });
-      if (is_directory && is_passed) return {new_file_system("tmpfs", {{"mode", "111"}}, inert)};
-      if (is_directory) return {.is_cover = true};
+      if (is_directory && passed_.contains(mount.path)) return {new_file_system("tmpfs", {{"mode", "111"}}, inert)};
       // A device on a mount that allows none cannot be opened.
-      return {copy_tree(open_path(AT_FDCWD, "/dev/null").get(), inert | MOUNT_ATTR_RDONLY), false};
+      if (!is_directory && !file_cover_.tree)
+        file_cover_.tree = copy_tree(open_path(AT_FDCWD, "/dev/null").get(), sealed);
+      return {.is_directory = is_directory, .is_cover = true};
     }
     return {mount.path == "/" ? Fd() : copy_tree(file.get(), attributes_of(mount.kind)), is_directory};
   }
@@ -109,7 +120,7 @@ class View {
   [[nodiscard]] uint64_t attributes_of(Kind kind) const {
     // A read-only mount lets a device be written, and with no supervisor it is what keeps root from changing its mode.
     if (kind == Kind::device) return MOUNT_ATTR_NOSUID | (supervised_ ? 0 : MOUNT_ATTR_RDONLY);
-    return kind == Kind::writable ? inert : inert | MOUNT_ATTR_RDONLY;
+    return kind == Kind::writable ? inert : sealed;
   }
 
   // The new /dev/pts lacks the user's terminal, and ttyname needs a name for it.
@@ -129,7 +140,7 @@ class View {
                           (mount.kind == Kind::hidden && source.is_directory);
     if (mount.path == "/" && !is_empty) return set_attributes(root_.get(), {.attr_set = attributes_of(mount.kind)});
     make_entry(mount.path, source);
-    if (source.is_cover) return cover(mount.path);
+    if (source.is_cover) return cover(mount.path, source.is_directory ? folder_cover_ : file_cover_);
     if (!source.tree) return;
     attach(source.tree.get(), open_path(root_.get(), "." + mount.path).get());
     if (mount.path == "/") {
@@ -140,11 +151,12 @@ class View {
     if (mount.kind == Kind::devices) furnish_devices(source.tree.get(), terminal);
   }
 
-  // One file system serves for all, since each takes long to make and to end. It can be copied once it is attached.
-  void cover(const std::string& path) {
-    constexpr uint64_t attributes = inert | MOUNT_ATTR_RDONLY;
-    cover_ = cover_ ? copy_tree(cover_.get(), attributes) : new_file_system("tmpfs", {{"mode", "0"}}, attributes);
-    attach(cover_.get(), open_path(root_.get(), "." + path).get());
+  // One tree serves for all, since a file system takes long to make and to end, and a descriptor for each hidden path
+  // would pass the limit on open files. A tree can be copied once it is attached.
+  void cover(const std::string& path, Cover& with) {
+    if (!with.tree) with.tree = new_file_system("tmpfs", {{"mode", "0"}}, sealed);
+    if (std::exchange(with.is_attached, true)) with.tree = copy_tree(with.tree.get(), sealed);
+    attach(with.tree.get(), open_path(root_.get(), "." + path).get());
   }
 
   // Only ever in one of the sandbox's own empty file systems, so nothing appears on the host.
@@ -188,7 +200,9 @@ class View {
 
   const std::vector<Mount>& mounts_;
   bool supervised_;
-  Fd root_, cover_;
+  std::set<std::string_view> passed_;  // the folders on the way to a mount
+  Fd root_;
+  Cover folder_cover_, file_cover_;
   bool has_new_root_ = false;
   std::vector<std::pair<std::string, int>> empty_trees_;
 };

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <map>
+#include <optional>
 
 #include "base/files.h"
 #include "base/path.h"
@@ -55,6 +56,14 @@ void add_skeleton(Wanted& wanted, const Policy& policy) {
   wanted.emplace(policy.places.start, Kind::directory);
 }
 
+std::optional<Kind> enclosing_mount(const Wanted& made, std::string_view path) {
+  while (path != "/") {
+    path = parent_path(path);
+    if (const auto found = made.find(path); found != made.end()) return found->second;
+  }
+  return std::nullopt;
+}
+
 bool adds_nothing(Kind kind, Kind enclosing, bool supervised) {
   const bool is_empty = enclosing == Kind::hidden || enclosing == Kind::devices || enclosing == Kind::shared_memory;
   if (enclosing == Kind::proc) return kind != Kind::hidden;
@@ -89,14 +98,12 @@ std::vector<Mount> plan_mounts(const Plan& plan, const Policy& policy) {
     if (wanted.emplace("/", Kind::hidden).first->second == Kind::hidden) add_skeleton(wanted, policy);
   }
   std::vector<Mount> mounts;
+  Wanted made;
   for (const auto& [path, kind] : wanted) {
-    const auto encloses = [&inner = path](const Mount& outer) {
-      return outer.kind != Kind::directory && is_within(inner, outer.path);
-    };
-    const auto enclosing = std::find_if(mounts.rbegin(), mounts.rend(), encloses);
-    if (enclosing == mounts.rend() || !adds_nothing(kind, enclosing->kind, plan.supervised)) {
-      mounts.push_back({path, kind});
-    }
+    const std::optional<Kind> enclosing = enclosing_mount(made, path);
+    if (enclosing && adds_nothing(kind, *enclosing, plan.supervised)) continue;
+    mounts.push_back({path, kind});
+    if (kind != Kind::directory) made.emplace(path, kind);
   }
   return mounts;
 }

@@ -2,7 +2,9 @@
 #include <sched.h>
 
 #include <algorithm>
+#include <optional>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "base/files.h"
 #include "base/path.h"
@@ -26,8 +28,8 @@ class ReadGrants {
 
   void cover(const std::string& path) {
     if (const Names* beside = left_out_of(parent_path(path)); beside != nullptr && path != "/") {
-      const auto known = std::ranges::find(*beside, base_name(path), &Name::spelling);
-      if (known != beside->end() && known->is_hole) return;
+      const auto known = beside->is_hole.find(base_name(path));
+      if (known != beside->is_hole.end() && known->second) return;
     }
     const Names* left_out = left_out_of(path);
     // On an ancestor the right to list reaches into the holes too, where only a mount then keeps the names from view.
@@ -38,22 +40,18 @@ class ReadGrants {
   }
 
  private:
-  struct Name {
-    std::string_view spelling;
-    std::string fold;
-    bool is_hole;  // else it is on the way to one
+  struct Names {
+    std::unordered_map<std::string_view, bool> is_hole;  // false: it is on the way to one
+    std::unordered_set<std::string> folds;
   };
-  using Names = std::vector<Name>;
 
   void leave_out(std::string_view path) {
     for (bool is_hole = true; path != "/"; path = parent_path(path), is_hole = false) {
       Names& names = left_out_[parent_path(path)];
-      const auto known = std::ranges::find(names, base_name(path), &Name::spelling);
-      if (known != names.end()) {
-        known->is_hole |= is_hole;
-        return;
-      }
-      names.push_back({base_name(path), folded(base_name(path)), is_hole});
+      const auto [known, is_new] = names.is_hole.try_emplace(base_name(path), false);
+      known->second |= is_hole;
+      if (!is_new) return;
+      names.folds.insert(folded(base_name(path)));
     }
   }
 
@@ -65,12 +63,14 @@ class ReadGrants {
   void cover_entries(const std::string& path, const Names& left_out) {
     Grant folders{path, landlock::reading};
     Grant files{path, landlock::read_file};
+    std::optional<bool> ignores_case;  // finding out can take a listing
     for (DirectoryEntry& entry : list_directory(AT_FDCWD, path).value_or({})) {
       if (entry.type == DT_LNK) continue;
-      if (std::ranges::find(left_out, folded(entry.name), &Name::fold) != left_out.end()) {
-        const bool is_exact = std::ranges::find(left_out, entry.name, &Name::spelling) != left_out.end();
+      if (left_out.folds.contains(folded(entry.name))) {
+        const bool is_exact = left_out.is_hole.contains(entry.name);
         if (is_exact) cover(child_path(path, entry.name));
-        if (is_exact || directory_ignores_case(AT_FDCWD, path)) continue;
+        if (!is_exact && !ignores_case) ignores_case = directory_ignores_case(AT_FDCWD, path);
+        if (is_exact || ignores_case.value_or(true)) continue;
       }
       (entry.type == DT_DIR ? folders : files).entries.push_back(std::move(entry.name));
     }

@@ -220,9 +220,9 @@ void FileTree::add(RuleNode* node, const FileRule& rule) {
     } else if (name.find('*') == std::string::npos) {
       node = descend(node, name);
     } else {
-      const auto found = std::ranges::find(node->wildcards, name, &RuleNode::name);
-      node =
-          found != node->wildcards.end() ? *found : node->wildcards.emplace_back(&nodes_.emplace_back(RuleNode{name}));
+      RuleNode*& child = wildcard_nodes_[{node, name}];
+      if (child == nullptr) child = node->wildcards.emplace_back(&nodes_.emplace_back(RuleNode{name}));
+      node = child;
     }
   }
   node->rules.push_back(&rule);

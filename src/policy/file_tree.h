@@ -65,6 +65,7 @@ class FileTree {
 
   const FilePolicy& policy_;
   std::deque<RuleNode> nodes_;
+  std::map<std::pair<const RuleNode*, std::string_view>, RuleNode*> wildcard_nodes_;  // by parent and name
   std::deque<FileRule> guarded_rules_;
   RuleNode root_;
   RuleNode work_tree_;  // the guarded names, which apply below any existing work tree

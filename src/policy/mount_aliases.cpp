@@ -1,6 +1,7 @@
 #include "policy/mount_aliases.h"
 
 #include <algorithm>
+#include <unordered_map>
 
 #include "base/path.h"
 
@@ -74,14 +75,17 @@ std::vector<FileRule> restrictions_under_aliases(const std::vector<FileRule>& ru
   const std::vector<MountedTree> trees = parse_mounts(mounts);
   std::vector<FileRule> aliases;
   if (std::ranges::none_of(trees, &MountedTree::has_twin)) return aliases;
+  std::unordered_map<std::string_view, int> last_layer;  // that says who may read a path
+  for (const FileRule& rule : rules) {
+    if (rule.effect <= Effect::write && rule.pattern.empty())
+      last_layer[rule.path] = std::max(last_layer[rule.path], rule.layer);
+  }
   for (const FileRule& rule : rules) {
     if (rule.effect == Effect::read || rule.effect == Effect::write || rule.kind == PathKind::device) continue;
     const MountedTree* holder = tree_holding(trees, rule.path);
     if (holder == nullptr || !holder->has_twin) continue;
-    const auto takes_back = [&](const FileRule& later) {
-      return later.layer > rule.layer && later.effect <= Effect::write && later.pattern.empty() &&
-             later.path == rule.path;
-    };
+    const bool is_taken_back =
+        rule.effect == Effect::none && rule.pattern.empty() && last_layer[rule.path] > rule.layer;
     const std::string inner = moved(rule.path, holder->place, holder->root);
     for (const MountedTree& twin : trees) {
       if (twin.device != holder->device) continue;
@@ -89,7 +93,7 @@ std::vector<FileRule> restrictions_under_aliases(const std::vector<FileRule>& ru
       if (!shows_all && !shows_restricted_part(twin, inner, rule, rules)) continue;
       std::string alias = shows_all ? moved(inner, twin.root, twin.place) : twin.place;
       if (alias == rule.path || tree_holding(trees, alias) != &twin) continue;
-      if (rule.effect == Effect::none && rule.pattern.empty() && std::ranges::any_of(rules, takes_back)) break;
+      if (is_taken_back) break;
       aliases.push_back(rule);
       aliases.back().path = std::move(alias);
     }

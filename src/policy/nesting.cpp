@@ -65,21 +65,21 @@ Loss lost_path(const FilePolicy& outer, const FilePolicy& inner) {
   return std::nullopt;
 }
 
-bool hides_all_of(const FilePolicy& policy, std::string_view path) {
-  const auto reopens = [&](const FileRule& rule) {
-    return (rule.effect == Effect::read || rule.effect == Effect::write) && is_within(rule.path, path);
-  };
-  return std::ranges::none_of(policy.rules, reopens) &&
-         FileTree(policy).standing(path, EmptyDisk()).effect() == Effect::none;
-}
-
 Loss lost_pattern(const FilePolicy& outer, const FilePolicy& inner) {
+  const auto identity = [](const FileRule& rule) { return std::tie(rule.effect, rule.path, rule.pattern); };
+  std::set<std::invoke_result_t<decltype(identity), const FileRule&>> held;
+  std::vector<std::string_view> granted;
+  for (const FileRule& rule : outer.rules) {
+    if (!rule.pattern.empty()) held.insert(identity(rule));
+    if (rule.effect == Effect::read || rule.effect == Effect::write) granted.emplace_back(rule.path);
+  }
+  const FileTree tree(outer);
+  const auto hides_all_of = [&](std::string_view path) {
+    return std::ranges::none_of(granted, [&](std::string_view grant) { return is_within(grant, path); }) &&
+           tree.standing(path, EmptyDisk()).effect() == Effect::none;
+  };
   for (const FileRule& rule : inner.rules) {
-    if (rule.pattern.empty()) continue;
-    const auto holds_it = [&](const FileRule& other) {
-      return other.effect == rule.effect && other.path == rule.path && other.pattern == rule.pattern;
-    };
-    if (std::ranges::any_of(outer.rules, holds_it) || hides_all_of(outer, rule.path)) continue;
+    if (rule.pattern.empty() || held.contains(identity(rule)) || hides_all_of(rule.path)) continue;
     return (rule.effect == Effect::none ? "reading " : "writing ") + spelling(rule);
   }
   return std::nullopt;
