@@ -11,6 +11,7 @@
 #include "base/path.h"
 #include "base/processes.h"
 #include "policy/decide.h"
+#include "policy/places.h"
 #include "policy/resolver.h"
 
 namespace sbx {
@@ -32,7 +33,8 @@ constexpr std::string_view code_options =
 
 bool can_change(const std::string& path, const Policy& policy, const FileTree& tree) {
   const auto may = [&](Operation operation, const std::string& place) {
-    return decide(operation, tree.standing(place, PathDisk(policy.places.state))) == Verdict::allowed;
+    return is_tainted(place, policy.places) ||
+           decide(operation, tree.standing(place, PathDisk(policy.places.state))) == Verdict::allowed;
   };
   const Resolution found = Resolver().resolve(path);
   const auto can_divert = [&](const std::string& step) {

@@ -1,5 +1,6 @@
 #include "cli/options.h"
 #include "cli/subcommands.h"
+#include "launch/launch.h"
 #include "policy/commands.h"
 #include "policy/language/values.h"
 
@@ -15,8 +16,9 @@ int check_command(const Strings& arguments) {
   if (!options) return 0;
   if (options->operands.empty()) throw Failure("no command to check", "usage: sbx check [OPTIONS] -- CMD [ARG...]");
 
-  const CommandVerdict verdict =
-      foresee_command(load_policy(options->policy_flags, own_environment()), options->operands);
+  const std::optional<Policy> outer = enclosing_policy();
+  const Policy policy = load_policy(options->policy_flags, own_environment(), outer ? &*outer : nullptr);
+  const CommandVerdict verdict = foresee_command(policy, options->operands);
   print(word_for(verdict.ruling) + '\n');
   if (verdict.ruling == Ruling::allow) return 0;
   say(verdict.reason);

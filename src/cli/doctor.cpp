@@ -103,7 +103,7 @@ int doctor(const Strings& arguments) {
   if (!options) return 0;
   if (!options->operands.empty()) throw Failure("doctor takes no arguments");
   if (is_confined()) say("this is inside a sandbox, which hides what the host offers");
-  const Diagnosis diagnosis = diagnose(load_policy({"--profile", "read-only"}, own_environment()));
+  const Diagnosis diagnosis = diagnose(load_bare_policy({"--profile", "read-only"}, own_environment()));
   print(contains(options->switches, "json") ? as_json(diagnosis) : as_text(diagnosis));
   return diagnosis.plan.confined ? 0 : 1;
 }

@@ -8,6 +8,7 @@
 #include "host/host.h"
 #include "launch/launch.h"
 #include "policy/language/flag_keys.h"
+#include "policy/language/values.h"
 #include "policy/places.h"
 
 namespace sbx::cli {
@@ -15,7 +16,7 @@ namespace {
 
 // A flag's path starts at the current directory, and a profile's at the workspace.
 std::string anchored(const std::string& path) {
-  if (path.find_first_of("/~:@") == 0) return path;
+  if (with_tilde(path).find_first_of("/~:@") == 0 || path.starts_with("**/")) return path;
   std::string full = real_path(".", "the current directory");
   for (const std::string_view name : split(path, '/')) {
     if (name != ".") full = child_path(full, name);

@@ -107,6 +107,14 @@ void add_flag(const GivenFlag& given, PolicyRequest& request) {
   }
 }
 
+PolicyRequest read_request(const Strings& policy_flags) {
+  PolicyRequest request;
+  for (const GivenFlag& given : named_policy_flags(policy_flags)) add_flag(given, request);
+  return request;
+}
+
+void ignore_notice(const std::string& /*notice*/) {}
+
 }  // namespace
 
 std::string help_text(const Usage& usage) {
@@ -151,9 +159,18 @@ std::vector<GivenFlag> named_policy_flags(const Strings& policy_flags) {
 }
 
 Policy load_policy(const Strings& policy_flags, const Environment& environment, const Policy* outer) {
-  PolicyRequest request;
-  for (const GivenFlag& given : named_policy_flags(policy_flags)) add_flag(given, request);
-  return assemble_policy(std::move(request), environment, outer, [](const std::string& notice) { say(notice); });
+  return assemble_policy(read_request(policy_flags), environment, outer,
+                         [](const std::string& notice) { say(notice); });
+}
+
+Policy load_bare_policy(const Strings& policy_flags, const Environment& environment) {
+  PolicyRequest request = read_request(policy_flags);
+  request.heeds_project = false;
+  return assemble_policy(std::move(request), environment, nullptr, ignore_notice);
+}
+
+Policy reload_policy(const Strings& policy_flags, const Environment& environment) {
+  return assemble_policy(read_request(policy_flags), environment, nullptr, ignore_notice);
 }
 
 void print(std::string_view text) {

@@ -39,6 +39,12 @@ std::optional<Options> parse_options(const Usage& usage, const Strings& argument
 // Inside another sandbox, `outer` is its policy, whose places are then kept.
 Policy load_policy(const Strings& policy_flags, const Environment& environment, const Policy* outer = nullptr);
 
+// The same, with no regard for the project's own profile and with no notice: for sbx's own checks.
+Policy load_bare_policy(const Strings& policy_flags, const Environment& environment);
+
+// The same as load_policy, but with no notice, for a second try.
+Policy reload_policy(const Strings& policy_flags, const Environment& environment);
+
 // Each of the policy flags, by its long name.
 std::vector<GivenFlag> named_policy_flags(const Strings& policy_flags);
 

@@ -41,7 +41,7 @@ Outcome run_with_retry(Policy& policy, const Options& options, const Environment
   };
   const auto widen = [&](Strings flags) {
     flags.insert(flags.begin(), options.policy_flags.begin(), options.policy_flags.end());
-    Policy wider = load_policy(flags, environment);
+    Policy wider = reload_policy(flags, environment);
     if (wider.files.workspace != policy.files.workspace || wider.profile != policy.profile) {
       throw Failure("the workspace or the profile is no longer that of the first try");
     }

@@ -43,7 +43,7 @@ int act_in_self_test(const Strings& arguments) {
 
 std::vector<SelfTest> run_self_tests(const std::string& workspace) {
   const Environment environment = own_environment();
-  const std::string folder = load_policy({"--profile", "read-only"}, environment).places.private_tmp;
+  const std::string folder = load_bare_policy({"--profile", "read-only"}, environment).places.private_tmp;
   const Scratch scratch({.private_tmp = folder});
   check(::mkdir((folder + "/open").c_str(), S_IRWXU), "prepare the self-test");
   check(touch(folder + "/secret") ? 0 : -1, "prepare the self-test");
@@ -57,7 +57,7 @@ std::vector<SelfTest> run_self_tests(const std::string& workspace) {
   Strings flags{"--profile", "read-only", "--write", folder + "/open", "--deny", folder + "/secret"};
   const bool tests_writing = !is_within(folder, workspace) && takes_new_files(workspace);
   if (tests_writing) flags.insert(flags.end(), {"--write", workspace});
-  Policy policy = load_policy(flags, environment);
+  Policy policy = load_bare_policy(flags, environment);
   policy.mechanisms.best_effort = true;
   const Strings command{
       installation_root() + "/bin/sbx", "doctor", std::string(self_test_flag), folder, workspace, std::to_string(port)};

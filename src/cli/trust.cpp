@@ -4,21 +4,41 @@
 #include "cli/options.h"
 #include "cli/subcommands.h"
 #include "policy/assemble.h"
+#include "policy/grants.h"
 #include "policy/places.h"
+#include "policy/profile_changes.h"
 
 namespace sbx::cli {
+namespace {
+
+void print_list(const std::string& title, const Strings& lines) {
+  print(title + (lines.empty() ? " nothing\n" : "\n"));
+  for (const std::string& line : lines) print("  " + printable(line) + '\n');
+}
+
+void show(const ProfileChain& chain, const Trust& before, const Workspace& workspace, const Places& places) {
+  print("With no --profile, runs here start from " + chain.built_ins.back() +
+        (chain.has_implied_parent ? ", since the profile extends nothing.\n" : ".\n"));
+  print_list("It grants:", list_grants(chain, workspace, places));
+  if (before.files.empty()) return;
+  print_list("Changed since it was last trusted:", changed_settings(before.files, chain.named_files));
+}
+
+}  // namespace
 
 int trust(const Strings& arguments) {
   const std::optional<Options> options = parse_options(
-      {.synopsis = "sbx trust [--revoke] [-C DIR]",
-       .description = "Record the workspace's .sbx/profile.toml as it is now, so that runs with no --profile use it.\n"
-                      "Read it first: it can grant anything. After any change it is ignored until you trust it again.",
-       .switches = {"revoke:Forget the record"},
+      {.synopsis = "sbx trust [--show | --revoke] [-C DIR]",
+       .description = "Accept the grants in the workspace's .sbx/profile.toml as it is now, in every work tree of the\n"
+                      "repository, and show them and what has changed. Runs with no --profile then use it. It can\n"
+                      "grant anything, so look first with --show. Its restrictions hold whether it is trusted or not.",
+       .switches = {"show:Only show the grants and the changes", "revoke:Forget the record"},
        .settings = {"workspace,C=DIR:Default: the top of the git work tree, else the current directory"},
        .takes_policy = false},
       arguments);
   if (!options) return 0;
   if (!options->operands.empty()) throw Failure("sbx trust takes no operand; name a workspace with -C");
+  const bool only_shows = contains(options->switches, "show");
 
   const Environment environment = own_environment();
   const Places places = find_places(environment);
@@ -26,15 +46,22 @@ int trust(const Strings& arguments) {
   const Workspace workspace = find_workspace(named == options->settings.end() ? "" : named->second, places);
   const std::string profile = workspace_profile(workspace.path);
   if (contains(options->switches, "revoke")) {
+    if (only_shows) throw Failure("give --show or --revoke, not both");
     print((revoke_trust(profile, places.state) ? "No longer trusted: " : "Was not trusted: ") + printable(profile) +
           '\n');
     return 0;
   }
-  if (stat_at(AT_FDCWD, profile).failed_with(ENOENT)) throw Failure("nothing to trust: there is no " + profile);
+  const Trust before = check_trust(profile, places.state);
+  if (stat_at(AT_FDCWD, profile).failed_with(ENOENT)) {
+    throw Failure("nothing to trust: there is no " + profile,
+                  before.files.empty() ? "" : "`sbx trust --revoke` forgets the last trusted restrictions");
+  }
 
   // A profile that cannot be used is better refused now than at every later run.
-  (void)load_policy({"--profile", profile, "--workspace", workspace.path}, environment);
+  (void)load_bare_policy({"--profile", profile, "--workspace", workspace.path}, environment);
   const ProfileChain chain = load_profile_chain(profile, profile_folders(places), places.home);
+  show(chain, before, workspace, places);
+  if (only_shows) return 0;
   record_trust(chain.named_files, places.state);
   for (const ProfileFile& file : chain.named_files) print("Trusted: " + printable(file.path) + '\n');
   return 0;

@@ -11,43 +11,49 @@
 #include "policy/path_key.h"
 #include "policy/places.h"
 #include "policy/profile_chain.h"
+#include "policy/project_profile.h"
 #include "policy/resolver.h"
-#include "policy/trust.h"
+#include "policy/tracked_files.h"
 
 namespace sbx {
 namespace {
 
-// Else `git init` in a subfolder would rid the next run that starts there of the project's profile.
-void refuse_planted_workspace(const std::string& workspace, const Places& places) {
-  if (PathDisk(places.state).ownership(workspace, ".git") != Ownership::own) return;
-  const auto is_trusted = [&](const std::string& top) {
-    return !check_trust(workspace_profile(top), places.state).files.empty();
-  };
-  if (is_trusted(workspace)) return;
-  for (std::string top = workspace; top != "/";) {
-    top = work_tree_top(std::string(parent_path(top)));
-    if (top.empty()) return;
-    if (!is_trusted(top)) continue;
-    throw Failure("a sandboxed command made the repository " + shell_quote(workspace) + ", which would set aside " +
-                      shell_quote(workspace_profile(top)),
-                  "name the workspace: -C " + shell_quote(top) + " keeps that profile");
-  }
+bool is_unconfined(const Layer& settings) {
+  return value_or(settings.confinement, Confinement::full) == Confinement::nothing;
 }
 
-ProfileChain choose_profile(const PolicyRequest& request, const Workspace& workspace, const Places& places,
-                            const Policy* outer, const std::function<void(const std::string&)>& notice) {
-  const Strings folders = profile_folders(places, request.machine_folder);
-  if (!request.profile.empty()) return load_profile_chain(request.profile, folders, places.home);
+struct Profiles {
+  ProfileChain chain;
+  std::vector<Restrictions> restrictions;  // the project's
+};
 
-  if (const std::string own = workspace_profile(workspace.path); stat_at(AT_FDCWD, own)) {
-    // The trust record is out of a sandbox's reach, but the outer run has read it and protects the file.
-    if (outer != nullptr && outer->profile == own) return load_profile_chain(own, folders, places.home);
-    const Trust trust = check_trust(own, places.state);
-    if (!trust.files.empty()) return load_profile_chain(own, folders, places.home, &trust.files);
-    notice("ignoring " + own + ": " + trust.doubt + "; read it, then run `sbx trust`");
+Profiles choose_profiles(const PolicyRequest& request, const Workspace& workspace, const Places& places,
+                         const Policy* outer, const std::function<void(const std::string&)>& notice) {
+  const Strings folders = profile_folders(places, request.machine_folder);
+  std::optional<ProfileChain> chain;
+  if (!request.profile.empty()) chain = load_profile_chain(request.profile, folders, places.home);
+  if (chain && (!request.heeds_project || is_unconfined(chain->merged))) return {std::move(*chain)};
+
+  if (request.workspace.empty() && outer == nullptr) refuse_planted_workspace(workspace.path, places);
+  ProjectProfile project = find_project_profile({workspace, places, folders, chain.has_value(), outer});
+  if (!project.notice.empty()) notice(project.notice);
+  if (!chain) chain = std::move(project.trusted);
+  if (!chain) {
+    const char* usual = workspace.is_project ? "workspace-write" : "read-only";
+    chain = load_profile_chain(find_profile_file("default", folders).empty() ? usual : "default", folders, places.home);
   }
-  if (!find_profile_file("default", folders).empty()) return load_profile_chain("default", folders, places.home);
-  return load_profile_chain(workspace.is_project ? "workspace-write" : "read-only", folders, places.home);
+  return {std::move(*chain), std::move(project.restrictions)};
+}
+
+// `**/x` reads as "anywhere", so it must not stop at the folder that the user happens to be in.
+void spread_over_workspace(std::vector<PathRequest>& flags, const std::string& workspace) {
+  std::vector<PathRequest> beyond;
+  for (PathRequest& request : flags) {
+    if (!request.key.starts_with("**/") || request.base.empty()) continue;
+    if (!is_within(request.base, workspace)) beyond.push_back(request);
+    request.base = workspace;
+  }
+  flags.insert(flags.end(), beyond.begin(), beyond.end());
 }
 
 std::vector<Ceiling> load_ceilings(const PolicyRequest& request) {
@@ -93,6 +99,7 @@ Strings approver_command(const Setting<Strings>& setting, const Policy& policy) 
   if (!setting || setting->value.empty()) return {};
   Strings command = setting->value;
   std::string& program = command.front();
+  program = with_tilde(program);
   if (program.starts_with("~/")) {
     program.replace(0, 1, policy.places.home);
   } else if (contains(program, '/')) {
@@ -195,7 +202,8 @@ void refuse_writable_links(const Strings& links, const Policy& policy, const std
   if (links.empty() || policy.files.unrestricted) return;
   const FileTree tree(policy.files);
   for (const std::string& link : links) {
-    if (tree.standing(parent_path(link), PathDisk(policy.places.state)).effect() != Effect::write) continue;
+    const Effect access = tree.standing(parent_path(link), PathDisk(policy.places.state)).effect();
+    if (access != Effect::write && !is_tainted(parent_path(link), policy.places)) continue;
     throw Failure("the link " + link + ", on the way to " += destination + ", lies in a writable tree",
                   "a sandboxed command could have made that link; if you trust it, name its target instead");
   }
@@ -213,19 +221,25 @@ Policy assemble_policy(PolicyRequest request, const Environment& environment, co
   Policy policy{.places = outer != nullptr ? outer->places : find_places(environment),
                 .mechanisms = request.mechanisms};
   const Workspace workspace = find_workspace(request.workspace, policy.places);
-  if (request.workspace.empty() && outer == nullptr) refuse_planted_workspace(workspace.path, policy.places);
   policy.places.start = workspace.start;
   policy.files.workspace = workspace.path;
 
   const std::vector<Ceiling> ceilings = load_ceilings(request);
-  ProfileChain chain = choose_profile(request, workspace, policy.places, outer, notice);
+  Profiles profiles = choose_profiles(request, workspace, policy.places, outer, notice);
+  ProfileChain& chain = profiles.chain;
   Layer& settings = chain.merged;
   policy.profile = chain.name;
-  policy.unconfined = value_or(settings.confinement, Confinement::full) == Confinement::nothing;
+  policy.unconfined = is_unconfined(settings);
   if (policy.unconfined) {
     refuse_restrictions_when_unconfined(request.flags,
                                         policy.mechanisms.trace || policy.mechanisms.backend != Backend::automatic);
   }
+  for (const Restrictions& project : profiles.restrictions) {
+    tighten(settings, project, request.flags, environment);
+    chain.layers = std::max(chain.layers, project.layers);
+    chain.files.insert(chain.files.end(), project.files.begin(), project.files.end());
+  }
+  spread_over_workspace(request.flags.files.paths, workspace.path);
   merge_layer(settings, std::move(request.flags), ++chain.layers);
   Settings<Feature>& features =
       settings.process.features ? *settings.process.features : settings.process.features.emplace();
@@ -251,9 +265,13 @@ Policy assemble_policy(PolicyRequest request, const Environment& environment, co
     add_limits(ceiling, policy);
     files_in_use.push_back(ceiling.file);
   }
-  settle_files(chain, ceilings, files_in_use, environment, policy);
+  settle_files(chain, profiles.restrictions, ceilings, files_in_use, environment, policy);
   refuse_writable_links(socket_links, policy, "an allowed socket");
   pin_sockets(policy);
+  if (outer == nullptr && request.heeds_project) {
+    if (const std::string tracked = tracked_files_notice(policy, chain.built_in_layers); !tracked.empty())
+      notice(tracked);
+  }
   return policy;
 }
 

@@ -18,6 +18,7 @@ struct PolicyRequest {
   Layer flags;
   Settings<Feature> more_features;  // unlike a profile's list, the flag adds to what is there
   Mechanisms mechanisms;
+  bool heeds_project = true;                   // false only for sbx's own checks, which run no command of the user's
   std::string machine_folder{machine_config};  // for tests; no flag or variable changes it
 };
 

@@ -21,7 +21,7 @@ auto path_reader(Effect effect) {
     if (effect == Effect::write && contains(item.as_text(), '*')) {
       item.refuse("'" + item.text + "' has a wildcard, which only 'deny' and 'protect' take");
     }
-    return PathRequest{.key = read_nonempty(item),
+    return PathRequest{.key = with_tilde(read_nonempty(item)),
                        .effect = effect,
                        .layer = FileRule::ceiling,
                        .origin = std::string(base_name(item.origin))};

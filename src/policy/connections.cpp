@@ -18,7 +18,8 @@ ConnectionVerdict decide_loopback(const NetworkPolicy& policy, uint16_t port) {
 
 ConnectionVerdict decide_remote(const NetworkPolicy& policy) {
   if (policy.enabled) return {Reach::allowed, "the network is on"};
-  return {Reach::denied, policy.proxy ? "the network is off but for the proxy" : "the network is off", {"--net"}};
+  return {Reach::denied, policy.proxy ? "the network is off but for the proxy" : "the network is off",
+          policy.deny_domains.empty() ? Strings{"--net"} : Strings{}};  // the two cannot go together
 }
 
 ConnectionVerdict decide_listening(const NetworkPolicy& policy, uint16_t port) {
@@ -37,8 +38,9 @@ Denial describe(std::string operation, std::string target, const ConnectionVerdi
   return {std::move(operation), std::move(target), verdict.rule, verdict.allow_with};
 }
 
-Denial describe_name_lookup() {
-  return {"lookup", "DNS", "the network is off (--allow-domain NAME opens one host through the proxy)", {"--net"}};
+Denial describe_name_lookup(const NetworkPolicy& policy) {
+  return {"lookup", "DNS", "the network is off (--allow-domain NAME opens one host through the proxy)",
+          decide_remote(policy).allow_with};
 }
 
 }  // namespace sbx

@@ -30,6 +30,6 @@ ConnectionVerdict decide_listening(const NetworkPolicy& policy, uint16_t port);
 ConnectionVerdict decide_unix_socket(const NetworkPolicy& policy, const std::string& name);
 
 Denial describe(std::string operation, std::string target, const ConnectionVerdict& verdict);
-Denial describe_name_lookup();
+Denial describe_name_lookup(const NetworkPolicy& policy);
 
 }  // namespace sbx

@@ -14,6 +14,7 @@
 #include "policy/gpu.h"
 #include "policy/mount_aliases.h"
 #include "policy/path_key.h"
+#include "policy/places.h"
 #include "policy/resolver.h"
 
 namespace sbx {
@@ -288,7 +289,9 @@ class Expansion {
     const Resolution tmp = resolver_.resolve("/tmp");
     const bool is_swappable =
         !usual.links.empty() || is_within(usual.path, tmp.path) || is_within(usual.path, workspace_);
-    if (!is_swappable && takes_entries(usual)) return usual.path;
+    if (!is_swappable && takes_entries(usual) && !is_too_wide_for_scratch(usual.path, workspace_, places_)) {
+      return usual.path;
+    }
     if (takes_entries(tmp)) return tmp.path;
     for (const std::string_view other : {"/var/tmp", "/dev/shm"}) {
       if (const Resolution place = resolver_.resolve(other); takes_entries(place)) return place.path;

@@ -4,6 +4,8 @@
 
 #include "base/path.h"
 #include "policy/file_tree.h"
+#include "policy/mistyped_paths.h"
+#include "policy/path_key.h"
 #include "policy/places.h"
 
 namespace sbx {
@@ -26,7 +28,7 @@ bool can_hold_credentials(const std::string& path, const Policy& policy) {
          !is_within(policy.files.workspace, path) && !is_within(places.home, path);
 }
 
-std::vector<PathRequest> requested_paths(const Layer::Files& files, const std::vector<Ceiling>& ceilings,
+std::vector<PathRequest> requested_paths(const std::vector<PathRequest>& asked, const std::vector<Ceiling>& ceilings,
                                          const Policy& policy, const Environment& environment) {
   const std::string true_home = account_home();
   std::vector<PathRequest> paths;
@@ -38,14 +40,14 @@ std::vector<PathRequest> requested_paths(const Layer::Files& files, const std::v
       paths.push_back(from_folder(request, true_home));
     }
   };
-  for (const PathRequest& request : files.paths) {
+  for (const PathRequest& request : asked) {
     if (request.kind != PathKind::credential) {
       paths.push_back(request);
-    } else if (!request.key.starts_with('$')) {
+    } else if (const std::string variable = credential_variable(request); variable.empty()) {
       add_for_both_homes(request);
     } else {
       const size_t slash = std::min(request.key.find('/'), request.key.size());
-      std::string place = value_of(environment, request.key.substr(1, slash - 1));
+      std::string place = value_of(environment, variable);
       while (place.size() > 1 && place.ends_with('/')) place.pop_back();
       if (place.starts_with('/') && can_hold_credentials(place + request.key.substr(slash), policy)) {
         paths.push_back(from_folder(request, place));
@@ -75,11 +77,69 @@ bool is_writable(const std::string& path, const Policy& policy) {
   return FileTree(policy.files).standing(path, PathDisk(policy.places.state)).effect() == Effect::write;
 }
 
+void refuse_mistyped_paths(const Layer::Files& files, const std::vector<Restrictions>& projects,
+                           const std::vector<Ceiling>& ceilings, const Policy& policy, const Environment& environment) {
+  const auto check_one = [&](const PathRequest& request) {
+    refuse_if_mistyped(request, policy.files.workspace, environment, policy.places);
+  };
+  std::ranges::for_each(files.paths, check_one);
+  for (const Given<std::string>& name : files.guarded_names) {
+    check_one({.key = name.value, .effect = Effect::protect, .origin = name.origin});
+  }
+  for (const Restrictions& project : projects) std::ranges::for_each(project.access, check_one);
+  for (const Ceiling& ceiling : ceilings) std::ranges::for_each(ceiling.restrictions, check_one);
+}
+
+// The access that the project's own rules give, with the flags laid over them as over any profile.
+FilePolicy project_access(const Restrictions& project, const ProfileChain& chain, const Policy& policy,
+                          const Environment& environment) {
+  std::vector<PathRequest> paths = project.access;
+  std::ranges::copy_if(chain.merged.files.paths, std::back_inserter(paths), [&](const PathRequest& request) {
+    return request.layer == chain.layers && (request.effect == Effect::read || request.effect == Effect::write);
+  });
+  Places places = policy.places;
+  FilePolicy access = expand_file_rules({.workspace = policy.files.workspace,
+                                         .paths = requested_paths(paths, {}, policy, environment),
+                                         .git = policy.files.git,
+                                         .gpu = policy.process.gpu},
+                                        environment, places);
+  std::erase_if(access.rules, [&](const FileRule& rule) { return rule.path == places.private_tmp; });
+  if (!project.is_closed) access.rules.push_back({.path = "/", .effect = Effect::write});
+
+  // `--read ~` may open what the project hides, but must not become a limit of the project's.
+  const auto is_read_flag = [&](const FileRule& rule) {
+    return rule.layer == chain.layers && rule.effect == Effect::read;
+  };
+  if (std::ranges::none_of(access.rules, is_read_flag)) return access;
+  FilePolicy others = access;
+  std::erase_if(others.rules, is_read_flag);
+  const FileTree tree(others);
+  std::erase_if(access.rules, [&](const FileRule& rule) {
+    return is_read_flag(rule) && tree.standing(rule.path, PathDisk(places.state)).effect() != Effect::none;
+  });
+  return access;
+}
+
+void hold_to_projects(const std::vector<Restrictions>& projects, const ProfileChain& chain, Policy& policy,
+                      const Environment& environment) {
+  policy.places.tainted.clear();
+  for (const FileRule& rule : policy.files.rules) {
+    const bool is_root = rule.effect == Effect::write && rule.kind != PathKind::device;
+    if (is_root) policy.places.tainted.push_back(rule.path);
+  }
+  for (const Restrictions& project : projects) {
+    if (project.access.empty()) continue;
+    bound_access(policy.files, project_access(project, chain, policy, environment), policy.places);
+  }
+}
+
 }  // namespace
 
-void settle_files(const ProfileChain& chain, const std::vector<Ceiling>& ceilings, const Strings& files_in_use,
-                  const Environment& environment, Policy& policy) {
-  if (policy.unconfined || is_unrestricted(chain.merged, ceilings, policy)) {
+void settle_files(const ProfileChain& chain, const std::vector<Restrictions>& projects,
+                  const std::vector<Ceiling>& ceilings, const Strings& files_in_use, const Environment& environment,
+                  Policy& policy) {
+  const bool project_limits_files = std::ranges::any_of(projects, &Restrictions::limits_files);
+  if (policy.unconfined || (!project_limits_files && is_unrestricted(chain.merged, ceilings, policy))) {
     policy.files.git = GitMode::write;
     policy.files.unrestricted = true;
     if (policy.unconfined) return;
@@ -90,8 +150,9 @@ void settle_files(const ProfileChain& chain, const std::vector<Ceiling>& ceiling
     return;
   }
   const Layer::Files& files = chain.merged.files;
+  refuse_mistyped_paths(files, projects, ceilings, policy, environment);
   FileRequests requests{.workspace = policy.files.workspace,
-                        .paths = requested_paths(files, ceilings, policy, environment),
+                        .paths = requested_paths(files.paths, ceilings, policy, environment),
                         .lifted = files.lifted,
                         .more_guarded_names = values_of(files.guarded_names),
                         .git = value_or(files.git, GitMode::read_only),
@@ -105,11 +166,12 @@ void settle_files(const ProfileChain& chain, const std::vector<Ceiling>& ceiling
   const auto expand = [&] {
     policy.files = expand_file_rules(requests, environment, policy.places);
     for (const Ceiling& ceiling : ceilings) hold_paths_to(ceiling, policy, chain.built_in_layers, environment);
+    if (project_limits_files) hold_to_projects(projects, chain, policy, environment);
   };
   expand();
-  if (ceilings.empty()) return;
+  if (ceilings.empty() && !project_limits_files) return;
 
-  // Where a ceiling has taken the temporary folder or the cache, a private temporary folder stands in.
+  // Where a ceiling or a project has taken the temporary folder or the cache, a private temporary folder stands in.
   const std::string tmpdir = value_of(environment, "TMPDIR");
   const Strings temporary = resolve_key({.key = ".", .base = tmpdir.starts_with('/') ? tmpdir : "/tmp"},
                                         policy.files.workspace, environment, policy.places);

@@ -5,12 +5,15 @@
 #include "base/environment.h"
 #include "policy/ceiling.h"
 #include "policy/profile_chain.h"
+#include "policy/restrictions.h"
 
 namespace sbx {
 
 // Fills in `policy.files` and the places that depend on it, once the rest of the policy is there.
-// `files_in_use` are those that sbx obeys, which no command may change. Throws Failure.
-void settle_files(const ProfileChain& chain, const std::vector<Ceiling>& ceilings, const Strings& files_in_use,
-                  const Environment& environment, Policy& policy);
+// The flags are the chain's last layer. `files_in_use` are those that sbx obeys, which no command may change. Throws
+// Failure.
+void settle_files(const ProfileChain& chain, const std::vector<Restrictions>& projects,
+                  const std::vector<Ceiling>& ceilings, const Strings& files_in_use, const Environment& environment,
+                  Policy& policy);
 
 }  // namespace sbx

@@ -4,7 +4,10 @@
 #include <cctype>
 
 #include "base/failure.h"
+#include "base/files.h"
 #include "base/path.h"
+#include "policy/language/values.h"
+#include "policy/places.h"
 
 namespace sbx {
 namespace {
@@ -28,8 +31,8 @@ std::vector<KeyStart> named_starts(std::string_view name, const PathRequest& req
   const auto add = [&](std::string_view directory, PathKind kind) {
     if (directory.starts_with('/')) starts.push_back({std::string(directory), kind});
   };
+  const bool restricts = request.effect == Effect::none || request.effect == Effect::protect;
   if (name == "~") {
-    const bool restricts = request.effect == Effect::none || request.effect == Effect::protect;
     if (places.home.empty() && restricts && request.kind == PathKind::plain) {
       refuse_key(request, "there is no home directory", "set HOME, or give an absolute path");
     }
@@ -42,9 +45,17 @@ std::vector<KeyStart> named_starts(std::string_view name, const PathRequest& req
     for (const std::string_view path : system_paths) add(path, request.kind);
   } else if (name == ":tmp") {
     add("/tmp", PathKind::temporary);
-    if (const std::string named = value_of(environment, "TMPDIR"); named != "/tmp") add(named, PathKind::temporary);
+    const std::string named = value_of(environment, "TMPDIR");
+    if (named.starts_with('/') && named != "/tmp" &&
+        (restricts || !is_too_wide_for_scratch(named, workspace, places))) {
+      add(named, PathKind::temporary);
+    }
   } else if (name == ":cache") {
-    add(cache_directory(workspace, environment, places), PathKind::unguarded);
+    // Its name is sbx's own, so only a link there can lead to a folder that holds anything else.
+    const std::string cache = cache_directory(workspace, environment, places);
+    if (cache.empty() || !read_link(AT_FDCWD, cache) || !is_too_wide_for_scratch(cache, workspace, places)) {
+      add(cache, PathKind::unguarded);
+    }
   } else {
     refuse_key(request, "no place is called " + std::string(name),
                "the places are ~, :root, :system, :workspace, :tmp and :cache; put ./ before a file's name");
@@ -56,6 +67,13 @@ std::vector<KeyStart> named_starts(std::string_view name, const PathRequest& req
 
 void refuse_key(const PathRequest& request, const std::string& reason, std::string advice) {
   throw Failure(request.origin + ": \"" + request.key + "\": " + reason, std::move(advice));
+}
+
+std::string credential_variable(const PathRequest& request) {
+  if (request.kind != PathKind::credential || !request.key.starts_with('$')) return {};
+  std::string name = request.key.substr(1, request.key.find('/') - 1);
+  if (name.starts_with('{') && name.ends_with('}')) name = name.substr(1, name.size() - 2);
+  return is_variable_name(name) ? name : "";
 }
 
 std::string cache_directory(const std::string& workspace, const Environment& environment, const Places& places) {

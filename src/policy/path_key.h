@@ -5,7 +5,7 @@
 
 #include "policy/file_rules.h"
 
-// The spelling of a path in a profile or a flag. Nothing here looks at the disk.
+// The spelling of a path in a profile or a flag.
 namespace sbx {
 
 struct KeyStart {
@@ -22,6 +22,9 @@ struct PathKey {
 // Throws Failure for a bad key.
 PathKey parse_key(const PathRequest& request, const std::string& workspace, const Environment& environment,
                   const Places& places);
+
+// The NAME of a credential that starts with $NAME or ${NAME}. Empty for any other request.
+std::string credential_variable(const PathRequest& request);
 
 // The directory that :cache stands for, or empty if there is no home for it.
 std::string cache_directory(const std::string& workspace, const Environment& environment, const Places& places);

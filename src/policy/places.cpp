@@ -1,5 +1,6 @@
 #include "policy/places.h"
 
+#include <algorithm>
 #include <array>
 #include <climits>
 #include <cstdlib>
@@ -8,6 +9,7 @@
 #include "base/files.h"
 #include "base/path.h"
 #include "policy/file_rules.h"
+#include "policy/resolver.h"
 
 namespace sbx {
 namespace {
@@ -69,6 +71,27 @@ std::string real_path(const std::string& path, const std::string& what) {
   const Result<std::string> real = resolved(path);
   if (!real) throw Failure("cannot use " + path + " as " + what + ": " + error_text(real.error().code));
   return *real;
+}
+
+bool is_too_wide_for_scratch(const std::string& folder, const std::string& workspace, const Places& places) {
+  Resolver resolver;
+  const Result<struct stat> scratch = stat_at(AT_FDCWD, resolver.resolve(folder).path);
+  if (!scratch) return false;
+  // Folders are compared as files, since a bind mount gives one a second name.
+  const auto lies_in_it = [&](const std::string& place) {
+    if (place.empty()) return false;
+    const std::string real = resolver.resolve(place).path;
+    for (std::string_view above = real;; above = parent_path(above)) {
+      const Result<struct stat> info = stat_at(AT_FDCWD, std::string(above));
+      if (info && same_file(*info, *scratch)) return true;
+      if (above == "/") return false;
+    }
+  };
+  return std::ranges::any_of(Strings{workspace, places.home, account_home(), places.config, places.state}, lies_in_it);
+}
+
+bool is_tainted(std::string_view path, const Places& places) {
+  return std::ranges::any_of(places.tainted, [&](const std::string& root) { return is_within(path, root); });
 }
 
 Workspace find_workspace(const std::string& named, const Places& places) {

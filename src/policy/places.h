@@ -16,6 +16,13 @@ std::string account_home();
 // Absolute, with every link resolved. Throws Failure, which calls it `what`, if it does not exist.
 std::string real_path(const std::string& path, const std::string& what);
 
+// Whether the folder is, or lies above, the workspace, a home or sbx's own files, by whatever name it is reached.
+// A variable such as $TMPDIR earns no grant on such a folder.
+bool is_too_wide_for_scratch(const std::string& folder, const std::string& workspace, const Places& places);
+
+// Whether the path lies in one of `places.tainted`.
+bool is_tainted(std::string_view path, const Places& places);
+
 struct Workspace {
   std::string path;
   std::string start;        // where the command starts

@@ -156,7 +156,8 @@ struct Places {
   std::string cache;               // :cache, if the policy grants it; the launcher makes it
   std::string private_tmp;         // a fresh name, if the policy needs one; the launcher makes and removes it
   bool tmpdir_is_private = false;  // $TMPDIR is to name private_tmp
-  SBX_WIRE(home, start, config, state, cache, private_tmp, tmpdir_is_private)
+  Strings tainted;                 // writable but for a project's restrictions, which do not vouch for what is there
+  SBX_WIRE(home, start, config, state, cache, private_tmp, tmpdir_is_private, tainted)
 };
 
 enum class Backend : uint8_t { automatic, landlock, namespaces };

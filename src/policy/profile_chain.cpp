@@ -6,6 +6,7 @@
 #include "base/path.h"
 #include "policy/built_in_profiles.h"
 #include "policy/places.h"
+#include "policy/resolver.h"
 
 namespace sbx {
 namespace {
@@ -25,8 +26,8 @@ Strings known_names(const Strings& folders) {
 
 class ChainLoader {
  public:
-  ChainLoader(const Strings& folders, const std::string& home, const std::vector<ProfileFile>* approved)
-      : folders_(folders), home_(home), approved_(approved) {}
+  ChainLoader(const Strings& folders, const std::string& home, const ProfileReader& read)
+      : folders_(folders), home_(home), read_(read) {}
 
   ProfileChain load(const std::string& reference) && {
     chain_.name = reference;
@@ -50,17 +51,20 @@ class ChainLoader {
       }
       if (layer.extends) add(*layer.extends, "");
       ++chain_.built_in_layers;
+      chain_.built_ins.push_back(reference.value);
     } else {
       const ProfileFile file = is_path(reference.value) ? named_file(reference, child) : found_file(reference);
       note_file(file.path, reference);
       read_layer(parse_toml(file.text, file.path), {}, layer);
+      chain_.has_implied_parent = !layer.extends;
       add(layer.extends.value_or(Given<std::string>{.value = "read-only"}), file.path);
     }
     merge_layer(chain_.merged, std::move(layer), ++chain_.layers);
   }
 
   ProfileFile named_file(const Given<std::string>& reference, const std::string& child) {
-    std::string_view rest = reference.value;
+    const std::string spelled = with_tilde(reference.value);
+    std::string_view rest = spelled;
     std::string directory = "/";
     if (rest.starts_with("~/") && !home_.empty()) {
       directory = home_;
@@ -72,19 +76,14 @@ class ChainLoader {
     for (const std::string_view name : split(rest, '/')) {
       if (name != ".") file.path = child_path(file.path, name);
     }
-    if (approved_ == nullptr) {
-      file.text = text_of(file.path, reference, child);
-    } else {
-      const auto found = std::ranges::find(*approved_, file.path, &ProfileFile::path);
-      if (found == approved_->end()) throw Failure(reference.origin + ": " + file.path + " is not trusted");
-      file.text = found->text;
-    }
+    file.text = text_of(file.path, reference, child);
     return chain_.named_files.emplace_back(std::move(file));
   }
 
-  static std::string text_of(const std::string& path, const Given<std::string>& reference, const std::string& child) {
+  [[nodiscard]] std::string text_of(const std::string& path, const Given<std::string>& reference,
+                                    const std::string& child) const {
     try {
-      return read_document(path);
+      return read_(path);
     } catch (const Failure& failure) {
       if (child.empty()) throw;
       throw Failure(reference.origin + ": " + failure.what());
@@ -101,7 +100,7 @@ class ChainLoader {
   }
 
   void note_file(const std::string& path, const Given<std::string>& reference) {
-    const std::string real = real_path(path, "a profile");
+    const std::string real = Resolver().resolve(path).path;
     chain_.files.push_back(path);
     if (contains(real_files_, real)) {
       throw Failure(reference.origin + ": 'extends' goes round in a cycle: " + join(chain_.files, " -> "));
@@ -114,7 +113,7 @@ class ChainLoader {
 
   const Strings& folders_;
   const std::string& home_;
-  const std::vector<ProfileFile>* approved_;
+  const ProfileReader& read_;
   ProfileChain chain_;
   Strings real_files_;
 };
@@ -130,8 +129,8 @@ std::string find_profile_file(const std::string& name, const Strings& folders) {
 }
 
 ProfileChain load_profile_chain(const std::string& reference, const Strings& folders, const std::string& home,
-                                const std::vector<ProfileFile>* approved) {
-  return ChainLoader(folders, home, approved).load(reference);
+                                const ProfileReader& read) {
+  return ChainLoader(folders, home, read).load(reference);
 }
 
 }  // namespace sbx

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -19,6 +20,8 @@ struct ProfileChain {
   Layer merged;
   int layers = 0;
   int built_in_layers = 0;               // they come first, as a built-in extends only built-ins
+  Strings built_ins;                     // their names, the base first
+  bool has_implied_parent = false;       // the last file has no `extends`
   Strings files;                         // every file that was read
   std::vector<ProfileFile> named_files;  // those that were named by path, not found on the search path
 };
@@ -26,9 +29,12 @@ struct ProfileChain {
 // The file of this name in the first folder that has one, or empty.
 std::string find_profile_file(const std::string& name, const Strings& folders);
 
+// Gives the text of a file that is named by path. Throws Failure.
+using ProfileReader = std::function<std::string(const std::string& path)>;
+
 // A reference with a slash or the ending .toml is a file. Any other is a built-in, or NAME.toml in one of the folders.
-// With `approved`, a file named by path is taken from there, and the disk is not asked. Throws Failure.
+// Throws Failure.
 ProfileChain load_profile_chain(const std::string& reference, const Strings& folders, const std::string& home,
-                                const std::vector<ProfileFile>* approved = nullptr);
+                                const ProfileReader& read = read_document);
 
 }  // namespace sbx

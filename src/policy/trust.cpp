@@ -1,10 +1,13 @@
 #include "policy/trust.h"
 
+#include <algorithm>
 #include <cstdio>
 
 #include "base/failure.h"
 #include "base/files.h"
 #include "base/path.h"
+#include "policy/disk.h"
+#include "policy/worktrees.h"
 
 namespace sbx {
 namespace {
@@ -44,24 +47,83 @@ std::vector<ProfileFile> parse_record(std::string_view record) {
   return files;
 }
 
+std::string workspace_of(const std::string& profile) { return std::string(parent_path(parent_path(profile))); }
+
+// What the record of `recorded` says about `profile`, which is the same file in this or another work tree.
+Trust check_record(const std::string& recorded, const std::string& profile, const std::string& state) {
+  const Result<std::string> record = read_file(AT_FDCWD, record_path(recorded, state), max_record_size);
+  if (!record) {
+    return {.doubt = "its trust record cannot be read (" + error_text(record.error().code) + ")", .is_damaged = true};
+  }
+  Trust trust{.files = parse_record(*record)};
+  if (trust.files.empty() || trust.files.front().path != recorded) {
+    return {.doubt = "its trust record is damaged", .is_damaged = true};
+  }
+  // The path of a file that is extended by a relative name starts with the profile's folder.
+  const std::string_view folder = parent_path(recorded);
+  for (ProfileFile& file : trust.files) {
+    if (is_within(file.path, folder)) file.path.replace(0, folder.size(), parent_path(profile));
+    if (!trust.doubt.empty()) continue;
+    const Result<std::string> text = read_file(AT_FDCWD, file.path, max_document_size);
+    if (!text || *text != file.text) {
+      trust.doubt = (file.path == profile ? "it" : file.path) + " has changed since it was trusted";
+    }
+  }
+  return trust;
+}
+
+// The profiles whose records count for this one, the latest first. A work tree's own record outdates earlier ones.
+Strings recorded_profiles(const std::string& profile, const std::string& state) {
+  Strings profiles{profile};
+  for (const std::string& top : other_worktrees(workspace_of(profile))) profiles.push_back(workspace_profile(top));
+  std::vector<std::pair<std::pair<time_t, long>, std::string>> dated;
+  for (std::string& one : profiles) {
+    const Result<struct stat> info = stat_at(AT_FDCWD, record_path(one, state));
+    if (info.failed_with(ENOENT)) continue;
+    const timespec written = info.value_or({}).st_mtim;
+    dated.emplace_back(std::pair(written.tv_sec, written.tv_nsec), std::move(one));
+  }
+  std::ranges::sort(dated, std::greater());
+  Strings latest;
+  for (auto& [time, one] : dated) {
+    if (latest.emplace_back(std::move(one)) == profile) break;
+  }
+  return latest;
+}
+
+bool remove_record(const std::string& profile, const std::string& state) {
+  const std::string path = record_path(profile, state);
+  const Status removed = status_of(::unlink(path.c_str()));
+  if (removed || removed.failed_with(ENOENT)) return static_cast<bool>(removed);
+  throw Failure("cannot remove the trust record " + path + ": " + error_text(removed.error().code));
+}
+
 }  // namespace
 
 std::string workspace_profile(const std::string& workspace) { return child_path(workspace, ".sbx/profile.toml"); }
 
+ProfileReader Trust::reader() const {
+  return [this](const std::string& path) {
+    const auto found = std::ranges::find(files, path, &ProfileFile::path);
+    if (found == files.end()) throw Failure(path + " is not trusted");
+    return found->text;
+  };
+}
+
 Trust check_trust(const std::string& profile, const std::string& state) {
-  if (state.empty()) return {.doubt = "it is not trusted"};
-  const Result<std::string> record = read_file(AT_FDCWD, record_path(profile, state), max_record_size);
-  if (record.failed_with(ENOENT)) return {.doubt = "it is not trusted"};
-  if (!record) return {.doubt = "its trust record cannot be read (" + error_text(record.error().code) + ")"};
-  std::vector<ProfileFile> files = parse_record(*record);
-  if (files.empty() || files.front().path != profile) return {.doubt = "its trust record is damaged"};
-  for (const ProfileFile& file : files) {
-    const Result<std::string> text = read_file(AT_FDCWD, file.path, max_document_size);
-    if (!text || *text != file.text) {
-      return {.doubt = (file.path == profile ? "it" : file.path) + " has changed since it was trusted"};
+  Trust last{.doubt = "it is not trusted"};
+  if (state.empty() || stat_at(AT_FDCWD, child_path(state, "trusted")).failed_with(ENOENT)) return last;
+  for (const std::string& recorded : recorded_profiles(profile, state)) {
+    Trust trust = check_record(recorded, profile, state);
+    // The same words can name other things there: a command chose where that work tree lies, and filled it.
+    if (trust.doubt.empty() && recorded != profile &&
+        PathDisk(state).ownership(workspace_of(profile), ".git") == Ownership::own) {
+      trust.doubt = "a sandboxed command made this work tree";
     }
+    if (trust.doubt.empty()) return trust;
+    if (last.files.empty() || (recorded == profile && !trust.files.empty())) last = std::move(trust);
   }
-  return {.files = std::move(files)};
+  return last;
 }
 
 void record_trust(const std::vector<ProfileFile>& files, const std::string& state) {
@@ -86,10 +148,11 @@ void record_trust(const std::vector<ProfileFile>& files, const std::string& stat
 
 bool revoke_trust(const std::string& profile, const std::string& state) {
   if (state.empty()) return false;
-  const std::string path = record_path(profile, state);
-  const Status removed = status_of(::unlink(path.c_str()));
-  if (removed || removed.failed_with(ENOENT)) return static_cast<bool>(removed);
-  throw Failure("cannot remove the trust record " + path + ": " + error_text(removed.error().code));
+  bool had_record = remove_record(profile, state);
+  for (const std::string& top : other_worktrees(workspace_of(profile))) {
+    had_record |= remove_record(workspace_profile(top), state);
+  }
+  return had_record;
 }
 
 }  // namespace sbx

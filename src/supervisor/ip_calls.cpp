@@ -156,7 +156,9 @@ bool may_be_redirected(const Sandbox& sandbox, const IpAddress& destination) {
 }
 
 Errno refuse_remote(Sandbox& sandbox, std::string operation, const IpAddress& destination) {
-  if (destination.port == dns_port) return refuse_connection(sandbox, describe_name_lookup(), ENETUNREACH);
+  if (destination.port == dns_port) {
+    return refuse_connection(sandbox, describe_name_lookup(sandbox.policy.network), ENETUNREACH);
+  }
   const ConnectionVerdict verdict = decide_remote(sandbox.policy.network);
   return refuse_connection(sandbox, describe(std::move(operation), destination.text(), verdict), ENETUNREACH);
 }

@@ -21,7 +21,7 @@ class Section : public Table {
   [[nodiscard]] PathRequest path(const std::string& key, Effect effect, const Node& node) const {
     if (key.empty()) node.refuse("a path cannot be empty");
     const std::string origin = source_.built_in.empty() ? std::string(base_name(node.origin)) : source_.built_in;
-    return {.key = key, .base = source_.base, .effect = effect, .origin = origin};
+    return {.key = with_tilde(key), .base = source_.base, .effect = effect, .origin = origin};
   }
 
   template <class T, class Reader>

@@ -122,6 +122,11 @@ bool is_variable_name(std::string_view name) {
   });
 }
 
+std::string with_tilde(std::string_view path) {
+  const std::string_view first = path.substr(0, path.find('/'));
+  return first == "$HOME" || first == "${HOME}" ? '~' + std::string(path.substr(first.size())) : std::string(path);
+}
+
 std::optional<Strings> referenced_variables(std::string_view value) {
   Strings names;
   for (size_t start = value.find("${"); start != std::string_view::npos; start = value.find("${", start + 2)) {

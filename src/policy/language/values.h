@@ -49,6 +49,9 @@ void check_version(Table& document);
 
 bool is_variable_name(std::string_view name);
 
+// The path with `~` in place of a leading $HOME or ${HOME}.
+std::string with_tilde(std::string_view path);
+
 // The NAME of each ${NAME} in a route's value. Nothing if a reference is malformed.
 std::optional<Strings> referenced_variables(std::string_view value);
 

@@ -153,7 +153,7 @@ class Trusting : public PolicyFixture {
   void SetUp() override {
     PolicyFixture::SetUp();
     state = find_places(environment).state;
-    file("w/base.toml", "process.max_lines = 7");
+    file("w/base.toml", "process.max_lines = 7\nnetwork.allow_ports = [80]");
     file("w/.sbx/profile.toml", "extends = '../base.toml'");
   }
   void trust() { record_trust(load_profile_chain(at("w/.sbx/profile.toml"), {}, "").named_files, state); }
@@ -176,9 +176,13 @@ TEST_F(Trusting, AWorkspacesProfileCountsOnlyWhileItIsAsRecorded) {
   EXPECT_FALSE(is_used());
 }
 
-TEST_F(Trusting, AnUntrustedProfileIsNotEvenParsed) {
-  file("w/.sbx/profile.toml", "[[[");
-  EXPECT_EQ(load().profile, "workspace-write");
+TEST_F(Trusting, ARecordOfTheFirstVersionOpens) {
+  trust();
+  const auto field = [](const std::string& bytes) { return std::to_string(bytes.size()) + '\n' + bytes + '\n'; };
+  file("w/.sbx/profile.toml", "network.enabled = true");
+  file(std::filesystem::directory_iterator(state + "/trusted")->path(),
+       "sbx trust record 1\n" + field(at("w/.sbx/profile.toml")) + "22\nnetwork.enabled = true\nend\n");
+  EXPECT_TRUE(load().network.enabled);
 }
 
 TEST_F(Trusting, ARecordCutShortAnywhereMeansNotTrusted) {
