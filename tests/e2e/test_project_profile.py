@@ -81,7 +81,8 @@ def test_why_check_and_explain_know_the_restrictions_and_the_advice_works(projec
         write_profile(project.workspace, TIGHT.replace("workspace-write", parent))
         for action, path in ("read", "private/key"), ("write", "src/main.c"), ("write", project.outside / "file"):
             advice = project.sbx("why", "--json", "-p", "dev", action, path).expect(1).json()["allow_with"]
-            project.run("cat" if action == "read" else "touch", path, flags=["-p", "dev", *shlex.split(advice)]).expect(0)
+            program = "cat" if action == "read" else "touch"
+            project.run(program, path, flags=["-p", "dev", *shlex.split(advice)]).expect(0)
     write_profile(project.workspace, 'network.deny_domains = ["a.test"]')
     assert "--net" not in project.sbx("why", "connect", "a.test").expect(1).stdout
 
@@ -128,7 +129,8 @@ def test_trust_shows_the_grants_and_what_changed(box):
 @pytest.mark.once
 def test_trust_covers_the_linked_worktrees_of_the_repository_and_no_pretender(box):
     write_profile(box.workspace, 'extends = "../base.toml"')
-    (box.workspace / "base.toml").write_text(f'extends = "dev"\nfilesystem = {{ "{box.outside}" = "write", src = "read" }}')
+    (box.workspace / "base.toml").write_text(
+        f'extends = "dev"\nfilesystem = {{ "{box.outside}" = "write", src = "read" }}')
     box.prepare("git add .; git commit -qm profile; git worktree add -q ../one; git worktree add -q ../two;"
                 "cp -r ../one ../pretender")
 
