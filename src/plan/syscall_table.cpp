@@ -11,6 +11,7 @@
 #include <sched.h>
 #include <sys/ioctl.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 
 #include <cerrno>
 #include <csignal>
@@ -25,6 +26,7 @@ namespace {
 
 // Some versions of <linux/ioprio.h> are not valid C++.
 constexpr int ioprio_of_process = 1, ioprio_of_group = 2, ioprio_of_user = 3;
+constexpr int set_delegation = 1040;  // F_SETDELEG, which older headers lack
 
 using Conditions = std::vector<scmp_arg_cmp>;
 using Values = std::initializer_list<uint64_t>;
@@ -96,8 +98,8 @@ void refuse_privileged_calls(Table& table) {
                   FS_IOC_ADD_ENCRYPTION_KEY, FS_IOC_REMOVE_ENCRYPTION_KEY, BTRFS_IOC_SNAP_CREATE,
                   BTRFS_IOC_SNAP_CREATE_V2, BTRFS_IOC_SUBVOL_CREATE, BTRFS_IOC_SUBVOL_CREATE_V2, BTRFS_IOC_SNAP_DESTROY,
                   BTRFS_IOC_SNAP_DESTROY_V2, BTRFS_IOC_SUBVOL_SETFLAGS, BTRFS_IOC_SET_RECEIVED_SUBVOL});
-  // A lease stalls whoever opens the file outside.
-  table.add_each(fail(EACCES), SCMP_SYS(fcntl), 1, {F_SETLEASE});
+  // A lease or a delegation stalls whoever opens or changes the file outside.
+  table.add_each(fail(EACCES), SCMP_SYS(fcntl), 1, {F_SETLEASE, set_delegation});
   if (table.with(trait::no_debug)) {
     table.add(fail(EPERM),
               {SCMP_SYS(ptrace), SCMP_SYS(process_vm_readv), SCMP_SYS(process_vm_writev), SYS_pidfd_getfd});
@@ -123,6 +125,20 @@ void guard_the_supervisor(Table& table) {
   table.add(fail(EOPNOTSUPP), {SYS_landlock_restrict_self}, {differs(2, inquiry_option)});
 }
 
+// A filter cannot tell a file from a directory, on which the set-group-id bit is ordinary. So chmod may set that one.
+void refuse_set_id_files(Table& table) {
+  table.add(fail(EPERM), {SCMP_SYS(chmod), SCMP_SYS(fchmod)}, {has(1, S_ISUID)});
+  table.add(fail(EPERM), {SCMP_SYS(fchmodat), syscall_number::fchmodat2}, {has(2, S_ISUID)});
+  for (const uint64_t bit : {S_ISUID, S_ISGID}) {
+    table.add(fail(EACCES), {SCMP_SYS(creat), SCMP_SYS(mknod)}, {has(1, bit)});
+    table.add(fail(EACCES), {SCMP_SYS(mknodat)}, {has(2, bit)});
+    for (const uint64_t creates : {O_CREAT, O_TMPFILE}) {
+      table.add(fail(EACCES), {SCMP_SYS(open)}, {masked(1, creates | O_PATH, creates), has(2, bit)});
+      table.add(fail(EACCES), {SCMP_SYS(openat)}, {masked(2, creates | O_PATH, creates), has(3, bit)});
+    }
+  }
+}
+
 void trap_file_calls(Table& table) {
   if (table.with(trait::no_truncation)) {
     table.add(fail(EACCES), {SCMP_SYS(truncate)});
@@ -132,6 +148,7 @@ void trap_file_calls(Table& table) {
     // Access mode 3 needs no grant and still serves ioctls, and openat2 hides its mode behind a pointer.
     table.add_opens(fail(EACCES), O_ACCMODE, O_ACCMODE);
     table.add(fail(ENOSYS), {SYS_openat2});
+    refuse_set_id_files(table);
     return;
   }
   if (table.with(trait::trap_reads)) {
@@ -150,6 +167,9 @@ void trap_file_calls(Table& table) {
   table.add(notify, {SCMP_SYS(setxattr), SCMP_SYS(lsetxattr), SCMP_SYS(fsetxattr), SCMP_SYS(removexattr),
                      SCMP_SYS(lremovexattr), SCMP_SYS(fremovexattr)});
   table.add_each(notify, SCMP_SYS(ioctl), 1, {FS_IOC_SETFLAGS, FS_IOC_FSSETXATTR, TIOCGPTPEER});
+  // Only so that the supervisor has closed its own copy of the file, which would hold the lock too.
+  table.add(notify, {SCMP_SYS(flock)});
+  table.add_each(notify, SCMP_SYS(fcntl), 1, {F_OFD_SETLK, F_OFD_SETLKW});
   // So new that every caller still falls back to the calls above.
   table.add(fail(ENOSYS), {syscall_number::setxattrat, syscall_number::removexattrat, syscall_number::file_setattr});
 }

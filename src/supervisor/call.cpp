@@ -5,6 +5,7 @@
 #include <sys/uio.h>
 
 #include <algorithm>
+#include <climits>
 #include <cstring>
 
 #include "base/files.h"
@@ -92,6 +93,19 @@ pid_t Call::process() const {
   return parse_number<pid_t>(proc_field(files_->status().value_or({}), "Tgid")).value_or(0);
 }
 
+Result<rlim_t> Call::limit(int resource) const {
+  rlimit limits{};
+  if (::syscall(SYS_prlimit64, thread(), resource, nullptr, &limits) < 0) return Errno::last();
+  return limits.rlim_cur;
+}
+
+// The lowest free number is given out first, so the highest is nearly always free.
+bool Call::has_free_descriptors(int count) const {
+  int number = static_cast<int>(std::min<rlim_t>(limit(RLIMIT_NOFILE).value_or(INT_MAX), INT_MAX));
+  while (count > 0 && number > 0) count -= files_->is_taken(--number) ? 0 : 1;
+  return count == 0;
+}
+
 bool Call::is_waiting() const {
   return TEMP_FAILURE_RETRY(::ioctl(listener_, SECCOMP_IOCTL_NOTIF_ID_VALID, &notice_.id)) == 0;
 }
@@ -127,11 +141,27 @@ bool Call::answer(Reply& reply, Manner manner) const {
   if (reply.kind == Reply::Kind::descriptor) {
     if (reply.may_linger && add_descriptor(reply.file.get(), reply.close_on_exec, SECCOMP_ADDFD_FLAG_SEND)) return true;
     const Result<int> number = inject(reply.file.get(), reply.close_on_exec);
+    if (!number && reply.undo) {
+      reply.undo();
+      reply = number.error();
+    }
     // EINPROGRESS: the attempt above counts as the reply, though a signal took the caller away first.
     if (number.failed_with(ENOENT) || number.failed_with(ESRCH) || number.failed_with(EINPROGRESS)) return false;
     // This closes the supervisor's copy first, or a file that is written and then run would be busy.
     reply = number ? Reply::returning(*number) : Reply(number.error());
   }
+  if (reply.signal == 0) return respond(reply, manner);
+  const pid_t group = process();
+  const auto send_signal = [&] { ::syscall(SYS_tgkill, group, thread(), reply.signal); };
+  // Where a signal ends the wait, one that came first would restart the call for ever.
+  if (manner == Manner::quick && is_waiting()) send_signal();
+  let_caller_settle();
+  const bool is_answered = respond(reply, manner);
+  if (manner == Manner::careful && is_answered) send_signal();
+  return is_answered;
+}
+
+bool Call::respond(const Reply& reply, Manner manner) const {
   seccomp_notif_resp response{.id = notice_.id};
   if (reply.kind == Reply::Kind::proceed) {
     response.flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <linux/seccomp.h>
+#include <sys/resource.h>
 #include <sys/types.h>
 
 #include <functional>
@@ -37,7 +38,9 @@ struct Reply {
   long value = 0;  // a negative errno on failure
   Fd file;
   bool close_on_exec = false;
-  bool may_linger = false;  // it does no harm if the caller goes on before the supervisor's copy is closed
+  bool may_linger = false;     // it does no harm if the caller goes on before the supervisor's copy is closed
+  std::function<void()> undo;  // for when the caller cannot be given the file
+  int signal = 0;              // that the kernel would have sent the caller along with this result
   std::function<Reply()> work;
 
  private:
@@ -75,6 +78,10 @@ class Call {
   [[nodiscard]] ThreadFiles& files() const { return *files_; }
   [[nodiscard]] Result<mode_t> umask() const;
   [[nodiscard]] pid_t process() const;
+  // The caller's soft limit.
+  [[nodiscard]] Result<rlim_t> limit(int resource) const;
+  // False if so many more descriptors would give EMFILE. Another of the caller's threads can still take them first.
+  [[nodiscard]] bool has_free_descriptors(int count) const;
 
   // False once the caller has died or been interrupted, after which its id may name another thread.
   [[nodiscard]] bool is_waiting() const;
@@ -97,6 +104,7 @@ class Call {
     std::string bytes;
   };
   void let_caller_settle() const;
+  [[nodiscard]] bool respond(const Reply& reply, Manner manner) const;
   Status read(uint64_t address, char* into, size_t size) const;
   [[nodiscard]] Result<int> add_descriptor(int descriptor, bool close_on_exec, unsigned flags, int as = 0) const;
 

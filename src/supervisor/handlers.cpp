@@ -45,6 +45,12 @@ Handler handler_for(int number) {
   switch (number) {
     case SYS_openat:
     case SYS_openat2: return open_file;
+    case SYS_flock: return take_lock;
+    case SYS_fcntl:
+      return [](Call& call, Sandbox& sandbox) {
+        const bool locks = call.integer(1) == F_OFD_SETLK || call.integer(1) == F_OFD_SETLKW;
+        return locks ? take_lock(call, sandbox) : reach_process(call, sandbox);
+      };
     case SYS_mkdirat: return make_directory;
     case SYS_mknodat: return make_node;
     case SYS_symlinkat: return make_symlink;
@@ -80,7 +86,6 @@ Handler handler_for(int number) {
     case SYS_tgkill:
     case SYS_rt_sigqueueinfo:
     case SYS_rt_tgsigqueueinfo:
-    case SYS_fcntl:
     case SYS_setpriority:
     case SYS_ioprio_set:
     case SYS_prlimit64:

@@ -15,6 +15,7 @@ Handler handler_for(int number);
 
 // open_calls.cpp
 Reply open_file(Call& call, Sandbox& sandbox);
+Reply take_lock(Call& call, Sandbox& sandbox);
 
 // name_calls.cpp
 Reply make_directory(Call& call, Sandbox& sandbox);

@@ -7,9 +7,11 @@
 #include <utime.h>
 
 #include <array>
+#include <csignal>
 
 #include "base/files.h"
 #include "supervisor/handlers.h"
+#include "supervisor/set_id.h"
 
 // A call on a descriptor cannot be left to the kernel either: another thread could put a different file in its place.
 namespace sbx {
@@ -61,6 +63,26 @@ Result<Times> read_times(Call& call) {
   return times;
 }
 
+// The kernel judges by the limit of whoever makes the call, and signals that thread. So the supervisor takes on the
+// caller's limit, and passes the signal on.
+Reply truncate_as_caller(const Call& call, int file, off_t size) {
+  const Result<rlim_t> allowed = call.limit(RLIMIT_FSIZE);
+  if (!allowed) return allowed.error();
+  sigset_t too_large;
+  sigemptyset(&too_large);
+  sigaddset(&too_large, SIGXFSZ);
+  const auto take_signal = [&, now = timespec{}] { return ::sigtimedwait(&too_large, nullptr, &now) == SIGXFSZ; };
+  take_signal();
+  rlimit own{};
+  ::getrlimit(RLIMIT_FSIZE, &own);
+  const rlimit callers{*allowed, own.rlim_max};
+  if (::setrlimit(RLIMIT_FSIZE, &callers) < 0) return Errno::last();
+  Reply reply = status_of(::truncate(descriptor_path(file).c_str(), size));
+  ::setrlimit(RLIMIT_FSIZE, &own);
+  if (take_signal()) reply.signal = SIGXFSZ;
+  return reply;
+}
+
 }  // namespace
 
 Reply change_mode(Call& call, Sandbox& sandbox) {
@@ -69,9 +91,12 @@ Reply change_mode(Call& call, Sandbox& sandbox) {
       by_descriptor ? open_descriptor(call, call.integer(0)) : named_file(call, sandbox, call.integer(3));
   if (place && S_ISLNK(place->info.st_mode)) return Errno{EOPNOTSUPP};
   return change(sandbox, place, [&](int file) {
-    const auto mode = static_cast<mode_t>(call.argument(by_descriptor ? 1 : 2));
-    const Status changed = status_of(::fchmod(file, mode));
-    return changed.failed_with(EBADF) ? status_of(::chmod(descriptor_path(file).c_str(), mode)) : changed;
+    const auto asked = static_cast<mode_t>(call.argument(by_descriptor ? 1 : 2));
+    const mode_t mode = S_ISDIR(place->info.st_mode) ? asked : asked & ~set_id_bits;
+    Status changed = status_of(::fchmod(file, mode));
+    if (changed.failed_with(EBADF)) changed = status_of(::chmod(descriptor_path(file).c_str(), mode));
+    if (changed && mode != asked) report_dropped_set_id(sandbox.guard, *place, asked);
+    return changed;
   });
 }
 
@@ -105,7 +130,7 @@ Reply change_size(Call& call, Sandbox& sandbox) {
   const auto size = static_cast<off_t>(call.argument(1));
   if (size < 0) return Errno{EINVAL};
   return change(sandbox, sandbox.guard.file(call, AT_FDCWD, call.argument(0), 0),
-                [&](int file) { return status_of(::truncate(descriptor_path(file).c_str(), size)); });
+                [&](int file) { return truncate_as_caller(call, file, size); });
 }
 
 Reply change_attribute(Call& call, Sandbox& sandbox) {
@@ -125,8 +150,12 @@ Reply change_attribute(Call& call, Sandbox& sandbox) {
                                   : sandbox.guard.file(call, AT_FDCWD, call.argument(0), flags);
   return change(sandbox, place, [&](int file) {
     const std::string path = descriptor_path(file);
-    return status_of(sets ? ::setxattr(path.c_str(), name->c_str(), value->data(), value->size(), call.integer(4))
-                          : ::removexattr(path.c_str(), name->c_str()));
+    const Status changed =
+        status_of(sets ? ::setxattr(path.c_str(), name->c_str(), value->data(), value->size(), call.integer(4))
+                       : ::removexattr(path.c_str(), name->c_str()));
+    // An ACL is a chmod by another name: it can let others run a set-id file.
+    if (!changed || !name->starts_with("system.") || (place->info.st_mode & set_id_bits) == 0) return changed;
+    return drop_file_privileges(sandbox.guard, *place, file);
   });
 }
 

@@ -75,7 +75,7 @@ Reply make_directory(Call& call, Sandbox& sandbox) {
 }
 
 Reply make_node(Call& call, Sandbox& sandbox) {
-  const auto mode = static_cast<mode_t>(call.argument(2));
+  const auto mode = static_cast<mode_t>(call.argument(2) & ~(S_ISUID | S_ISGID));
   if (S_ISCHR(mode) || S_ISBLK(mode) || S_ISDIR(mode)) return Errno{EPERM};
   const FileGuard::Lock lock(sandbox.guard);
   const Operation operation = S_ISREG(mode) || (mode & S_IFMT) == 0 ? Operation::write : Operation::plant;

@@ -6,6 +6,7 @@
 #include "base/files.h"
 #include "base/path.h"
 #include "supervisor/handlers.h"
+#include "supervisor/set_id.h"
 
 namespace sbx {
 namespace {
@@ -21,13 +22,17 @@ struct OpenRequest {
 };
 
 // The kernel checks the flags before the path, so with an empty path it says only whether they are valid.
-Status check_flags(long returned) { return returned < 0 && errno != ENOENT ? Status(Errno::last()) : Done{}; }
+// Under O_EMPTYPATH that path means the directory itself, so none is given.
+constexpr int no_directory = -1;
+Status check_flags(long returned) {
+  return returned < 0 && errno != ENOENT && errno != EBADF ? Status(Errno::last()) : Done{};
+}
 
 Result<OpenRequest> read_request(Call& call) {
   if (call.number() == SYS_openat) {
     const OpenRequest request{call.integer(2), static_cast<mode_t>(call.argument(3))};
     const bool is_unusual = (request.flags & O_TMPFILE & ~O_DIRECTORY) != 0 || request.has(O_CREAT | O_DIRECTORY);
-    const Status valid = is_unusual ? check_flags(::openat(AT_FDCWD, "", request.flags, request.mode)) : Done{};
+    const Status valid = is_unusual ? check_flags(::openat(no_directory, "", request.flags, request.mode)) : Done{};
     if (!valid) return valid.error();
     return request;
   }
@@ -36,7 +41,7 @@ Result<OpenRequest> read_request(Call& call) {
   if (call.argument(3) > largest_how) return Errno{E2BIG};
   const Result<std::string> bytes = call.bytes(call.argument(2), call.argument(3));
   if (!bytes) return bytes.error();
-  const Status valid = check_flags(::syscall(SYS_openat2, AT_FDCWD, "", bytes->data(), bytes->size()));
+  const Status valid = check_flags(::syscall(SYS_openat2, no_directory, "", bytes->data(), bytes->size()));
   if (!valid) return valid.error();
   open_how how{};
   bytes->copy(reinterpret_cast<char*>(&how), sizeof how);
@@ -47,10 +52,32 @@ Result<OpenRequest> read_request(Call& call) {
 }
 
 // A copy that lingers could make a program busy at exec, or keep a FIFO or a device open.
+// It cannot prolong a lock: see take_lock.
 Reply hand_over(Result<Fd> opened, const OpenRequest& request, mode_t mode) {
   Reply reply = Reply::handing_over(std::move(opened), request.flags);
   reply.may_linger = S_ISDIR(mode) || (S_ISREG(mode) && (!request.writes() || (mode & 0111) == 0));
   return reply;
+}
+
+// Removes a file that has just been made, unless a process outside has taken it up meanwhile.
+std::function<void()> removal_of(Place& place, int file) {
+  return [parent = std::make_shared<Fd>(std::move(place.parent)), name = place.name, file] {
+    const Result<struct stat> made = stat_at(file);
+    const Result<struct stat> entry = stat_at(parent->get(), name);
+    if (made && entry && same_file(*made, *entry) && made->st_size == 0) ::unlinkat(parent->get(), name.c_str(), 0);
+  };
+}
+
+// Handing over can fail with EMFILE, so the file is emptied only after that, and before the caller goes on.
+Reply hand_over_and_truncate(const Call& call, const Fd& file, const OpenRequest& request) {
+  const int access = request.flags & O_ACCMODE;
+  const Result<Fd> writer = access == O_WRONLY || access == O_RDWR
+                                ? duplicate(file.get())
+                                : open_at(AT_FDCWD, descriptor_path(file.get()), O_WRONLY);
+  if (!writer) return writer.error();
+  const Result<int> number = call.inject(file.get(), request.has(O_CLOEXEC));
+  if (!number) return number.error();
+  return ::ftruncate(writer->get(), 0) < 0 ? Errno::last() : Reply::returning(*number);
 }
 
 // O_EXCL makes sure that what is opened is the new file that was decided on.
@@ -59,9 +86,13 @@ Reply create(Call& call, Sandbox& sandbox, const OpenRequest& request, Place& pl
   if (GitFiles::needs_stand_in(standing.git)) {
     return Reply::handing_over(sandbox.git_files.stand_in(std::move(place), standing.git), request.flags);
   }
-  Result<Fd> file = open_at(place.parent.get(), place.name, request.flags | O_EXCL, request.mode);
-  if (file) sandbox.guard.made(place, standing);
-  return hand_over(std::move(file), request, S_IFREG | (request.mode & 0777));
+  Result<Fd> file = open_at(place.parent.get(), place.name, request.flags | O_EXCL, request.mode & ~set_id_bits);
+  if (!file) return file.error();
+  sandbox.guard.made(place, standing);
+  report_dropped_set_id(sandbox.guard, place, request.mode);
+  Reply reply = hand_over(std::move(file), request, S_IFREG | (request.mode & 0777));
+  reply.undo = removal_of(place, reply.file.get());
+  return reply;
 }
 
 // Judged as a new entry of the directory, under the name that the kernel will show for it.
@@ -70,8 +101,9 @@ Reply create_unnamed(Call& call, Sandbox& sandbox, const OpenRequest& request, P
   const Result<Standing> standing = sandbox.guard.permit(Operation::write, place);
   if (!standing) return standing.error();
   if (const Status adopted = adopt_umask(call); !adopted) return adopted;
-  Result<Fd> file = open_at(place.parent.get(), ".", request.flags, request.mode);
+  Result<Fd> file = open_at(place.parent.get(), ".", request.flags, request.mode & ~set_id_bits);
   if (!file) return file.error();
+  report_dropped_set_id(sandbox.guard, directory, request.mode);
   place.file = std::move(*file);
   sandbox.guard.made(place, *standing);
   return Reply::handing_over(std::move(place.file), request.flags);
@@ -101,6 +133,20 @@ bool is_planted(const Place& place) {
   return (directory.st_mode & shared) == shared && (directory.st_uid != place.info.st_uid || directory.st_uid != 0);
 }
 
+Reply open_regular_for_writing(const Call& call, Sandbox& sandbox, const OpenRequest& request, const Place& place,
+                               int flags) {
+  const bool has_content_to_lose = request.has(O_TRUNC) && place.info.st_size > 0;
+  Result<Fd> file =
+      open_at(AT_FDCWD, descriptor_path(place.file.get()), has_content_to_lose ? flags & ~O_TRUNC : flags);
+  if (!file) return file.error();
+  // A sealed memfd refuses to shrink, which must be known before the caller has a descriptor.
+  const int seals = has_content_to_lose ? ::fcntl(file->get(), F_GET_SEALS) : -1;
+  if (seals > 0 && (seals & F_SEAL_SHRINK) != 0) return Errno{EPERM};
+  if (const Status dropped = drop_file_privileges(sandbox.guard, place, file->get()); !dropped) return dropped;
+  if (has_content_to_lose) return hand_over_and_truncate(call, *file, request);
+  return hand_over(std::move(file), request, place.info.st_mode);
+}
+
 Reply open_existing(Call& call, Sandbox& sandbox, const OpenRequest& request, Place& place) {
   const mode_t mode = place.info.st_mode;
   if (const Status fits = check_type(request, mode); !fits) return fits;
@@ -123,11 +169,13 @@ Reply open_existing(Call& call, Sandbox& sandbox, const OpenRequest& request, Pl
   if (Terminals::is_controlling(place.info)) {
     return Reply::handing_over(sandbox.guard.terminals.open_controlling(call, flags), flags);
   }
+  if (S_ISFIFO(mode) && !call.has_free_descriptors(1)) return Errno{EMFILE};  // or the other end would see it open
   if (S_ISFIFO(mode) && !place.is_nameless() && !request.has(O_NONBLOCK)) {
     return Reply::later([fifo = std::make_shared<Fd>(std::move(place.file)), flags] {
       return Reply::handing_over(open_at(AT_FDCWD, descriptor_path(fifo->get()), flags), flags);
     });
   }
+  if (S_ISREG(mode) && request.writes()) return open_regular_for_writing(call, sandbox, request, place, flags);
   Result<Fd> file = open_at(AT_FDCWD, descriptor_path(place.file.get()), flags);
   if (file && Terminals::is_multiplexer(place.info)) sandbox.guard.terminals.made(file->get());
   return hand_over(std::move(file), request, mode);
@@ -168,6 +216,10 @@ bool is_plain_listing(Call& call, Sandbox& sandbox, const OpenRequest& request, 
 
 }  // namespace
 
+// The supervisor closes its copy of a file only after the caller has gone on, and a lock lasts until the last copy is
+// closed. By the time that this call is received, that has happened.
+Reply take_lock(Call& /*call*/, Sandbox& /*sandbox*/) { return Reply::proceed(); }
+
 Reply open_file(Call& call, Sandbox& sandbox) {
   const Result<OpenRequest> request = read_request(call);
   if (!request) return request.error();
@@ -179,6 +231,9 @@ Reply open_file(Call& call, Sandbox& sandbox) {
   const Result<std::string> text = call.text(call.argument(1), PATH_MAX);
   if (!text) return text.error();
   if (kernel_decides && is_plain_listing(call, sandbox, *request, *text)) return Reply::proceed();
+  // As in the kernel, this comes before anything is changed.
+  const bool changes = request->writes() || request->has(O_CREAT);
+  if (changes && !call.has_free_descriptors(1)) return Errno{EMFILE};
   Lookup lookup(call, request->restrictions);
   Status found = lookup.to_entry(call.integer(0), *text);
   if (found && request->has(O_CREAT)) return open_or_create(call, sandbox, *request, lookup);
@@ -189,7 +244,6 @@ Reply open_file(Call& call, Sandbox& sandbox) {
     if (!standing.on_the_way && !standing.is(PathKind::device) && lookup.place.path != "/") return Reply::proceed();
   }
   if (found) return open_existing(call, sandbox, *request, lookup.place);
-  const bool changes = request->writes() || request->has(O_CREAT);
   return sandbox.guard.explain(found.error(), lookup, changes ? Operation::write : Operation::read);
 }
 

@@ -62,6 +62,12 @@ bool ThreadFiles::is_open(int descriptor) {
   return (parse_number<int>(proc_field(facts, "flags"), 8).value_or(O_PATH) & O_PATH) == 0;
 }
 
+// A miss is the usual answer here, and so does not renew the folder.
+bool ThreadFiles::is_taken(int descriptor) {
+  if (!folder_) folder_ = Fd(::open(process_path(thread_, "").c_str(), O_PATH | O_CLOEXEC));
+  return static_cast<bool>(stat_at(folder_.get(), link_name(descriptor)));
+}
+
 ssize_t ThreadFiles::read_start(Fd& kept, const char* name, std::span<char> into) const {
   if (const ssize_t length = kept ? ::pread(kept.get(), into.data(), into.size(), 0) : -1; length > 0) return length;
   kept = Fd(::open(process_path(thread_, name).c_str(), O_RDONLY | O_CLOEXEC));

@@ -25,6 +25,8 @@ class ThreadFiles {
   Result<struct stat> glance(int descriptor, const std::string& path);
   // False for O_PATH, too.
   bool is_open(int descriptor);
+  // Whether any descriptor has this number. False if that cannot be told.
+  bool is_taken(int descriptor);
 
   // The start of its status file.
   Result<std::string> status();

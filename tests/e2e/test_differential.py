@@ -2,6 +2,7 @@
 
 import os
 import re
+import stat
 from collections import Counter
 from itertools import zip_longest
 
@@ -25,6 +26,14 @@ def is_path_only_openat2_refused(line):
     return match and int(match[1], 8) & os.O_PATH
 
 
+def without_set_id_files(native):
+    """A sandbox drops the set-user-id and set-group-id bits, except from a directory."""
+    def drop(match):
+        mode = int(match[2], 8)
+        return match[0] if stat.S_ISDIR(mode) else f"{match[1]}{mode & ~(stat.S_ISUID | stat.S_ISGID):o}"
+    return re.sub(r"( mode=0?)([0-7]+)", drop, native)
+
+
 def differences(native, confined):
     """For each sequence that differs: its calls, up to the first line that does."""
     for one, other in zip(native.split("seed "), confined.split("seed "), strict=True):
@@ -42,7 +51,7 @@ def compare(box, first, count, flags=()):
     command = ["file-calls", arena, first, count]
     native = box.call(*command, timeout=5 * PATIENCE).expect(0).stdout
     confined = box.run(*command, flags=flags, timeout=5 * PATIENCE).expect(0).stdout
-    if difference := next(differences(native, confined), None):
+    if difference := next(differences(without_set_id_files(native), confined), None):
         pytest.fail(difference, pytrace=False)
     return native
 

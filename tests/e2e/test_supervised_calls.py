@@ -41,6 +41,19 @@ def test_a_blocked_open_can_be_interrupted_and_leaves_no_writer_behind(box):
     """)
 
 
+@pytest.mark.parametrize("lock", ["fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)",
+                                  "fcntl.fcntl(file, fcntl.F_OFD_SETLK, struct.pack('hhqqi4x', kind, 0, 0, 0, 0))"],
+                         ids=["flock", "ofd"])
+def test_close_releases_a_lock_at_once(box, lock):
+    box.py(f"""
+        for _ in range(3000):
+            for flags, kind in ((os.O_WRONLY | os.O_CREAT, fcntl.F_WRLCK), (os.O_RDONLY, fcntl.F_RDLCK)):
+                file = os.open("file", flags, 0o644)
+                {lock}
+                os.close(file)
+    """).expect(0)
+
+
 @pytest.mark.host("plain", "no-userns")
 def test_a_storm_of_signals_repeats_no_call(box):
     box.py("""

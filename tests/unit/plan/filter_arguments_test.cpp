@@ -63,6 +63,9 @@ TEST(FilterArguments, AReadOnlyDescriptorChangesNoFileSystemAndStallsNobody) {
   EXPECT_EQ(evaluate(filter, SYS_ioctl, {0, FS_IOC_GETVERSION}), allow);
   EXPECT_EQ(evaluate(filter, SYS_fcntl, {0, F_SETLEASE}), fails(EACCES));
   EXPECT_EQ(evaluate(filter, SYS_fcntl, {0, F_GETLEASE}), allow);
+  constexpr uint64_t get_delegation = 1039, set_delegation = 1040;
+  EXPECT_EQ(evaluate(filter, SYS_fcntl, {0, set_delegation}), fails(EACCES));
+  EXPECT_EQ(evaluate(filter, SYS_fcntl, {0, get_delegation}), allow);
 }
 
 TEST(FilterArguments, DebuggingCanBeTakenAway) {

@@ -36,7 +36,7 @@ std::map<int, uint32_t> expected_verdicts() {
     }
   };
   expect(notify,
-         "creat openat2 truncate mkdir mkdirat mknod mknodat symlink symlinkat link linkat unlink unlinkat rmdir "
+         "flock creat openat2 truncate mkdir mkdirat mknod mknodat symlink symlinkat link linkat unlink unlinkat rmdir "
          "rename renameat renameat2 chmod fchmod fchmodat chown lchown fchown fchownat utime utimes futimesat "
          "utimensat setxattr lsetxattr fsetxattr removexattr lremovexattr fremovexattr socket socketpair bind listen "
          "connect shmget shmat shmctl semget semop semtimedop semctl msgget msgsnd msgrcv msgctl");
