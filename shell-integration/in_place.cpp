@@ -14,6 +14,7 @@
 
 #include "base/inquiry.h"
 #include "base/placement.h"
+#include "base/shortage.h"
 #include "shim/confine.h"
 
 namespace sbx::hook {
@@ -34,7 +35,8 @@ struct alignas(cmsghdr) Rights {
 
 Line describe(const char* prefix, const char* action, const char* suffix = "") {
   Line line{};
-  std::ignore = ::snprintf(line.data(), line.size(), "%scannot %s: %s%s", prefix, action, ::strerror(errno), suffix);
+  const char* const cause = shortage_text(errno) != nullptr ? shortage_text(errno) : ::strerror(errno);
+  std::ignore = ::snprintf(line.data(), line.size(), "%scannot %s: %s%s", prefix, action, cause, suffix);
   return line;
 }
 
@@ -237,6 +239,7 @@ void InPlace::fail(const char* action) const {
 
 // The body is an Obstacle, as wire::encode writes it.
 void InPlace::give_up_supervisor(const char* action) const {
+  if (is_shortage(errno)) fail(action);
   uint8_t kind = obstacle_note;
   uint8_t to = obstacle_to_supervisor;
   Line line = describe("", action);

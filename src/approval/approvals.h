@@ -36,6 +36,8 @@ class Approvals {
   void share_terminal_with(pid_t keeper) { keeper_ = keeper; }
   void leave_terminal();
   [[nodiscard]] bool may_have_stopped_sandbox() const { return helper_ != 0 && helper_has_terminal_; }
+  // The child that is asking, or 0.
+  [[nodiscard]] pid_t helper() const { return helper_; }
 
  private:
   struct Waiting {

@@ -5,6 +5,7 @@
 #include "approval/requests.h"
 #include "base/event_loop.h"
 #include "base/files.h"
+#include "base/heartbeat.h"
 
 namespace sbx {
 namespace {
@@ -51,6 +52,7 @@ void end(const Job& job) {
 
 void run_escalated(const Escalation& escalation, const Channel& visitor, Background background) {
   ::setsid();  // whatever kills the monitor's group, this is left to end the command
+  const Heartbeat heartbeat(std::chrono::milliseconds(250));  // the visitor can send a socket that lingers
   const Question& question = escalation.question;
   const std::vector<Fd>& streams = escalation.streams;
   visitor.send(Progress::granted);  // first, so that no signal for the running command is taken for the visitor's own

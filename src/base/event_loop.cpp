@@ -18,7 +18,9 @@ void EventLoop::run_once() {
     const auto left = std::chrono::ceil<std::chrono::milliseconds>(timers_.begin()->first - Clock::now());
     timeout = std::clamp<int64_t>(left.count(), 0, INT_MAX);
   }
-  check(TEMP_FAILURE_RETRY(::poll(polled.data(), polled.size(), static_cast<int>(timeout))), "wait for events");
+  // Not repeated after a signal, since the timeout would start anew.
+  const int ready = ::poll(polled.data(), polled.size(), static_cast<int>(timeout));
+  if (ready < 0 && errno != EINTR) check(ready, "wait for events");
 
   const uint64_t newest_polled = last_serial_;
   for (const pollfd& event : polled) {

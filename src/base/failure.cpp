@@ -6,13 +6,14 @@
 #include <cstring>
 
 #include "base/files.h"
+#include "base/shortage.h"
 #include "base/text.h"
 
 namespace sbx {
 
 std::string error_text(int code) {
   std::array<char, 128> buffer{};
-  return ::strerror_r(code, buffer.data(), buffer.size());
+  return code == EMFILE ? too_many_descriptors : ::strerror_r(code, buffer.data(), buffer.size());
 }
 
 void say(std::string_view text) { (void)write_all(STDERR_FILENO, "sbx: " + printable(text) + "\n"); }

@@ -84,11 +84,14 @@ std::vector<pid_t> descendants_of(pid_t ancestor) {
 }
 
 void kill_descendants() {
-  while (true) {
-    const pid_t reaped = ::waitpid(-1, nullptr, WNOHANG | __WALL);
+  constexpr int rounds_of_patience = 250;
+  for (int rounds = 1;; ++rounds) {
+    pid_t reaped = 0;
+    while ((reaped = ::waitpid(-1, nullptr, WNOHANG | __WALL)) > 0) rounds = 1;
     if (reaped < 0) return;
-    if (reaped > 0) continue;
-    for (const pid_t child : children_of(::getpid())) ::kill(child, SIGKILL);
+    // A child's own child may trace it, and hold it at its exit.
+    const bool is_held = rounds % rounds_of_patience == 0;
+    for (const pid_t pid : is_held ? descendants_of(::getpid()) : children_of(::getpid())) ::kill(pid, SIGKILL);
     ::usleep(200);
   }
 }

@@ -31,8 +31,8 @@ bool descends_from(pid_t pid, pid_t ancestor);
 std::vector<pid_t> children_of(pid_t parent);
 std::vector<pid_t> descendants_of(pid_t ancestor);
 
-// For a subreaper: kills and reaps until it has no child left. Only its own children are signalled, since their ids
-// cannot pass to another process.
+// For a subreaper: kills and reaps until it has no child left. While they die, only its own children are signalled,
+// since their ids cannot pass to another process.
 void kill_descendants();
 
 // Closes every descriptor above 2 but these.

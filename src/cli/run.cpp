@@ -31,11 +31,12 @@ void fit_inside(Policy& policy, const Policy& outer, const Options& options, Env
             .process = {limits.timeout_ms, limits.max_output, limits.max_lines, {}, {}, limits.background}};
 }
 
-Outcome run_with_retry(Policy& policy, const Options& options, const Environment& environment, int report) {
+Outcome run_with_retry(Policy& policy, const Options& options, const Environment& environment, int report,
+                       const Starter& starter) {
   const off_t input_start = policy.approval.ask == Ask::on_failure ? ::lseek(STDIN_FILENO, 0, SEEK_CUR) : -1;
   const auto attempt = [&](Policy& rules) {
     protect_report(report, rules);
-    Outcome outcome = launch(rules, options.operands, environment);
+    Outcome outcome = launch(rules, options.operands, environment, starter);
     if (!options.quiet) outcome.denials.tell(outcome.exit_code != 0);
     return outcome;
   };
@@ -73,9 +74,16 @@ int run(const Strings& arguments) {
   close_descriptors_except({report.get()});
   if (outer) fit_inside(policy, *outer, *options, environment);
 
-  const Outcome outcome = run_with_retry(policy, *options, environment, report.get());
-  if (report) write_report(report.get(), outcome);
-  std::_Exit(outcome.exit_code);  // sooner than by freeing the policy
+  const Starter starter;
+  starter.watchdog->watch_stream(report.get());
+  try {
+    const Outcome outcome = run_with_retry(policy, *options, environment, report.get(), starter);
+    if (report) write_report(report.get(), outcome);
+    std::_Exit(outcome.exit_code);  // sooner than by freeing the policy
+  } catch (const std::exception& error) {
+    say(error);  // while the watchdog is still there
+    return exit_status::refused;
+  }
 }
 
 }  // namespace sbx::cli

@@ -2,7 +2,9 @@
 
 #include <climits>
 
+#include "base/failure.h"
 #include "base/fd.h"
+#include "base/shortage.h"
 
 namespace sbx {
 namespace {
@@ -19,7 +21,9 @@ landlock::Handled defined_at(int abi) {
 }
 
 bool accepts(const landlock::Handled& handled) {
-  return static_cast<bool>(Fd(::syscall(SYS_landlock_create_ruleset, &handled, sizeof handled, 0)));
+  const Fd ruleset(::syscall(SYS_landlock_create_ruleset, &handled, sizeof handled, 0));
+  if (!ruleset && is_shortage(errno)) check(-1, "make a Landlock ruleset");
+  return static_cast<bool>(ruleset);
 }
 
 landlock::Handled accepted_bits(landlock::Handled claimed) {

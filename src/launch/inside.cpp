@@ -8,6 +8,7 @@
 #include "base/files.h"
 #include "base/inquiry.h"
 #include "base/processes.h"
+#include "base/shortage.h"
 #include "launch/keeper.h"
 #include "launch/mounts.h"
 #include "launch/namespaces.h"
@@ -27,6 +28,13 @@ namespace {
   ::_exit(exit_status::refused);
 }
 
+// A limit that is too low is no reason to go on without a supervisor.
+[[noreturn]] void give_up_supervisor(const Channel& monitor, const std::string& action, int code) {
+  const std::string reason = "cannot " + action + ": " + error_text(code);
+  if (is_shortage(code)) fail(monitor, reason);
+  give_up(monitor, Obstacle::To::supervisor, reason);
+}
+
 void confine_supervisor(const Start& start) {
   const Fd ruleset = shim::build_ruleset(supervisor_ruleset(start.plan, start.policy, start.host));
   const shim::Applied applied = shim::confine({start.plan.kept_capabilities, ruleset.get()});
@@ -40,14 +48,12 @@ void install_filter(const Start& start, const Channel& supervisor, const Channel
   const shim::Applied applied = shim::confine(
       {plan.kept_capabilities, -1, {static_cast<uint16_t>(filter.size()), filter.data()}, plan.supervised});
   if (applied.error != 0 && plan.supervised && applied.step == shim::Applied::Step::seccomp) {
-    give_up(monitor, Obstacle::To::supervisor, "cannot install a seccomp listener: " + error_text(applied.error));
+    give_up_supervisor(monitor, "install a seccomp listener", applied.error);
   }
   if (applied.error != 0) fail(monitor, shim::describe(applied));
   if (!plan.supervised) return;
   if (!supervisor.send(0, {}, {Fd(applied.listener).get()})) fail(monitor, "cannot reach the supervisor");
-  if (inquire(Inquiry::handshake, &plan) != 0) {
-    give_up(monitor, Obstacle::To::supervisor, "cannot read the command's memory: " + error_text(errno));
-  }
+  if (inquire(Inquiry::handshake, &plan) != 0) give_up_supervisor(monitor, "read the command's memory", errno);
 }
 
 void confine_command(const Start& start, const SharedRuleset& shared, const Channel& supervisor,
@@ -75,15 +81,16 @@ void confine_command(const Start& start, const SharedRuleset& shared, const Chan
   shim::execute(start.command, start.environment);
 }
 
-// The supervisor holds descriptors for the whole tree, so the limit of one process is too low for it.
-void raise_descriptor_limit() {
+}  // namespace
+
+void become_keeper() {
+  ::prctl(PR_SET_PDEATHSIG, SIGCONT);  // one that is stopped when the monitor dies must still end the tree
+  // The supervisor holds descriptors for the whole tree, so the limit of one process is too low for it.
   rlimit limit{};
   if (::getrlimit(RLIMIT_NOFILE, &limit) < 0) return;
   limit.rlim_cur = limit.rlim_max;
   ::setrlimit(RLIMIT_NOFILE, &limit);
 }
-
-}  // namespace
 
 void set_up_namespaces(const Start& start, Surroundings& around, const Channel& monitor) {
   try {
@@ -100,6 +107,8 @@ void set_up_namespaces(const Start& start, Surroundings& around, const Channel& 
   } catch (const ProcFailure& failure) {
     give_up(monitor, Obstacle::To::own_proc, failure.what());
   } catch (const Failure& failure) {
+    const bool can_do_without = start.plan.has_landlock && start.policy.mechanisms.backend != Backend::namespaces;
+    if (is_shortage(errno) && !can_do_without) fail(monitor, failure.what());
     give_up(monitor, Obstacle::To::namespaces, failure.what());
   }
 }
@@ -115,9 +124,12 @@ void run_inside(const Start& start, const SharedRuleset& shared, Surroundings ar
     check(::chdir(directory.c_str()), "enter " + directory);
 
     auto [to_command, to_supervisor] = Channel::make_pair();
-    const pid_t command = check(::fork(), "start the command");
+    const pid_t command = ::fork();
+    if (command < 0 && errno == EAGAIN) throw Failure(std::string("cannot start the command: ") + too_many_processes);
+    check(command, "start the command");
     if (command == 0) become_command(start, shared, to_supervisor, monitor);
     to_supervisor.close();
+    become_keeper();
     std::optional<Message> handed = start.plan.supervised ? to_command.receive() : std::nullopt;
     to_command.close();
     Fd listener = handed && !handed->descriptors.empty() ? std::move(handed->descriptors.front()) : Fd();
@@ -130,7 +142,6 @@ void run_inside(const Start& start, const SharedRuleset& shared, Surroundings ar
 void supervise(pid_t command, Fd listener, const Policy& policy, Surroundings around, const Channel& monitor) {
   ::setpgid(0, 0);  // out of reach of the terminal, and of a signal to the command's group
   std::ignore = ::chdir("/");
-  raise_descriptor_limit();
   ::mallopt(M_ARENA_MAX, 1);  // NOLINT(concurrency-mt-unsafe): no thread runs yet, and each would map a heap
   std::optional<Supervisor> supervisor;
   if (listener) supervisor.emplace(policy, std::move(around), monitor).serve(std::move(listener));

@@ -33,6 +33,9 @@ struct SharedRuleset {
 // The first part of that. If it meets an obstacle, it tells the monitor and exits.
 void set_up_namespaces(const Start& start, Surroundings& around, const Channel& monitor);
 
+// What the command's parent does as soon as it has forked the command, which must not inherit it.
+void become_keeper();
+
 // The last part of that, for a command that is already a child of this process. `listener` is empty without a
 // supervisor.
 [[noreturn]] void supervise(pid_t command, Fd listener, const Policy& policy, Surroundings around,

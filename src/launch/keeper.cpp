@@ -9,6 +9,7 @@
 #include "base/event_loop.h"
 #include "base/processes.h"
 #include "launch/memory_use.h"
+#include "launch/watchdog.h"
 #include "supervisor/notes.h"
 
 namespace sbx {
@@ -85,13 +86,20 @@ class Keeper {
         // It asked its parent to trace it, and so any signal looks like a stop.
         ::ptrace(PTRACE_DETACH, pid, 0, WSTOPSIG(status));
       } else if (pid == command_ && WIFSTOPPED(status)) {
-        monitor_.send(Note::stopped, wire::encode(WSTOPSIG(status)));
+        report_stop(WSTOPSIG(status));
       } else if (pid == command_) {
         ending_.wait_status = status;
         command_ = 0;
       }
     }
     has_children_ = pid == 0;
+  }
+
+  // A monitor that does not read must not keep the keeper from its clock.
+  void report_stop(int signal) {
+    if (command_ == 0) return;
+    if (!has_room(monitor_.get())) return loop_.after(milliseconds(50), [this, signal] { report_stop(signal); });
+    monitor_.send(Note::stopped, wire::encode(signal));
   }
 
   void obey() {

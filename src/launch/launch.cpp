@@ -11,6 +11,7 @@
 #include "base/inquiry.h"
 #include "base/placement.h"
 #include "base/processes.h"
+#include "base/shortage.h"
 #include "launch/monitor.h"
 #include "launch/namespaces.h"
 
@@ -59,12 +60,14 @@ std::variant<Child, Obstacle> fork_inside(Monitor& monitor, const Start& start, 
   ::prctl(PR_SET_DUMPABLE, plan.namespaces != 0 ? 1 : 0);
   const Result<pid_t> keeper = fork_into(plan.namespaces);
   if (keeper && *keeper == 0) {
+    change_signal_mask(SIG_BLOCK, Heartbeat::signal);
     outer.close();
     monitor.redirect_output();
     work(start, std::move(around), inner);
     ::_exit(0);
   }
   check(::prctl(PR_SET_DUMPABLE, 0), "hide the monitor's memory");
+  if (keeper.failed_with(EAGAIN)) throw Failure(std::string("cannot start the supervisor: ") + too_many_processes);
   if (!keeper && plan.namespaces == 0) throw Failure("cannot start the supervisor: " + error_text(keeper.error().code));
   if (!keeper) return Obstacle{Obstacle::To::namespaces, "cannot make them: " + error_text(keeper.error().code)};
   inner.close();
@@ -107,7 +110,7 @@ Outcome launch(const Policy& policy, const Strings& command, const Environment& 
   const Admission admission = starter.judges_command ? admit(command, policy, outside, venue) : Admission{};
   if (admission.refusal) return refused_run(command, *admission.refusal, policy, outside);
   const auto began = EventLoop::Clock::now();
-  auto monitor = std::make_unique<Monitor>(policy, outside, starter.tmp);
+  auto monitor = std::make_unique<Monitor>(policy, outside, *starter.watchdog, starter.tmp);
   monitor->begin(command, admission.was_approved, venue);
   Host host = starter.host ? *starter.host : probe_host();
   const Plan plan = try_plans(*monitor, policy, host, command, starter);
@@ -124,7 +127,8 @@ Plan rehearse(const Policy& policy, Host& host, Shape shape) {
   Policy idle = policy;
   idle.network.secrets.clear();
   idle.network.routes.clear();
-  Monitor monitor(idle, {});
+  Watchdog watchdog;
+  Monitor monitor(idle, {}, watchdog);
   Plan plan = try_plans(monitor, idle, host, {}, {shape});
   if (plan.layout) plan.layout = std::make_shared<Layout>(policy);  // `idle` is about to go
   return plan;

@@ -7,6 +7,7 @@
 #include "base/environment.h"
 #include "launch/inside.h"
 #include "launch/scratch.h"
+#include "launch/watchdog.h"
 #include "plan/plan.h"
 
 namespace sbx {
@@ -25,6 +26,8 @@ struct Starter {
   bool judges_command = true;            // false: a shell's commands are not known beforehand
   std::string shared_answers;            // see Venue
   std::shared_ptr<const Layout> layout;  // of the policy, if one has been made already
+  // It stays on duty after the launch, for the lines and the report that the caller writes then.
+  std::shared_ptr<Watchdog> watchdog = std::make_shared<Watchdog>();
 };
 
 struct Child {

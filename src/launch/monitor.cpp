@@ -14,8 +14,12 @@
 
 namespace sbx {
 
-Monitor::Monitor(const Policy& policy, const Environment& outside, Scratch::Tmp tmp)
-    : policy_(policy), scratch_(policy.places, tmp), outside_(outside), inside_(command_environment(policy, outside)) {
+Monitor::Monitor(const Policy& policy, const Environment& outside, Watchdog& watchdog, Scratch::Tmp tmp)
+    : policy_(policy),
+      watchdog_(watchdog),
+      scratch_(policy.places, tmp),
+      outside_(outside),
+      inside_(command_environment(policy, outside)) {
   check(::prctl(PR_SET_CHILD_SUBREAPER, 1), "become a subreaper");
   disown_workspace(policy);
   prepare_tool_folders(policy, outside);
@@ -30,6 +34,7 @@ Monitor::Monitor(const Policy& policy, const Environment& outside, Scratch::Tmp 
 }
 
 void Monitor::begin(const Strings& command, bool was_approved, const Venue& venue) {
+  watchdog_.start(policy_.process.timeout_ms);
   approvals_.hold_at(venue);
   command_ = command;
   log_.started(command);
@@ -44,17 +49,25 @@ Environment Monitor::environment_for(const std::string& backend) const {
 
 std::optional<Obstacle> Monitor::watch(pid_t keeper, Channel channel) {
   keeper_ = keeper;
+  watchdog_.watch_keeper(keeper);
   approvals_.share_terminal_with(keeper);
   channel_ = std::move(channel);
   ending_.reset();
   obstacle_.reset();
   loop_.watch(channel_.get(), [this] { receive(); });
-  loop_.watch(signals_.descriptor(), [this] { signals_.pass_on(channel_, to_stop_); });
-  while (channel_ && !ending_) loop_.run_once();
+  loop_.watch(signals_.descriptor(), [this] { pass_signals_on(); });
+  while (channel_ && !ending_) run_once();
+  if (!failure_.empty()) obstacle_.reset();  // a supervisor that fails looks like one that cannot work here
+  if (!obstacle_) watchdog_.note_end_of_command();
   if (!ending_ || !ending_->lingers) dismiss_keeper();
   if (!obstacle_) approvals_.leave_terminal();
   signals_.take_back_terminal();
   if (obstacle_) return obstacle_;
+  if (!ending_ && watchdog_.killed_keeper()) {
+    kill_descendants();
+    ending_ = {.wait_status = SIGKILL, .timed_out = watchdog_.cause() == 0, .was_stopped = true};
+  }
+  for (; !untold_.empty(); untold_.pop_front()) tell_(untold_.front());
   if (!ending_ || !failure_.empty()) {
     kill_descendants();
     output_.finish();
@@ -64,10 +77,22 @@ std::optional<Obstacle> Monitor::watch(pid_t keeper, Channel channel) {
   return std::nullopt;
 }
 
+void Monitor::run_once() {
+  loop_.run_once();
+  watchdog_.watch_helper(approvals_.helper());
+}
+
+void Monitor::pass_signals_on() {
+  const int stop_signal = signals_.pass_on(channel_, to_stop_);
+  if (stop_signal == 0) return;
+  to_stop_ == Order::stop ? watchdog_.note_order_to_stop(stop_signal) : watchdog_.note_signal(stop_signal);
+}
+
 void Monitor::end_with(int descriptor) {
   loop_.watch(descriptor, [this, descriptor] {
     loop_.forget(descriptor);
     ::shutdown(channel_.get(), SHUT_WR);  // the keeper takes it for the monitor's death, yet can still report
+    watchdog_.note_order_to_stop(SIGTERM);
   });
 }
 
@@ -78,7 +103,10 @@ void Monitor::dismiss_keeper() {
   if (!ending_ || obstacle_ || !failure_.empty()) unreaped_.reset();
 }
 
-void Monitor::Reaper::operator()(const pid_t* keeper) const { ::waitpid(*keeper, nullptr, 0); }
+void Monitor::Reaper::operator()(const pid_t* keeper) const {
+  ::waitpid(*keeper, nullptr, 0);
+  watchdog.watch_keeper(0);
+}
 
 void Monitor::receive() {
   if (std::optional<Message> note = channel_.receive()) return take_note(*note);
@@ -88,8 +116,15 @@ void Monitor::receive() {
 
 void Monitor::deny(const Denial& denial) {
   if (!outcome_.denials.add(denial)) return;
-  if (tell_) tell_(denial);
+  if (tell_) untold_.push_back(denial);
+  if (untold_.size() == 1 && tell_) tell_when_stderr_has_room();
   log_.denied(denial);
+}
+
+// A monitor that waited for a slow reader would pass no signal on meanwhile.
+void Monitor::tell_when_stderr_has_room() {
+  for (; !untold_.empty() && has_room(STDERR_FILENO); untold_.pop_front()) tell_(untold_.front());
+  if (!untold_.empty()) loop_.after(std::chrono::milliseconds(50), [this] { tell_when_stderr_has_room(); });
 }
 
 void Monitor::ask_about(const std::string& domain, const std::function<void(bool)>& answer) {
@@ -136,19 +171,42 @@ void Monitor::record(const Ending& ending) {
   outcome_.exit_code = ending.timed_out       ? exit_status::timed_out
                        : outcome_.signal != 0 ? exit_status::signal_base + outcome_.signal
                                               : WEXITSTATUS(ending.wait_status);
+  record_lost_output();
   if (ending.timed_out) say("the command ran out of time and was ended");
   if (ending.out_of_memory) say("the command used more memory than --max-memory allows and was ended");
   if (ending.ended_others) say("ended what the command left running; let it run on with --background keep");
 }
 
+// The command could not know that its output was lost, so its success does not count.
+void Monitor::record_lost_output() {
+  const bool was_dropped = output_.is_active() && watchdog_.dropped_output();
+  if (!was_dropped && output_.error() == 0) return;
+  if (was_dropped) say("the reader of the output had stalled, so the rest was dropped");
+  outcome_.output_truncated = true;
+  outcome_.may_be_repeated = false;
+  if (outcome_.exit_code != 0) return;
+  outcome_.timed_out = was_dropped && watchdog_.cause() == 0;
+  outcome_.exit_code = outcome_.timed_out         ? exit_status::timed_out
+                       : was_dropped              ? exit_status::signal_base + watchdog_.cause()
+                       : output_.error() == EPIPE ? exit_status::signal_base + SIGPIPE
+                                                  : exit_status::refused;
+}
+
 bool Monitor::hand_over_to_background() {
   if (!channel_) return false;
+  watchdog_.watch_keeper(0);  // if it were killed from here on, nobody would end its tree
+  if (watchdog_.killed_keeper()) {
+    kill_descendants();
+    return false;
+  }
   const pid_t copy = ::fork();
   if (copy != 0) return copy > 0;
   ::setsid();
   release_standard_streams();
   std::ignore = ::chdir("/");
-  while (channel_) loop_.run_once();
+  watchdog_.start(policy_.process.timeout_ms);
+  watchdog_.watch_keeper(keeper_);  // no child of this copy, so it is only woken
+  while (channel_) run_once();
   proxy_.reset();
   scratch_.remove();
   ::_exit(0);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <optional>
 
 #include "approval/visitors.h"
@@ -12,13 +13,14 @@
 #include "launch/proxy_link.h"
 #include "launch/scratch.h"
 #include "launch/signal_relay.h"
+#include "launch/watchdog.h"
 
 namespace sbx {
 
 // The process that the user started. It stays unconfined, and owns what a sandbox must not touch.
 class Monitor {
  public:
-  Monitor(const Policy& policy, const Environment& outside, Scratch::Tmp tmp = Scratch::Tmp::own);
+  Monitor(const Policy& policy, const Environment& outside, Watchdog& watchdog, Scratch::Tmp tmp = Scratch::Tmp::own);
 
   [[nodiscard]] const SignalRelay& signals() const { return signals_; }
   [[nodiscard]] const Scratch& scratch() const { return scratch_; }
@@ -35,7 +37,7 @@ class Monitor {
   // Throws Failure if the keeper fails or dies; the tree has then been ended.
   std::optional<Obstacle> watch(pid_t keeper, Channel channel);
 
-  // Calls back with each distinct denial, as it comes.
+  // Calls back with each distinct denial, as soon as stderr has room for its line.
   void tell_denials(std::function<void(const Denial&)> tell) { tell_ = std::move(tell); }
   // A signal that asks to stop no longer ends the tree: a shell may trap it and go on for hours.
   void only_pass_signals_on() { to_stop_ = Order::pass_on; }
@@ -50,20 +52,26 @@ class Monitor {
  private:
   void receive();
   void deny(const Denial& denial);
+  void tell_when_stderr_has_room();
+  void pass_signals_on();
+  void run_once();
   void ask_about(const std::string& domain, const std::function<void(bool)>& answer);
   void take_note(Message& note);
   void record(const Ending& ending);
+  void record_lost_output();
   void dismiss_keeper();
 
   // A keeper that has reported is waited for last, while the kernel takes its namespaces down.
   struct Reaper {
+    Watchdog& watchdog;
     void operator()(const pid_t* keeper) const;
   };
 
   const Policy& policy_;
+  Watchdog& watchdog_;
   pid_t keeper_ = 0;
-  SignalRelay signals_;
-  std::unique_ptr<const pid_t, Reaper> unreaped_;
+  SignalRelay signals_{[this](int signal) { watchdog_.note_signal(signal); }};
+  std::unique_ptr<const pid_t, Reaper> unreaped_{nullptr, {watchdog_}};
   Scratch scratch_;
   EventLoop loop_;
   OutputCaps output_{policy_.process, loop_};
@@ -76,6 +84,7 @@ class Monitor {
   std::optional<ProxyLink> proxy_;
   Outcome outcome_;
   std::function<void(const Denial&)> tell_;
+  std::deque<Denial> untold_;
   Order to_stop_ = Order::stop;
 
   Channel channel_;

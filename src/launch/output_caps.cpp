@@ -6,6 +6,7 @@
 #include <array>
 
 #include "base/files.h"
+#include "launch/watchdog.h"
 
 namespace sbx {
 namespace {
@@ -23,9 +24,10 @@ bool lead_to_one_place(int one, int other) {
   return first && second && same_file(*first, *second) && is_writable(one) && is_writable(other);
 }
 
-bool has_room(int stream) {
-  pollfd event{stream, POLLOUT, 0};
-  return ::poll(&event, 1, 0) > 0;
+int bytes_waiting_in(const Fd& pipe) {
+  int waiting = 0;
+  ::ioctl(pipe.get(), FIONREAD, &waiting);
+  return waiting;
 }
 
 }  // namespace
@@ -65,7 +67,10 @@ void OutputCaps::wait_for_input(Stream& stream) {
     if (!stream.unsent.empty()) write(stream);
   });
   // Past the head nothing is written, so only this tells that the reader has left.
-  loop_.watch_for(0, stream.numbers.front(), [this, &stream] { hang_up(stream); });
+  loop_.watch_for(0, stream.numbers.front(), [this, &stream] {
+    if (bytes_waiting_in(stream.source) > 0) note_error(stream, EPIPE);
+    hang_up(stream);
+  });
 }
 
 size_t OutputCaps::read(Stream& stream) {
@@ -84,13 +89,20 @@ void OutputCaps::write(Stream& stream) {
   while (!stream.unsent.empty() && has_room(sink)) {
     const ssize_t size = ::write(sink, stream.unsent.data(), std::min<size_t>(stream.unsent.size(), PIPE_BUF));
     if (size < 0 && errno == EAGAIN) break;
-    if (size < 0 && errno != EPIPE) say("cannot pass the output on: " + error_text(errno));
+    if (size < 0) note_error(stream, errno);
     if (size < 0) return hang_up(stream);
+    stream.has_been_read = true;
     stream.unsent.erase(0, size);
   }
   if (stream.unsent.empty()) return wait_for_input(stream);
   loop_.forget(stream.source.get());
   loop_.watch_for(POLLOUT, sink, [this, &stream] { write(stream); });
+}
+
+// A reader that leaves after a part, as `head` does, might have taken the rest too if sbx had not held it back.
+void OutputCaps::note_error(const Stream& stream, int code) {
+  if (code != EPIPE) say("cannot pass the output on: " + error_text(code));
+  if (code != EPIPE || (error_ == 0 && !stream.has_been_read)) error_ = code;
 }
 
 // The command's next write gets SIGPIPE.
@@ -104,20 +116,23 @@ void OutputCaps::hang_up(Stream& stream) {
 bool OutputCaps::finish(Stream& stream) {
   if (!stream.source || stream.is_finished) return false;
   // Only what is there now: a process left in the background may never stop writing.
-  int waiting = 0;
-  ::ioctl(stream.source.get(), FIONREAD, &waiting);
-  while (waiting > 0) waiting -= std::max<int>(read(stream), 1);
+  for (int waiting = bytes_waiting_in(stream.source); waiting > 0;) waiting -= std::max<int>(read(stream), 1);
   stream.is_finished = true;
 
   const int sink = stream.numbers.front();
   const std::string_view tail = stream.cut.tail();
   const bool was_cut = stream.cut.bytes_cut() > 0;
   if (was_cut && !stream.ends_a_line && stream.numbers.back() == STDERR_FILENO) stream.unsent += '\n';
-  Status written = write_all(sink, std::exchange(stream.unsent, {}));
+  // The first piece goes alone, to tell a reader that leaves halfway from one that was never there.
+  const std::string head = std::exchange(stream.unsent, {});
+  const std::string_view first = std::string_view(head).substr(0, PIPE_BUF);
+  Status written = write_all(sink, first);
+  stream.has_been_read |= written && !first.empty();
+  if (written) written = write_all(sink, std::string_view(head).substr(first.size()));
   const std::string name = stream.numbers.size() > 1 ? "the output" : sink == STDOUT_FILENO ? "stdout" : "stderr";
   if (was_cut) say("cut " + std::to_string(stream.cut.bytes_cut()) + " bytes from the middle of " + name);
   if (written) written = write_all(sink, tail);
-  if (!written && !written.failed_with(EPIPE)) say("cannot pass the output on: " + error_text(written.error().code));
+  if (!written) note_error(stream, written.error().code);
   wait_for_input(stream);
   loop_.forget(sink);
   return was_cut;

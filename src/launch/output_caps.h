@@ -23,6 +23,10 @@ class OutputCaps {
   // Writes the tails, once the command has ended, and tells whether anything was cut. Later output is dropped.
   bool finish();
 
+  [[nodiscard]] bool is_active() const { return !streams_.empty(); }
+  // The errno of a write that would have failed for the command itself, had it written to the stream. Else 0.
+  [[nodiscard]] int error() const { return error_; }
+
  private:
   struct Stream {
     std::vector<int> numbers;  // both, if they lead to one place: two pipes would lose their order
@@ -31,18 +35,21 @@ class OutputCaps {
     std::string unsent;
     bool ends_a_line = true;
     bool is_finished = false;
+    bool has_been_read = false;  // its reader got at least a byte
   };
 
   void add(std::vector<int> numbers, const ProcessPolicy& policy);
   void wait_for_input(Stream& stream);
   size_t read(Stream& stream);
   void write(Stream& stream);
+  void note_error(const Stream& stream, int code);
   void hang_up(Stream& stream);
   bool finish(Stream& stream);
 
   EventLoop& loop_;
   std::list<Stream> streams_;
   std::string buffer_;
+  int error_ = 0;
 };
 
 }  // namespace sbx

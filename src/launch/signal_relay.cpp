@@ -5,6 +5,7 @@
 
 #include "base/files.h"
 #include "launch/keeper.h"
+#include "launch/watchdog.h"
 
 namespace sbx {
 namespace {
@@ -14,29 +15,19 @@ Fd foreground_terminal() {
   return terminal && ::tcgetpgrp(terminal->get()) == ::getpgrp() ? std::move(*terminal) : Fd();
 }
 
-bool asks_to_stop(int signal) {
-  struct sigaction action {};
-  ::sigaction(signal, nullptr, &action);
-  const bool is_ignored = action.sa_handler == SIG_IGN;  // as under nohup
-  return !is_ignored && (signal == SIGTERM || signal == SIGHUP || signal == SIGINT || signal == SIGQUIT);
-}
-
-void change_mask(int how, int signal) {
-  sigset_t only;
-  sigemptyset(&only);
-  sigaddset(&only, signal);
-  ::pthread_sigmask(how, &only, nullptr);
-}
-
 }  // namespace
 
 // With SIGCHLD ignored, no child's status could be had.
-SignalRelay::SignalRelay() : original_child_action_(::signal(SIGCHLD, SIG_DFL)), terminal_(foreground_terminal()) {
+SignalRelay::SignalRelay(std::function<void(int)> too_late)
+    : too_late_(std::move(too_late)),
+      original_child_action_(::signal(SIGCHLD, SIG_DFL)),
+      terminal_(foreground_terminal()) {
   sigset_t all;
   sigfillset(&all);
   ::pthread_sigmask(SIG_SETMASK, &all, &original_mask_);
   sigdelset(&all, SIGCHLD);
   sigdelset(&all, SIGPIPE);
+  sigdelset(&all, Heartbeat::signal);
   pending_ = Fd(check(::signalfd(-1, &all, SFD_CLOEXEC | SFD_NONBLOCK), "watch for signals"));
 }
 
@@ -44,12 +35,14 @@ SignalRelay::~SignalRelay() {
   // What came too late for the command must not end sbx before it has reported.
   signalfd_siginfo late{};
   while (::read(pending_.get(), &late, sizeof late) > 0) {
+    if (const auto signal = static_cast<int>(late.ssi_signo); too_late_ && asks_to_stop(signal)) too_late_(signal);
   }
   const timespec now{};
   sigset_t broken_pipe;
   sigemptyset(&broken_pipe);
   sigaddset(&broken_pipe, SIGPIPE);
   ::sigtimedwait(&broken_pipe, nullptr, &now);
+  sigdelset(&original_mask_, Heartbeat::signal);  // a watchdog outlives this
   restore();
 }
 
@@ -58,7 +51,8 @@ void SignalRelay::restore() const {
   ::pthread_sigmask(SIG_SETMASK, &original_mask_, nullptr);
 }
 
-void SignalRelay::pass_on(const Channel& keeper, Order to_stop) const {
+int SignalRelay::pass_on(const Channel& keeper, Order to_stop) const {
+  int stop_signal = 0;
   signalfd_siginfo arrived{};
   while (::read(pending_.get(), &arrived, sizeof arrived) > 0) {
     const auto signal = static_cast<int>(arrived.ssi_signo);
@@ -66,7 +60,9 @@ void SignalRelay::pass_on(const Channel& keeper, Order to_stop) const {
     const bool from_terminal = arrived.ssi_code == SI_KERNEL && signal != SIGHUP && signal != SIGALRM;
     if (from_terminal || (signal == SIGCONT && arrived.ssi_code > 0)) continue;
     keeper.send(asks_to_stop(signal) ? to_stop : Order::pass_on, wire::encode(signal));
+    if (asks_to_stop(signal)) stop_signal = signal;
   }
+  return stop_signal;
 }
 
 void SignalRelay::stop_too(int signal, const Channel& keeper) const {
@@ -79,10 +75,10 @@ void SignalRelay::stop_too(int signal, const Channel& keeper) const {
   sigset_t pending;
   ::sigpending(&pending);
   pollfd news{keeper.get(), POLLIN, 0};
-  if (sigismember(&pending, SIGCONT) == 0 && ::poll(&news, 1, 0) == 0) {
+  if (sigismember(&pending, SIGCONT) == 0 && TEMP_FAILURE_RETRY(::poll(&news, 1, 0)) == 0) {
     ::kill(::getpid(), signal);
-    change_mask(SIG_UNBLOCK, signal);
-    change_mask(SIG_BLOCK, signal);
+    change_signal_mask(SIG_UNBLOCK, signal);
+    change_signal_mask(SIG_BLOCK, signal);
   }
   ::fcntl(keeper.get(), F_SETFL, flags);
 }

@@ -68,6 +68,7 @@ int end_as(const Outcome& outcome) {
   check(::prctl(PR_SET_DUMPABLE, 0), "hide the supervisor's memory");
   close_descriptors_except({hook::monitor_channel, hook::shell_channel});
   set_signal_mask(sigfillset);
+  become_keeper();
   std::ignore = ::signal(SIGCHLD, SIG_DFL);
 
   Surroundings around{.denials_are_shown = true};
@@ -137,10 +138,16 @@ int be_monitor(const Strings& words) {
   shell.additions.emplace(options_variable, fingerprint(options));
   // zsh keeps its here-documents there, whatever $TMPDIR says.
   if (policy.places.tmpdir_is_private) shell.additions["TMPPREFIX"] = policy.places.private_tmp + "/zsh";
-  const Outcome outcome = launch(policy, command, outside, starter);
-  if (shell.child.channel) outcome.denials.tell(true);  // it was not admitted
-  if (report) write_report(report.get(), outcome);
-  std::_Exit(end_as(outcome));  // sooner than by freeing the policy
+  starter.watchdog->watch_stream(report.get());
+  try {
+    const Outcome outcome = launch(policy, command, outside, starter);
+    if (shell.child.channel) outcome.denials.tell(true);  // it was not admitted
+    if (report) write_report(report.get(), outcome);
+    std::_Exit(end_as(outcome));  // sooner than by freeing the policy
+  } catch (const std::exception& error) {
+    say(error);  // while the watchdog is still there
+    return exit_status::refused;
+  }
 }
 
 void be_supervisor(const Strings& words) {

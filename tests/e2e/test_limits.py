@@ -1,6 +1,7 @@
 """The limits on output, processes and memory."""
 
 import json
+import os
 import subprocess
 
 import pytest
@@ -59,6 +60,28 @@ def test_the_head_comes_at_once_and_the_tail_survives_a_signal(box):
 @pytest.mark.once
 def test_a_reader_that_leaves_ends_the_writer_even_past_the_cap(box):
     assert box.call("sh", "-c", "sbx run --max-lines 2 -- yes | head -1").expect(0).stdout == "y\n"
+
+
+@pytest.mark.once
+@pytest.mark.parametrize("cap", ["1MiB", "1"], ids=["head", "tail"])
+def test_output_that_cannot_be_written_fails_the_run(box, cap):
+    report = box.top / "report"
+    flags = ["--max-output", cap, "--report", report]
+    with open("/dev/full", "w") as full:
+        assert "No space left" in box.run("echo", flags=flags, stdout=full).expect(125).stderr
+        assert json.loads(report.read_text())["exit_code"] == 125
+        box.sh("echo; exit 3", flags=flags, stdout=full).expect(3)
+        box.sh("echo >&2", flags=flags, stderr=full).expect(125)
+        box.run("true", flags=flags, stdout=full).expect(0)
+
+
+@pytest.mark.once
+def test_output_that_has_no_reader_fails_the_run(box):
+    reader, writer = os.pipe()
+    os.close(reader)
+    with open(writer, "w") as broken:
+        box.run("echo", flags=["--max-output", "1MiB"], stdout=broken).expect(141)
+        box.run("true", flags=["--max-output", "1MiB"], stdout=broken).expect(0)
 
 
 @pytest.mark.once
