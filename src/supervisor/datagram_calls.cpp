@@ -97,7 +97,7 @@ Reply disconnect_datagrams(Call& call, Sandbox& sandbox, const Socket& socket) {
   const Fd fresh(::socket(socket.family, SOCK_DGRAM | SOCK_CLOEXEC | (*flags & O_NONBLOCK), 0));
   if (!fresh) return Errno::last();
   if (const Status tied = tie_to_loopback(fresh.get(), SOCK_DGRAM); !tied) return tied;
-  sandbox.sockets.keep(fresh.get());
+  if (const Status kept = sandbox.sockets.keep(fresh.get()); !kept) return kept;
   return call.replace(call.integer(0), fresh.get(), (*flags & O_CLOEXEC) != 0);
 }
 

@@ -99,7 +99,7 @@ Reply make_socket(Call& call, Sandbox& sandbox) {
   Fd socket(::socket(family, call.integer(1) | SOCK_CLOEXEC, call.integer(2)));
   if (!socket) return Errno::last();
   if (const Status tied = needs_tying ? tie_to_loopback(socket.get(), type) : Done{}; !tied) return tied;
-  sandbox.sockets.keep(socket.get());
+  if (const Status kept = sandbox.sockets.keep(socket.get()); !kept) return kept;
   return Reply::handing_over(std::move(socket), call.integer(1));
 }
 
@@ -108,6 +108,7 @@ Reply make_socket_pair(Call& call, Sandbox& sandbox) {
   if (sandbox.around.work.kernel_guards_unix) return Reply::proceed();
   // SEQPACKET keeps the bounds of messages as a datagram pair does, and ignores addresses.
   const int flags = call.integer(1) & type_flags;
+  if (!call.has_free_descriptors(2)) return Errno{EMFILE};  // the first could not be taken back
   std::array<int, 2> ends{};
   if (const Status writable = call.write(call.argument(3), ends.data(), sizeof ends); !writable) return writable;
   if (::socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | flags, call.integer(2), ends.data()) < 0) {

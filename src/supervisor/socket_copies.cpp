@@ -25,6 +25,15 @@ std::optional<ino_t> socket_inode(std::string_view link) {
   return parse_number<ino_t>(link.substr(prefix.size(), link.size() - prefix.size() - 1));
 }
 
+// With SO_LINGER, the last close would wait for unsent data. A time of 0 asks for a reset, and is kept.
+void close_at_once(Fd socket) {
+  linger setting{};
+  socklen_t size = sizeof setting;
+  if (::getsockopt(socket.get(), SOL_SOCKET, SO_LINGER, &setting, &size) < 0 || setting.l_linger == 0) return;
+  setting = {};
+  ::setsockopt(socket.get(), SOL_SOCKET, SO_LINGER, &setting, sizeof setting);
+}
+
 }  // namespace
 
 int socket_option(int socket, int name, int level) {
@@ -45,12 +54,37 @@ bool SocketCopies::can_borrow() {
   return *can_borrow_;
 }
 
-void SocketCopies::keep(int socket) {
-  if (can_borrow()) return;
+Status SocketCopies::keep(int socket) {
+  if (can_borrow()) return Done{};
   if (copies_.size() >= next_sweep_) sweep();
   const Result<struct stat> info = stat_at(socket);
-  Result<Fd> copy = duplicate(socket);
-  if (info && copy) copies_[info->st_ino] = std::move(*copy);
+  if (!info) return info.error();
+  rlimit limit{};
+  ::getrlimit(RLIMIT_NOFILE, &limit);
+  if (copies_.size() < limit.rlim_cur / 8) {
+    Result<Fd> copy = duplicate(socket);
+    if (!copy) return copy.error();
+    copies_.emplace(info->st_ino, std::move(*copy));
+    return Done{};
+  }
+  const Result<DescriptorStore::Slot> slot = store_.put(socket);
+  if (!slot) return Errno{ENFILE};
+  copies_.emplace(info->st_ino, *slot);
+  return Done{};
+}
+
+Result<Fd> SocketCopies::copy_of(ino_t inode) const {
+  const auto held = copies_.find(inode);
+  if (held == copies_.end()) return Errno{ENOENT};
+  const Fd* const own = std::get_if<Fd>(&held->second);
+  return own != nullptr ? duplicate(own->get()) : store_.copy_of(std::get<DescriptorStore::Slot>(held->second));
+}
+
+Fd SocketCopies::take(ino_t inode) {
+  auto held = copies_.extract(inode);
+  if (!held) return {};
+  Fd* const own = std::get_if<Fd>(&held.mapped());
+  return own != nullptr ? std::move(*own) : store_.take(std::get<DescriptorStore::Slot>(held.mapped()));
 }
 
 Result<Socket> SocketCopies::find(const Call& call, int descriptor) {
@@ -58,10 +92,9 @@ Result<Socket> SocketCopies::find(const Call& call, int descriptor) {
   if (!link) return Errno{EBADF};
   const std::optional<ino_t> inode = socket_inode(*link);
   if (!inode) return Errno{ENOTSOCK};
-  const auto held = copies_.find(*inode);
-  if (!can_borrow() && held == copies_.end()) return Socket{.inode = *inode};
+  if (!can_borrow() && !copies_.contains(*inode)) return Socket{.inode = *inode};
 
-  Result<Fd> copy = can_borrow() ? borrow(call.thread(), descriptor) : duplicate(held->second.get());
+  Result<Fd> copy = can_borrow() ? borrow(call.thread(), descriptor) : copy_of(*inode);
   if (!copy && can_borrow()) copy = borrow(call.process(), descriptor);  // the caller is not the first thread
   if (!copy) return copy.error();
   // From here on only the copy counts, whatever the caller's descriptor has become.
@@ -73,19 +106,19 @@ Result<Socket> SocketCopies::find(const Call& call, int descriptor) {
 }
 
 void SocketCopies::drop_once_connected(ino_t inode) {
-  const auto held = copies_.find(inode);
-  if (held == copies_.end()) return;
+  const Result<Fd> copy = copy_of(inode);
+  if (!copy) return;
+  // The watch lasts as long as the socket, whatever becomes of this descriptor.
   epoll_event event{EPOLLOUT | EPOLLONESHOT, {.u64 = inode}};
-  const auto watch = [&](int how) { return ::epoll_ctl(connecting_.get(), how, held->second.get(), &event) == 0; };
-  if (is_connected(held->second.get()) || !(watch(EPOLL_CTL_ADD) || watch(EPOLL_CTL_MOD))) copies_.erase(held);
+  const auto watch = [&](int how) { return ::epoll_ctl(connecting_.get(), how, copy->get(), &event) == 0; };
+  if (is_connected(copy->get()) || !(watch(EPOLL_CTL_ADD) || watch(EPOLL_CTL_MOD))) take(inode);
 }
 
 void SocketCopies::drop_connected() {
   epoll_event event{};
-  while (::epoll_wait(connecting_.get(), &event, 1, 0) > 0) {
-    const auto held = copies_.find(ino_t{event.data.u64});
-    if (held != copies_.end() && is_connected(held->second.get())) copies_.erase(held);
-  }
+  if (::epoll_wait(connecting_.get(), &event, 1, 0) <= 0) return;
+  const ino_t inode = event.data.u64;
+  if (const Result<Fd> copy = copy_of(inode); copy && is_connected(copy->get())) take(inode);
 }
 
 bool SocketCopies::sweep() {
@@ -98,9 +131,13 @@ bool SocketCopies::sweep() {
       if (const auto inode = socket_inode(read_link(table->get(), entry.name).value_or({}))) open.insert(*inode);
     }
   }
-  const size_t dropped = std::erase_if(copies_, [&](const auto& copy) { return !open.contains(copy.first); });
+  std::vector<ino_t> closed;
+  for (const auto& [inode, copy] : copies_) {
+    if (!open.contains(inode)) closed.push_back(inode);
+  }
+  for (const ino_t inode : closed) close_at_once(take(inode));
   next_sweep_ = 2 * copies_.size() + 64;
-  return dropped > 0;
+  return !closed.empty();
 }
 
 }  // namespace sbx

@@ -5,8 +5,10 @@
 
 #include <map>
 #include <optional>
+#include <variant>
 
 #include "supervisor/call.h"
+#include "supervisor/descriptor_store.h"
 
 namespace sbx {
 
@@ -26,14 +28,15 @@ class SocketCopies {
  public:
   bool can_borrow();
 
-  void keep(int socket);
+  Status keep(int socket);
+  [[nodiscard]] bool holds_any() const { return !copies_.empty(); }
   // `copy` is empty for a socket whose copy has been dropped, or was never held.
   Result<Socket> find(const Call& call, int descriptor);
   // A copy that outlived the command's descriptor would keep the connection open.
-  void drop(const Socket& socket) { copies_.erase(socket.inode); }
+  void drop(const Socket& socket) { take(socket.inode); }
   // Until then the command may call connect again, to learn the outcome or to retry.
   void drop_once_connected(ino_t inode);
-  // Readable when drop_connected() has work.
+  // Readable when drop_connected() has work. That drops one copy at a time.
   [[nodiscard]] int arrivals() const { return connecting_.get(); }
   void drop_connected();
 
@@ -41,8 +44,12 @@ class SocketCopies {
   bool sweep();
 
  private:
+  [[nodiscard]] Result<Fd> copy_of(ino_t inode) const;
+  Fd take(ino_t inode);
+
   std::optional<bool> can_borrow_;
-  std::map<ino_t, Fd> copies_;
+  std::map<ino_t, std::variant<Fd, DescriptorStore::Slot>> copies_;
+  DescriptorStore store_;  // for the copies past a share of the descriptor limit
   Fd connecting_{::epoll_create1(EPOLL_CLOEXEC)};
   size_t next_sweep_ = 64;
 };

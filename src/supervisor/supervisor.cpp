@@ -4,16 +4,22 @@
 #include <sys/ioctl.h>
 
 #include <algorithm>
+#include <system_error>
 #include <thread>
 
+#include "base/heartbeat.h"
 #include "base/kernel.h"
 #include "base/processes.h"
+#include "base/shortage.h"
 #include "supervisor/handlers.h"
 
 namespace sbx {
 namespace {
 
 constexpr size_t most_undelivered = 64;
+constexpr rlim_t fewest_descriptors = 48;
+// The keeper's thread must not wait in the close of a socket that lingers.
+constexpr std::chrono::milliseconds longest_close{10};
 constexpr std::chrono::milliseconds patience{500};  // for a call that hangs, on a dead network file system say
 
 }  // namespace
@@ -24,17 +30,27 @@ void Supervisor::serve(Fd listener) {
   ::getrlimit(RLIMIT_NOFILE, &limit);
   most_descriptors_ = limit.rlim_cur;
   ::ioctl(listener_.get(), seccomp::set_listener_flags, seccomp::sync_wake_up);  // only speed is lost without it
-  std::thread([this] {
-    while (true) {
-      seccomp_notif notice{};
-      if (::ioctl(listener_.get(), SECCOMP_IOCTL_NOTIF_RECV, &notice) == 0) {
-        answer(notice);
-        continue;
-      }
-      pollfd state{listener_.get(), 0, 0};
-      if ((errno != EINTR && errno != ENOENT) || (::poll(&state, 1, 0) > 0 && (state.revents & POLLHUP) != 0)) break;
+  if (most_descriptors_ < fewest_descriptors) {
+    throw Failure("cannot start the supervisor, which needs " + std::to_string(fewest_descriptors) +
+                  " descriptors: " + too_many_descriptors);
+  }
+  try {
+    std::thread([this] { answer_all(); }).detach();
+  } catch (const std::system_error&) {
+    throw Failure(std::string("cannot start the supervisor's thread: ") + too_many_processes);
+  }
+}
+
+void Supervisor::answer_all() {
+  while (true) {
+    seccomp_notif notice{};
+    if (::ioctl(listener_.get(), SECCOMP_IOCTL_NOTIF_RECV, &notice) == 0) {
+      answer(notice);
+      continue;
     }
-  }).detach();
+    pollfd state{listener_.get(), 0, 0};
+    if ((errno != EINTR && errno != ENOENT) || (::poll(&state, 1, 0) > 0 && (state.revents & POLLHUP) != 0)) break;
+  }
 }
 
 void Supervisor::answer(seccomp_notif& notice) {
@@ -64,7 +80,7 @@ Reply Supervisor::decide_and_act(Call& call) {
   }
   const Handler handler = handler_for(call.number());
   if (handler == nullptr) return Errno{ENOSYS};
-  if (call.number() != SYS_unlinkat && !has_spare_descriptors()) return Errno{ENFILE};
+  if (call.number() != SYS_unlinkat && !has_spare_descriptors()) return refuse_for_lack_of_descriptors();
   try {
     sandbox_.git_files.settle();
     return handler(call, sandbox_);
@@ -94,17 +110,30 @@ bool Supervisor::has_spare_descriptors() {
   return true;
 }
 
+Errno Supervisor::refuse_for_lack_of_descriptors() {
+  sandbox_.guard.refuse({.operation = "calls",
+                         .target = "to the supervisor",
+                         .rule = "it has used up its descriptors; raise ulimit -Hn",
+                         .notable = true});
+  return Errno{ENFILE};
+}
+
 void Supervisor::tidy() {
   const std::unique_lock lock(busy_, std::try_to_lock);
   if (!lock) return;
-  sandbox_.sockets.sweep();
+  if (sandbox_.sockets.holds_any()) {
+    const Heartbeat heartbeat(longest_close);
+    sandbox_.sockets.sweep();
+  }
   sandbox_.exec.tidy();
   std::erase_if(undelivered_, [](const Undelivered& lost) { return !process_info(lost.call.thread()); });
 }
 
 void Supervisor::drop_connected_sockets() {
   const std::unique_lock lock(busy_, patience);
-  if (lock) sandbox_.sockets.drop_connected();
+  if (!lock) return;
+  const Heartbeat heartbeat(longest_close);
+  sandbox_.sockets.drop_connected();
 }
 
 void Supervisor::report() {

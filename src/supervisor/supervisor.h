@@ -35,7 +35,9 @@ class Supervisor {
   };
   void answer(seccomp_notif& notice);
   Reply decide_and_act(Call& call);
+  void answer_all();
   bool has_spare_descriptors();
+  Errno refuse_for_lack_of_descriptors();
 
   Fd listener_;
   Call::Manner manner_ = signals_end_waits() ? Call::Manner::careful : Call::Manner::quick;
