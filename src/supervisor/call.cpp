@@ -83,15 +83,18 @@ std::string Call::link_of(int descriptor) const {
   return process_path(thread(), descriptor == AT_FDCWD ? "cwd" : "fd/" + std::to_string(descriptor));
 }
 
+std::string_view Call::status_field(std::string_view key) const {
+  if (status_.empty()) status_ = files_->status().value_or({});
+  return proc_field(status_, key);
+}
+
 Result<mode_t> Call::umask() const {
-  const std::optional<mode_t> mask = parse_number<mode_t>(proc_field(files_->status().value_or({}), "Umask"), 8);
+  const std::optional<mode_t> mask = parse_number<mode_t>(status_field("Umask"), 8);
   if (!mask) return Errno{ESRCH};
   return *mask;
 }
 
-pid_t Call::process() const {
-  return parse_number<pid_t>(proc_field(files_->status().value_or({}), "Tgid")).value_or(0);
-}
+pid_t Call::process() const { return parse_number<pid_t>(status_field("Tgid")).value_or(0); }
 
 Result<rlim_t> Call::limit(int resource) const {
   rlimit limits{};
@@ -99,9 +102,10 @@ Result<rlim_t> Call::limit(int resource) const {
   return limits.rlim_cur;
 }
 
-// The lowest free number is given out first, so the highest is nearly always free.
 bool Call::has_free_descriptors(int count) const {
   int number = static_cast<int>(std::min<rlim_t>(limit(RLIMIT_NOFILE).value_or(INT_MAX), INT_MAX));
+  // Every number past the size of the caller's table is free. Below it, the highest are given out last.
+  if (parse_number<int>(status_field("FDSize")).value_or(INT_MAX) <= number - count) return true;
   while (count > 0 && number > 0) count -= files_->is_taken(--number) ? 0 : 1;
   return count == 0;
 }

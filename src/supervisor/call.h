@@ -103,6 +103,7 @@ class Call {
     uint64_t address;
     std::string bytes;
   };
+  [[nodiscard]] std::string_view status_field(std::string_view key) const;
   void let_caller_settle() const;
   [[nodiscard]] bool respond(const Reply& reply, Manner manner) const;
   Status read(uint64_t address, char* into, size_t size) const;
@@ -112,6 +113,7 @@ class Call {
   seccomp_notif notice_;
   std::shared_ptr<ThreadFiles> files_;
   std::vector<Copy> copies_;
+  mutable std::string status_;  // read once, at the first need
 };
 
 // Whether a signal can take a caller away once its call has been received, as before Linux 5.19.
