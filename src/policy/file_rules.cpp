@@ -43,10 +43,14 @@ class Expansion {
         environment_(environment),
         places_(places),
         disk_(places.state),
-        policy_{.workspace = workspace_, .home = places.home, .git = requests.git, .new_repositories = requests.new_repositories} {}
+        policy_{.workspace = workspace_,
+                .home = places.home,
+                .git = requests.git,
+                .new_repositories = requests.new_repositories} {}
 
   FilePolicy finish() && {
-    policy_.rules.reserve(2 * requests_.paths.size() + 2 * protected_names().at_top.size() + protected_names().at_any_depth.size());
+    policy_.rules.reserve(2 * requests_.paths.size() + 2 * protected_names().at_top.size() +
+                          protected_names().at_any_depth.size());
     add_devices();
     hide_state();
     for (const PathRequest& request : requests_.paths) add_request(request);
@@ -222,7 +226,8 @@ class Expansion {
   }
 
   void settle_cache(const FileTree& tree) {
-    if (places_.cache.empty() && !cache_.empty() && tree.standing(cache_, disk_).is_in_writable_tree()) places_.cache = cache_;
+    if (places_.cache.empty() && !cache_.empty() && tree.standing(cache_, disk_).is_in_writable_tree())
+      places_.cache = cache_;
   }
 
   void add_private_tmp(const FileTree& tree) {

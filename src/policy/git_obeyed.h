@@ -14,8 +14,8 @@ struct ObeyedPath {
   std::string_view role;  // "hooks", "config" or "program"
 };
 
-// The hooks, config files and programs that git obeys in one work tree, wherever they lie and whether or not they exist.
-// Each function throws Failure if a config file is too large, or names a place that cannot be found.
+// The hooks, config files and programs that git obeys in one work tree, wherever they lie and whether or not they
+// exist. Each function throws Failure if a config file is too large, or names a place that cannot be found.
 class ObeyedPaths {
  public:
   ObeyedPaths(Resolver& resolver, std::string top, std::string home)

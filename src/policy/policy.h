@@ -58,10 +58,11 @@ struct FilePolicy {
   Strings named_by_git;         // what the user's git config names in every work tree, such as ".githooks"
   Strings lifted;               // absolute paths at which a guarded name is not protected
   GitMode git = GitMode::read_only;
-  bool new_repositories = true;  // false: only where nothing is guarded
+  bool new_repositories = true;     // false: only where nothing is guarded
   bool template_has_hooks = false;  // the folder from which git fills a new repository
-  bool unrestricted = false;     // no file rules at all
-  SBX_WIRE(workspace, home, rules, guarded_names, named_by_git, lifted, git, new_repositories, template_has_hooks, unrestricted)
+  bool unrestricted = false;        // no file rules at all
+  SBX_WIRE(workspace, home, rules, guarded_names, named_by_git, lifted, git, new_repositories, template_has_hooks,
+           unrestricted)
 };
 
 enum class Loopback : uint8_t { off, own, host };  // `own` is spelled "private"

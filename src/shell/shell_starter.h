@@ -11,7 +11,7 @@ struct WaitingShell {
   Environment additions;  // to what the policy gives it
   bool execs = false;     // it is sbx-shell, which will exec the real one
   bool quiet = false;
-  Fd lifeline;  // if any: the shell and its jobs end when this becomes readable
+  Fd lifeline;     // if any: the shell and its jobs end when this becomes readable
   Fd new_folders;  // if any: the list that the shells of its launch share
 };
 

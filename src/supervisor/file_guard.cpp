@@ -175,7 +175,8 @@ void FileGuard::made(const Place& place, const Standing& standing) {
     repositories.made({place.parent.get(), place.name}, place.path);
   }
   // A clone, which a later command can delete with the settings in it.
-  if (const Location top{place.parent.get(), "."}; standing.names_repository && !standing.is_scratch && folders.is_new(top)) {
+  if (const Location top{place.parent.get(), "."};
+      standing.names_repository && !standing.is_scratch && folders.is_new(top)) {
     repositories.made(top, std::string(parent_path(place.path)));
   }
   if (standing.is(PathKind::shared_memory) && !around_.work.own_mounts) {

@@ -71,9 +71,8 @@ Status GitFiles::install(const Place& place, const Standing& standing, const std
 }
 
 Status GitFiles::replace(const Place& source, const Place& target, const Standing& standing) {
-  const Result<std::string> text = standing.git == GitPart::rerere_paths
-                                       ? std::string()
-                                       : read_file(source.parent.get(), source.name, largest_text);
+  const Result<std::string> text =
+      standing.git == GitPart::rerere_paths ? std::string() : read_file(source.parent.get(), source.name, largest_text);
   if (!text) return text.error();
   if (const Objection objection = vet(target, standing, *text)) return refuse(target.path, *objection);
   if (const Status installed = install(target, standing, *text); !installed) return installed;

@@ -86,7 +86,8 @@ bool holds_linked_worktree(const Place& folder) {
   if (folded(base_name(parent_path(folder.path))) == "worktrees" && is_one(location.path)) return true;
   if (folded(folder.name) != "worktrees") return false;
   const Result<std::vector<DirectoryEntry>> entries = list_directory(location.base, location.path);
-  return !entries || std::ranges::any_of(*entries, [&](const DirectoryEntry& one) { return is_one(location.of(one.name)); });
+  return !entries ||
+         std::ranges::any_of(*entries, [&](const DirectoryEntry& one) { return is_one(location.of(one.name)); });
 }
 
 // A directory takes the place of an empty one at most, but what it brings along must be under the same rules there.
@@ -98,7 +99,8 @@ Result<Standing> permit_folder_move(Sandbox& sandbox, const Place& from, const S
   if (!same_rules_beneath(source, target)) return Errno{EXDEV};
   target.git = part;
   if (target.is_scratch || sandbox.policy.files.git == GitMode::write) return target;
-  if (holds_linked_worktree(from) || !guard.repositories.diverted_by_move(from.path, to.path).empty()) return Errno{EXDEV};
+  if (holds_linked_worktree(from) || !guard.repositories.diverted_by_move(from.path, to.path).empty())
+    return Errno{EXDEV};
   const Status admitted = part == GitPart::dot_git ? sandbox.git_files.admit_folder(from, to) : Done{};
   if (!admitted) return admitted.error();
   return target;
@@ -128,7 +130,7 @@ Reply make_directory(Call& call, Sandbox& sandbox) {
 }
 
 Reply make_node(Call& call, Sandbox& sandbox) {
-  const auto mode = static_cast<mode_t>(call.argument(2));
+  const auto mode = static_cast<mode_t>(call.argument(2) & ~(S_ISUID | S_ISGID));
   if (S_ISCHR(mode) || S_ISBLK(mode) || S_ISDIR(mode)) return Errno{EPERM};
   const Operation operation = S_ISREG(mode) || (mode & S_IFMT) == 0 ? Operation::write : Operation::plant;
   const Result<Place> place = sandbox.guard.entry(call, call.integer(0), call.argument(1));
@@ -145,10 +147,12 @@ Reply make_symlink(Call& call, Sandbox& sandbox) {
   const Result<Place> place = sandbox.guard.entry(call, call.integer(1), call.argument(2));
   const bool is_probe = place && is_link_probe(place->name, *target) &&
                         sandbox.guard.standing(*place, Operation::plant).in_new_repository;
-  return make_entry(sandbox, is_probe ? Operation::write : Operation::plant, place, [&](int directory, const char* name) {
-    if (const Status kept = is_probe ? Done{} : keep_pointers_on_course(sandbox.guard, *place); !kept) return kept;
-    return status_of(::symlinkat(target->c_str(), directory, name));
-  });
+  return make_entry(sandbox, is_probe ? Operation::write : Operation::plant, place,
+                    [&](int directory, const char* name) {
+                      if (const Status kept = is_probe ? Done{} : keep_pointers_on_course(sandbox.guard, *place); !kept)
+                        return kept;
+                      return status_of(::symlinkat(target->c_str(), directory, name));
+                    });
 }
 
 Reply make_link(Call& call, Sandbox& sandbox) {
