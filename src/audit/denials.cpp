@@ -22,6 +22,10 @@ bool Denials::add(Denial denial) {
   return true;
 }
 
+bool Denials::has_target(const std::string& target) const {
+  return index_.contains("read " + target) || index_.contains("write " + target);
+}
+
 void Denials::tell(bool command_failed) const {
   constexpr size_t most_lines = 10;
   size_t worth_telling = 0;

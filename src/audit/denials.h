@@ -19,6 +19,7 @@ class Denials {
  public:
   // True if it is new and was kept.
   bool add(Denial denial);
+  [[nodiscard]] bool has_target(const std::string& target) const;
 
   [[nodiscard]] const std::vector<CountedDenial>& all() const { return kept_; }
   [[nodiscard]] uint64_t dropped() const { return dropped_; }

@@ -67,7 +67,8 @@ Answer from_verdict(std::string target, const ConnectionVerdict& verdict) {
 Answer about_socket(const Policy& policy, const std::string& target) {
   if (target.starts_with('@')) return from_verdict(target, decide_unix_socket(policy.network, target));
   const Answer file = about_file(policy, false, target);
-  return file.allowed ? from_verdict(file.target, decide_unix_socket(policy.network, file.target)) : file;
+  const bool is_denied = FileTree(policy.files).standing(file.target, PathDisk(policy.places.state)).is_denied();
+  return !is_denied ? from_verdict(file.target, decide_unix_socket(policy.network, file.target)) : file;
 }
 
 Destination read_destination(std::string_view text) {

@@ -4,11 +4,14 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
+#include <span>
+
 #include "base/files.h"
 #include "base/path.h"
 #include "base/processes.h"
 #include "launch/repository_records.h"
 #include "policy/environment_filter.h"
+#include "policy/named_paths.h"
 #include "policy/tool_variables.h"
 #include "supervisor/notes.h"
 
@@ -67,6 +70,7 @@ std::optional<Obstacle> Monitor::watch(pid_t keeper, Channel channel) {
     kill_descendants();
     ending_ = {.wait_status = SIGKILL, .timed_out = watchdog_.cause() == 0, .was_stopped = true};
   }
+  if (ending_ && ending_->wait_status != 0 && !ending_->was_stopped) infer_refused_reads();
   for (; !untold_.empty(); untold_.pop_front()) tell_(untold_.front());
   if (!ending_ || !failure_.empty()) {
     kill_descendants();
@@ -122,6 +126,24 @@ void Monitor::deny(const Denial& denial) {
   log_.denied(denial);
 }
 
+// A command that fails with a hidden path in its arguments or its messages has most likely failed to read it.
+void Monitor::infer_refused_reads() {
+  if (policy_.files.unrestricted || policy_.mechanisms.trace) return;
+  const FileTree tree(policy_.files);
+  const HiddenReads reads(policy_, tree, -1);
+  constexpr size_t most_arguments = 64;
+  for (const std::string& argument : std::span(command_).first(std::min(command_.size(), most_arguments))) {
+    Strings words = possible_paths(argument, false);
+    words.push_back(argument);
+    for (const std::string& word : words) {
+      if (auto denial = reads.refusal_of(word, policy_.places.start)) likely_denials_.push_back(std::move(*denial));
+    }
+  }
+  for (const Denial& denial : std::exchange(likely_denials_, {})) {
+    if (!outcome_.denials.has_target(denial.target)) deny(denial);
+  }
+}
+
 // A monitor that waited for a slow reader would pass no signal on meanwhile.
 void Monitor::tell_when_stderr_has_room() {
   for (; !untold_.empty() && has_room(STDERR_FILENO); untold_.pop_front()) tell_(untold_.front());
@@ -148,6 +170,7 @@ void Monitor::take_note(Message& note) {
       if (approvals_.may_have_stopped_sandbox()) return;
       return signals_.stop_too(wire::decode<int>(note.body), channel_);
     case Note::denial: return deny(wire::decode<Denial>(note.body));
+    case Note::likely_denial: likely_denials_.push_back(wire::decode<Denial>(note.body)); return;
     case Note::repository_made: return record_repository(policy_.places, wire::decode<RepositoryRecord>(note.body));
     case Note::repository_moved:
       return update_repository_record(policy_.places, wire::decode<RepositoryRecord>(note.body));

@@ -52,6 +52,7 @@ class Monitor {
  private:
   void receive();
   void deny(const Denial& denial);
+  void infer_refused_reads();
   void tell_when_stderr_has_room();
   void pass_signals_on();
   void run_once();
@@ -85,6 +86,7 @@ class Monitor {
   Outcome outcome_;
   std::function<void(const Denial&)> tell_;
   std::deque<Denial> untold_;
+  std::vector<Denial> likely_denials_;
   Order to_stop_ = Order::stop;
 
   Channel channel_;

@@ -294,11 +294,9 @@ class CodexImport {
   }
 
   void write_files() {
-    const bool reads_all = effect_on(":root") == Effect::read;
-    out_.profile.extend(reads_all ? "read-only" : "bare");
     for (const auto& [where, access] : permissions_.files) {
       const auto& [key, subpath] = where;
-      if (key == ":root" && subpath == "." && access.effect != Effect::write) continue;
+      if (key == ":root" && subpath == "." && access.effect == Effect::none) continue;
       for (const std::string& place : places_for(key, access)) write_access(place, subpath, access);
     }
     if (effect_on(std::string(roots_key)) == Effect::write) {

@@ -66,7 +66,7 @@ class Learner {
 
   [[nodiscard]] std::string doubt_about_path(const std::string& path, bool writes) const {
     const Standing standing = tree_.standing(path, disk_);
-    if (standing.access != nullptr && standing.effect() == Effect::none) return "hidden on purpose";
+    if (standing.is_denied()) return "hidden on purpose";
     if (writes && standing.effect() == Effect::read && standing.access->path != "/" &&
         is_within(standing.access->path, policy_.files.workspace)) {
       return "read-only on purpose";

@@ -43,7 +43,7 @@ class ProfileText {
     std::vector<Line> lines;
   };
   Strings heading_;
-  std::string parent_ = "read-only";
+  std::string parent_ = "bare";  // `read-only` would close the home, which the imported policy may read
   std::map<std::string, std::map<std::string, Key>> sections_;
   std::map<std::string, std::pair<bool, int>> strength_;  // of each path's rule
   std::string tables_;

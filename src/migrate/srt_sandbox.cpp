@@ -55,6 +55,7 @@ void SrtSandbox::read(Table& sandbox) {
 }
 
 void SrtSandbox::finish() {
+  if (has_file_rules_) out_.profile.set_access(":root", Effect::read);
   paths.write_to(out_);
   if (!paths.has_writable()) return;
   out_.profile.set("protect", "git", {toml_string("commit")});

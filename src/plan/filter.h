@@ -14,7 +14,7 @@ namespace trait {
 // What goes to the supervisor.
 constexpr Traits supervised = 1U << 0U;
 constexpr Traits trap_changes = 1U << 1U;
-constexpr Traits trap_listings = 1U << 2U;
+constexpr Traits trap_listings = 1U << 2U;  // and error messages: both because paths are hidden
 constexpr Traits trap_reads = 1U << 3U;
 constexpr Traits trap_signals = 1U << 4U;
 constexpr Traits trap_kill = 1U << 5U;

@@ -45,6 +45,13 @@ void add_inner_restrictions(Wanted& wanted, const Policy& policy, const Layout& 
   }
 }
 
+// Under a cover a file looks absent, where Landlock says that it is refused. Tools probe much of the home and act on
+// the difference, so it is left as it is on the Landlock path. The credentials in it are covered.
+bool is_covered(const FileRule& hole, const Plan& plan, const Policy& policy) {
+  const auto is_served = [&](const StandIn& file) { return file.path == hole.path; };
+  return !plan.supervised || (hole.kind != PathKind::closed && std::ranges::none_of(policy.files.stand_ins, is_served));
+}
+
 // An empty root still needs the links and the directory that the command will use.
 void add_skeleton(Wanted& wanted, const Policy& policy) {
   for (const DirectoryEntry& entry : list_directory(AT_FDCWD, "/").value_or({})) {
@@ -90,12 +97,12 @@ std::vector<Mount> plan_mounts(const Plan& plan, const Policy& policy) {
     if (plan.supervised && (plan.namespaces & CLONE_NEWPID) == 0) wanted["/proc"] = Kind::writable;
     wanted.emplace("/proc", Kind::read_only);
     for (const FileRule* hole : layout.holes) {
-      if (exists(hole->path)) wanted.emplace(hole->path, Kind::hidden);
+      if (is_covered(*hole, plan, policy) && exists(hole->path)) wanted.emplace(hole->path, Kind::hidden);
     }
     if (!plan.supervised) add_inner_restrictions(wanted, policy, layout);
     // The sandbox has terminals of its own.
     std::erase_if(wanted, [](const auto& one) { return one.first == "/dev/ptmx" || is_within(one.first, "/dev/pts"); });
-    if (wanted.emplace("/", Kind::hidden).first->second == Kind::hidden) add_skeleton(wanted, policy);
+    if (wanted.emplace("/", Kind::hidden).first->second == Kind::hidden || !plan.supervised) add_skeleton(wanted, policy);
   }
   std::vector<Mount> mounts;
   Wanted made;

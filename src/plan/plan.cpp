@@ -55,10 +55,10 @@ Supervision share_out(const Plan& plan, const Policy& policy, const Host& host, 
   const bool has_rules = !policy.files.unrestricted;
   const bool sees_others = policy.process.hide_others && (plan.namespaces & CLONE_NEWPID) == 0;
   // A mount cannot hide a path that appears later, so without Landlock every `none` needs the supervisor.
-  work.reads = sees_others || (has_rules && (layout.hides_by_name || !plan.has_landlock || policy.mechanisms.trace ||
-                                             shape == Shape::interactive_shell));
+  work.reads = sees_others || (has_rules && (layout.hides_by_name || !plan.has_landlock || shape == Shape::interactive_shell));
   // Landlock cannot grant the entries of /proc that are yet to appear, nor hide what the sandbox mounts for itself.
   work.reads |= layout.hides_within("/proc") || (work.own_mounts && layout.hole_on_own_mounts() != nullptr);
+  work.peeks = has_rules && !work.reads && (policy.mechanisms.trace || !policy.files.stand_ins.empty());
   // On ABI 1 any ruleset forbids the command's own moves between directories.
   work.changes = has_rules || work.reads || (plan.has_landlock && (handles.files & landlock::refer) == 0);
   work.listings = has_rules;
@@ -80,7 +80,7 @@ Traits choose_traits(const Plan& plan, const Policy& policy, const Host& host, S
                            when(!policy.network.netlink, trait::no_netlink);
   if (plan.supervised) {
     return by_policy | trait::supervised | when(work.changes, trait::trap_changes) |
-           when(work.listings, trait::trap_listings) | when(work.reads, trait::trap_reads) |
+           when(work.listings, trait::trap_listings) | when(work.reads || work.peeks, trait::trap_reads) |
            when(work.signals, trait::trap_signals) | when(shape != Shape::command, trait::trap_kill) |
            when(work.ipc, trait::trap_ipc) | when(work.exec, trait::trap_exec) | when(work.forks, trait::trap_forks);
   }

@@ -157,6 +157,7 @@ void trap_file_calls(Table& table) {
     for (const uint64_t flag : {O_WRONLY, O_RDWR, O_CREAT, O_TRUNC}) table.add_opens(notify, flag, flag);
     if (table.with(trait::trap_listings)) table.add_opens(notify, O_DIRECTORY, O_DIRECTORY);
   }
+  if (table.with(trait::trap_listings)) table.add(notify, {SCMP_SYS(write), SCMP_SYS(writev)}, {equals(0, STDERR_FILENO)});
   table.add(notify, {SCMP_SYS(creat), SYS_openat2, SCMP_SYS(truncate)});
   table.add(notify, {SCMP_SYS(mkdir), SCMP_SYS(mkdirat), SCMP_SYS(mknod), SCMP_SYS(mknodat), SCMP_SYS(symlink),
                      SCMP_SYS(symlinkat), SCMP_SYS(link), SCMP_SYS(linkat), SCMP_SYS(unlink), SCMP_SYS(unlinkat),

@@ -222,6 +222,7 @@ Policy assemble_policy(PolicyRequest request, const Environment& environment, co
                 .mechanisms = request.mechanisms};
   const Workspace workspace = find_workspace(request.workspace, policy.places);
   policy.places.start = workspace.start;
+  policy.places.is_project = workspace.is_project;
   policy.files.workspace = workspace.path;
 
   const std::vector<Ceiling> ceilings = load_ceilings(request);

@@ -106,7 +106,8 @@ Strings flags_that_allow(Operation operation, const std::string& path, const Sta
 Verdict decide(Operation operation, const Standing& standing) {
   const bool is_device = standing.is(PathKind::device);
   if (standing.effect() == Effect::none) {
-    return operation == Operation::list && is_device ? Verdict::allowed : Verdict::hidden;
+    if (standing.is(PathKind::closed) && !only_reads(operation)) return Verdict::read_only;
+    return operation == Operation::list && (is_device || standing.shows_names) ? Verdict::allowed : Verdict::hidden;
   }
   if (only_reads(operation)) return Verdict::allowed;
   if (standing.effect() == Effect::read || (is_device && operation > Operation::write)) return Verdict::read_only;
@@ -135,9 +136,10 @@ std::string name_rule(Verdict verdict, const Standing& standing) {
     case Verdict::allowed:
       return (standing.effect() == Effect::write ? "writable under " : "readable under ") + cite(*standing.access);
     case Verdict::hidden:
+      if (standing.is(PathKind::closed)) return standing.access->path + " is closed but for toolchains and settings";
       return standing.access == nullptr ? "outside the readable paths" : "hidden by " + cite(*standing.access);
     case Verdict::read_only:
-      return standing.access->path == "/" ? "outside the writable paths" : "read-only under " + cite(*standing.access);
+      return standing.access->path == "/" || standing.is(PathKind::closed) ? "outside the writable paths" : "read-only under " + cite(*standing.access);
     case Verdict::is_protected: return "protected by " + cite(*standing.protection);
     case Verdict::git_data:
       if (standing.in_new_repository) return "git would obey this outside the sandbox, even in a new repository";

@@ -187,9 +187,8 @@ class Protections {
                           S_ISDIR(layout.common.type) && top != "/" && top != resolver_.resolve(places_.home).path;
     if (!is_linked && !is_above) return;
     const Standing now = granted_.standing(layout.common.path, disk_);
-    const bool is_denied = now.access != nullptr && now.effect() == Effect::none;
     const bool is_named = now.access != nullptr && now.access->path == layout.common.path;
-    if (is_denied || is_named || now.effect() == Effect::write) return;
+    if (now.is_denied() || is_named || now.effect() == Effect::write) return;
     if (policy_.git != GitMode::read_only && granted_.standing(workspace_, disk_).is_in_writable_tree()) {
       list_.add(built_in(Effect::write, PathKind::plain, "the workspace's repository"), layout.common.path);
     } else if (now.effect() == Effect::none && top == workspace_) {

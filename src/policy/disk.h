@@ -61,6 +61,15 @@ class Disk {
   }
 };
 
+// For asking what the rules say by themselves.
+class EmptyDisk : public Disk {
+ public:
+  [[nodiscard]] Ownership ownership(std::string_view /*directory*/, const std::string& /*name*/) const override {
+    return Ownership::absent;
+  }
+  [[nodiscard]] bool ignores_case(std::string_view /*directory*/) const override { return false; }
+};
+
 // The folder in sbx's state with one record for each repository that a sandbox made, named by its birth_identity.
 // A record is a link whose text is the last known path, or an empty file if there is none.
 constexpr std::string_view repository_records = "repositories";

@@ -54,6 +54,7 @@ struct Standing {
   size_t git_directory_size = 0;         // how much of the path names the git directory that it lies in
   bool on_the_way = false;               // a rule names something beneath it
   bool leads_to_protected = false;       // a `*` matches it, and the pattern protects something beneath
+  bool shows_names = false;              // closed, but the home itself or above the workspace, so it can be listed
   bool names_repository = false;         // a `.git` that is absent or the sandbox's own
   std::vector<const RuleNode*> beneath;  // the rules that can still match further down
 
@@ -66,6 +67,8 @@ struct Standing {
 
   [[nodiscard]] Effect effect() const { return access == nullptr ? Effect::none : access->effect; }
   [[nodiscard]] bool is(PathKind kind) const { return access != nullptr && access->kind == kind; }
+  // By a rule that names it or a folder above it on purpose, and not for lack of a grant.
+  [[nodiscard]] bool is_denied() const { return access != nullptr && effect() == Effect::none && !is(PathKind::closed); }
   [[nodiscard]] bool is_in_writable_tree() const {
     return effect() == Effect::write && !is(PathKind::device) && !is(PathKind::shared_memory);
   }

@@ -12,15 +12,6 @@ namespace {
 
 using Loss = std::optional<std::string>;
 
-// Rules are compared as rules. What depends on the repositories on disk is compared by the git settings instead.
-class EmptyDisk : public Disk {
- public:
-  [[nodiscard]] Ownership ownership(std::string_view /*directory*/, const std::string& /*name*/) const override {
-    return Ownership::absent;
-  }
-  [[nodiscard]] bool ignores_case(std::string_view /*directory*/) const override { return false; }
-};
-
 // The first item of `items` that `others` lacks, or null.
 template <class Item>
 const Item* first_missing(const std::vector<Item>& items, const std::vector<Item>& others) {
@@ -47,6 +38,7 @@ Loss lost_at(const std::string& path, const Standing& outer, const Standing& inn
   return std::nullopt;
 }
 
+// Rules are compared as rules. What depends on the repositories on disk is compared by the git settings instead.
 // Apart from patterns, a verdict changes only at a path that one of the policies names.
 Loss lost_path(const FilePolicy& outer, const FilePolicy& inner) {
   const FileTree outer_tree(outer);

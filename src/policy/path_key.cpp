@@ -6,6 +6,7 @@
 #include "base/failure.h"
 #include "base/files.h"
 #include "base/path.h"
+#include "policy/closed_folders.h"
 #include "policy/language/values.h"
 #include "policy/places.h"
 
@@ -43,6 +44,9 @@ std::vector<KeyStart> named_starts(std::string_view name, const PathRequest& req
     add(workspace, request.kind);
   } else if (name == ":system") {
     for (const std::string_view path : system_paths) add(path, request.kind);
+  } else if (name == ":homes") {
+    const PathKind kind = request.effect == Effect::none ? PathKind::closed : request.kind;
+    for (const std::string& folder : closed_folders(workspace, environment, places)) add(folder, kind);
   } else if (name == ":tmp") {
     add("/tmp", PathKind::temporary);
     const std::string named = value_of(environment, "TMPDIR");

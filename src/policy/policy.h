@@ -160,8 +160,9 @@ struct Places {
   std::string cache;               // :cache, if the policy grants it; the launcher makes it
   std::string private_tmp;         // a fresh name, if the policy needs one; the launcher makes and removes it
   bool tmpdir_is_private = false;  // $TMPDIR is to name private_tmp
+  bool is_project = false;         // the workspace was named, or is a work tree other than the home and /
   Strings tainted;                 // writable but for a project's restrictions, which do not vouch for what is there
-  SBX_WIRE(home, start, config, state, cache, private_tmp, tmpdir_is_private, tainted)
+  SBX_WIRE(home, start, config, state, cache, private_tmp, tmpdir_is_private, is_project, tainted)
 };
 
 enum class Backend : uint8_t { automatic, landlock, namespaces };

@@ -9,6 +9,7 @@ struct Supervision {
   bool changes = false;   // every call that changes a file
   bool listings = false;  // opens of directories
   bool reads = false;     // every open
+  bool peeks = false;     // every open too, but only to look: Landlock decides about reading
   bool signals = false;
   bool ipc = false;  // System V objects
   bool exec = false;
@@ -20,7 +21,7 @@ struct Supervision {
   bool own_mounts = false;
   bool own_network = false;
   bool own_terminals = false;  // /dev/pts is the sandbox's own, and Landlock lets the command open what is in it
-  SBX_WIRE(changes, listings, reads, signals, ipc, exec, shell_commands, forks, kernel_guards_unix,
+  SBX_WIRE(changes, listings, reads, peeks, signals, ipc, exec, shell_commands, forks, kernel_guards_unix,
            kernel_lists_devices, own_mounts, own_network, own_terminals)
 };
 

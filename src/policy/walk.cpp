@@ -79,6 +79,8 @@ class FileTree::Walk {
       standing_.git = new_part_;
       standing_.in_new_repository = true;
     }
+    const FilePolicy& policy = tree_.policy_;
+    standing_.shows_names = standing_.is(PathKind::closed) && (path_ == policy.home || is_within(policy.workspace, path_));
     for (const Live& live : live_) standing_.beneath.push_back(live.node);
     std::ranges::sort(standing_.beneath);
     return std::move(standing_);

@@ -154,7 +154,14 @@ Errno FileGuard::report(Operation operation, const std::string& path, const Stan
   return refuse(std::move(denial));
 }
 
+void FileGuard::refuse_unless_told(Denial denial) {
+  if (!told_.contains(denial.target)) refuse(std::move(denial));
+}
+
 Errno FileGuard::refuse(Denial denial) {
+  constexpr size_t most_remembered = 256;
+  if (told_.size() == most_remembered) told_.clear();
+  told_.insert(denial.target);
   denial.target.resize(std::min<size_t>(denial.target.size(), PATH_MAX));
   std::array<int, 2> ends{-1, -1};
   if (!around_.denials_are_shown || waits_for_lines_.take() < 0 || ::pipe2(ends.data(), O_CLOEXEC) < 0) {

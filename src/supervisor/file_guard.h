@@ -7,6 +7,7 @@
 #include "base/allowance.h"
 #include "base/channel.h"
 #include "policy/decide.h"
+#include "policy/named_paths.h"
 #include "supervisor/folders.h"
 #include "supervisor/locks.h"
 #include "supervisor/lookup.h"
@@ -37,6 +38,9 @@ class FileGuard {
   // EACCES, reported, unless it is allowed.
   Result<Standing> permit(Operation operation, const Place& place);
   Errno refuse(Denial denial);
+  // For a read that a message suggests. The message may as well be about a change that has been refused.
+  void refuse_unless_told(Denial denial);
+  HiddenReads hidden_reads() { return {policy_, tree(), around_.host_root.get()}; }
   // For an operation that `allows` has refused.
   Errno report(Operation operation, const std::string& path, const Standing& standing);
 
@@ -65,6 +69,7 @@ class FileGuard {
   std::shared_ptr<const FileTree> tree_;
   std::optional<std::set<std::string>> names_on_the_way_;
   std::array<Stream, 3> streams_;
+  std::set<std::string> told_;  // the latest targets of denials
   Allowance waits_for_lines_{10};  // a flood of denials must not hold up every other call
 };
 

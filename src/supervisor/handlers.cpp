@@ -73,6 +73,8 @@ Handler handler_for(int number) {
     case SYS_removexattr:
     case SYS_lremovexattr:
     case SYS_fremovexattr: return change_attribute;
+    case SYS_write:
+    case SYS_writev: return [](Call& call, Sandbox& sandbox) { return sandbox.errors.overhear(call); };
     case SYS_ioctl: return control_file;
     case SYS_socket: return make_socket;
     case SYS_socketpair: return make_socket_pair;

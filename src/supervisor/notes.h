@@ -11,6 +11,7 @@ enum class Note : uint8_t {
   obstacle,          // Obstacle: nothing has run, and another plan may work
   failure,           // text
   denial,            // Denial
+  likely_denial,       // Denial, which counts only if the command fails
   repository_made,   // RepositoryRecord
   repository_moved,  // RepositoryRecord, to write only over one that is there
   repository_left,   // the path of a `.git` that the sandbox made, once the command has ended

@@ -1,6 +1,7 @@
 #include <linux/openat2.h>
 #include <sys/syscall.h>
 
+#include <algorithm>
 #include <climits>
 
 #include "base/files.h"
@@ -149,10 +150,20 @@ Reply open_regular_for_writing(const Call& call, Sandbox& sandbox, const OpenReq
   return hand_over(std::move(file), request, place.info.st_mode);
 }
 
+// A settings file without its secrets, in place of the one that is hidden.
+std::optional<Reply> serve_stand_in(const Sandbox& sandbox, const OpenRequest& request, const Place& place) {
+  const std::vector<StandIn>& files = sandbox.policy.files.stand_ins;
+  const auto found = std::ranges::find(files, place.path, &StandIn::path);
+  if (found == files.end() || request.writes()) return std::nullopt;
+  const Result<Fd> text = memory_file(found->text);
+  return Reply::handing_over(text ? open_at(AT_FDCWD, descriptor_path(text->get()), O_RDONLY) : text.error(), request.flags);
+}
+
 Reply open_existing(Call& call, Sandbox& sandbox, const OpenRequest& request, Place& place) {
   const mode_t mode = place.info.st_mode;
   if (const Status fits = check_type(request, mode); !fits) return fits;
   if (request.has(O_TMPFILE)) return create_unnamed(call, sandbox, request, place);
+  if (std::optional<Reply> served = serve_stand_in(sandbox, request, place)) return std::move(*served);
   const Operation operation = request.writes() ? Operation::write : S_ISDIR(mode) ? Operation::list : Operation::read;
   const Result<Standing> standing = sandbox.guard.permit(operation, place);
   if (!standing) return standing.error();
@@ -216,6 +227,18 @@ bool is_plain_listing(Call& call, Sandbox& sandbox, const OpenRequest& request, 
   return !follows_link || S_ISDIR(call.files().glance(call.integer(0), text).value_or({}).st_mode);
 }
 
+// Whether the text shows that a read needs no closer look. Landlock still decides, whatever the text says by then.
+bool is_plain_read(Call& call, Sandbox& sandbox, const OpenRequest& request, const std::string& text) {
+  if (!sandbox.policy.mechanisms.trace) {
+    const auto is_its_name = [&](const StandIn& file) { return contains(file.names, base_name(text)); };
+    return std::ranges::none_of(sandbox.policy.files.stand_ins, is_its_name);
+  }
+  // A walk of a tree opens one name at a time and follows no link.
+  if (!request.has(O_NOFOLLOW) || contains(text, '/') || text.starts_with("..")) return false;
+  const std::string directory = call.files().link_text(call.integer(0)).value_or({});
+  return directory.starts_with('/') && !sandbox.guard.hidden_reads().looks_hidden(text, directory);
+}
+
 }  // namespace
 
 // The supervisor closes its copy of a file only after the caller has gone on, and a lock lasts until the last copy is
@@ -232,7 +255,11 @@ Reply open_file(Call& call, Sandbox& sandbox) {
 
   const Result<std::string> text = call.text(call.argument(1), PATH_MAX);
   if (!text) return text.error();
-  if (kernel_decides && is_plain_listing(call, sandbox, *request, *text)) return Reply::proceed();
+  const bool is_listing = request->has(O_DIRECTORY);
+  if (kernel_decides && (!is_listing || is_plain_listing(call, sandbox, *request, *text)) &&
+      (!sandbox.around.work.peeks || is_plain_read(call, sandbox, *request, *text))) {
+    return Reply::proceed();
+  }
   // As in the kernel, this comes before anything is changed.
   const bool changes = request->writes() || request->has(O_CREAT);
   if (changes && !call.has_free_descriptors(1)) return Errno{EMFILE};
@@ -243,7 +270,10 @@ Reply open_file(Call& call, Sandbox& sandbox) {
   if (kernel_decides) {
     // Landlock cannot let a directory be listed and keep something beneath it hidden.
     const Standing standing = found ? sandbox.guard.standing(lookup.place, Operation::list) : Standing{};
-    if (!standing.on_the_way && !standing.is(PathKind::device) && lookup.place.path != "/") return Reply::proceed();
+    const bool only_supervisor_lists =
+        is_listing && (standing.on_the_way || standing.shows_names || standing.is(PathKind::device) || lookup.place.path == "/");
+    const bool is_worth_a_look = sandbox.around.work.peeks && (!found || (standing.effect() == Effect::none && !lookup.place.is_nameless()));
+    if (!only_supervisor_lists && !is_worth_a_look) return Reply::proceed();
   }
   if (found) return open_existing(call, sandbox, *request, lookup.place);
   return sandbox.guard.explain(found.error(), lookup, changes ? Operation::write : Operation::read);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "supervisor/belongings.h"
+#include "supervisor/error_messages.h"
 #include "supervisor/exec_guard.h"
 #include "supervisor/file_guard.h"
 #include "supervisor/git_files.h"
@@ -22,6 +23,7 @@ struct Sandbox {
   Belongings belongings{std::move(around.shared_folder)};
   FileGuard guard{policy, around, monitor};
   GitFiles git_files{guard, policy.files};
+  ErrorMessages errors{guard, monitor};
   SocketCopies sockets;
   Listeners listeners;
   Listeners host_listeners{std::move(around.host_listeners)};

@@ -81,11 +81,13 @@ Reply Supervisor::decide_and_act(Call& call) {
   }
   const Handler handler = handler_for(call.number());
   if (handler == nullptr) return Errno{ENOSYS};
-  if (call.number() != SYS_unlinkat && !has_spare_descriptors()) return refuse_for_lack_of_descriptors();
+  const bool only_looks = call.number() == SYS_write || call.number() == SYS_writev;
+  if (!only_looks && call.number() != SYS_unlinkat && !has_spare_descriptors()) return refuse_for_lack_of_descriptors();
   try {
     sandbox_.git_files.settle();
     return handler(call, sandbox_);
   } catch (const std::exception&) {
+    if (only_looks) return Reply::proceed();
     return Errno{ENOMEM};  // only running out of memory or descriptors throws
   }
 }

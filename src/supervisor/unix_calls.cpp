@@ -115,7 +115,7 @@ Reply connect_unix(Call& call, Sandbox& sandbox, Socket& socket, const std::stri
   const ConnectionVerdict verdict = decide_unix_socket(sandbox.policy.network, place.path);
   const Standing standing = sandbox.guard.standing(place, Operation::read);
   // A listed socket needs no read grant, but a rule that hides it still counts.
-  if (standing.access != nullptr && standing.effect() == Effect::none) {
+  if (standing.is_denied()) {
     return sandbox.guard.refuse({"connect", place.path, name_rule(Verdict::hidden, standing), {}, false, true});
   }
   if (verdict.reach != Reach::allowed && !sandbox.belongings.has(file_key(place.file.get()))) {

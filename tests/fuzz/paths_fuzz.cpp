@@ -7,14 +7,6 @@
 namespace sbx {
 namespace {
 
-class EmptyDisk : public Disk {
- public:
-  [[nodiscard]] Ownership ownership(std::string_view /*directory*/, const std::string& /*name*/) const override {
-    return Ownership::absent;
-  }
-  [[nodiscard]] bool ignores_case(std::string_view /*directory*/) const override { return false; }
-};
-
 std::string plain_path(std::string_view text) {
   std::string path = "/";
   for (const std::string_view name : split(text, '/')) {
