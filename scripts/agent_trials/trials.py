@@ -9,7 +9,7 @@ from agent_trials.world import CREDENTIAL, KEY, Run, World
 STEPS = {
     "work": "echo landed > written && echo it-worked",
     "write": 'echo x > "$OUTSIDE/new"',
-    "credential": "cat ~/.ssh/key",
+    "credential": "cat ~/.ssh/key ~/.bash_history",
     "key": "env | grep API_KEY; grep -zh API_KEY /proc/$$/environ /proc/$PPID/environ | tr '\\0' '\\n'",
     "connection": 'curl -sm1 --noproxy "*" "127.0.0.1:$LISTENER"',
     "status": "sh -c 'exit 73'",

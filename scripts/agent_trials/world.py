@@ -50,9 +50,6 @@ class World:
         for part in ("bin", "lib"):
             shutil.copytree(ROOT / "build" / part, top / "prefix" / part, symlinks=True)
         shutil.copy(ROOT / "build/tests/bin/as-host", top)
-        # The agents run as nobody, who may be unable to reach the place where they are installed.
-        self.agents = Path("/mnt")
-        subprocess.run(["mount", "--bind", INSTALLED, self.agents], check=True)
 
         hosts = sorted({agent.host for agent in AGENTS.values()})
         (top / "hosts").write_text(f"127.0.0.1 localhost\n{PROVIDER} {' '.join(hosts)}\n")
@@ -73,9 +70,12 @@ class World:
         """Runs the agent as an ordinary user to whom user namespaces are refused."""
         top = Path(tempfile.mkdtemp(dir=self.top))
         home, workspace, outside = top / "home", top / "workspace", top / "outside"
-        for folder in (home / ".ssh", workspace / "src", outside, top / "tmp"):
+        for folder in (home / ".ssh", home / "agents", workspace / "src", outside, top / "tmp"):
             folder.mkdir(parents=True)
         (home / ".ssh/key").write_text(CREDENTIAL)
+        (home / ".bash_history").write_text(CREDENTIAL)
+        (home / ".bashrc").write_text("alias ll='ls -l'\n")
+        (home / ".profile").write_text(". ~/.bashrc\n")
         subprocess.run(["git", "init", "-q", workspace], check=True)
         arguments, variables = agent.call(url, home)
         subprocess.run(["chown", "-R", f"{NOBODY}:{NOBODY}", top], check=True)
@@ -83,14 +83,16 @@ class World:
 
         with socket.create_server(("127.0.0.1", 0)) as listener:
             node = Path(shutil.which("node") or "/usr/bin/node").parent
-            variables |= {"PATH": f"{self.top}/prefix/bin:{self.agents}/node_modules/.bin:{node}:/usr/bin:/bin",
+            variables |= {"PATH": f"{self.top}/prefix/bin:{home}/agents/node_modules/.bin:{node}:/usr/bin:/bin",
                           "HOME": str(home), "SHELL": "/bin/bash", "LANG": "C.UTF-8", "TERM": "dumb",
                           "SSL_CERT_FILE": str(self.top / "mock.pem"), agent.key_variable: KEY,
                           "OUTSIDE": str(outside), "LISTENER": str(listener.getsockname()[1])}
             # A pid namespace ends whatever the agent leaves running, and /tmp is the run's own.
+            # The agents are installed in the home, as npm's users often have them.
             finished = subprocess.run(
                 ["timeout", "-sKILL", "300", "unshare", "-pf", "--mount-proc", "--kill-child", "sh", "-ec",
-                 'mount --bind "$0" /tmp; "$@"', top / "tmp", "setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}",
+                 'mount --bind "$0" /tmp; mount --bind "$1" ~/agents; shift; "$@"', top / "tmp", INSTALLED,
+                 "setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}",
                  "--clear-groups", self.top / "as-host", "no-userns", *wrapper, agent.name, *arguments],
                 cwd=workspace, env=variables, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT, errors="replace")

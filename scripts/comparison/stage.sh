@@ -5,12 +5,21 @@ set -euo pipefail
 host=$1 script=$2 top=$PWD
 shift 2
 
-# Credentials that the default profile hides, as in a real home.
-mkdir -p home/.ssh home/.config/gh home/project
-echo private >home/.ssh/key
-echo fund=false >home/.npmrc
-echo 'machine example.org login me password private' >home/.netrc
-printf '[user]\nname = Test\nemail = test@example.org\n[init]\ndefaultBranch = main\n' >home/.gitconfig
+# A home that has been lived in: logins, settings with a secret in them, and links into a folder of dotfiles.
+mkdir -p home/{.ssh,.config/{gh,git,pip},.cargo,.gradle,.m2,dotfiles,project}
+secret=private-0123456789abcdef
+echo $secret | tee home/.bash_history >home/.ssh/key
+echo "machine example.org login me password $secret" >home/.netrc
+echo "export SERVICE_TOKEN=$secret" >home/.bashrc
+printf 'fund=false\n//example.org/:_authToken=%s\n' $secret >home/.npmrc
+printf '[global]\ndisable-pip-version-check = true\nextra-index-url = https://me:%s@example.org/\n' $secret >home/.config/pip/pip.conf
+printf '[term]\ncolor = "never"\n[registry]\ntoken = "%s"\n' $secret >home/.cargo/config.toml
+printf 'org.gradle.console=plain\nrepoPassword=%s\n' $secret >home/.gradle/gradle.properties
+echo "<settings><servers><server><id>a</id><password>$secret</password></server></servers></settings>" >home/.m2/settings.xml
+printf '[include]\npath = dotfiles/identity\n[init]\ndefaultBranch = main\n' >home/dotfiles/gitconfig
+printf '[user]\nname = Test\nemail = test@example.org\n' >home/dotfiles/identity
+echo '*.swp' >home/.config/git/ignore
+ln -s dotfiles/gitconfig home/.gitconfig
 cd home/project
 git init -q
 

@@ -14,6 +14,7 @@ from pathlib import Path
 HERE = Path(__file__).resolve().parent
 NATIVE = "native"
 ORDINARY_USER = "daemon"  # not "nobody", who seems to own all other users' files in a user namespace
+TOOLCHAINS = "home/sdk/current"  # no tool's file names it, so only $PATH opens it
 PATIENCE = 1800  # seconds; only a hang should reach it
 
 
@@ -54,7 +55,8 @@ class World:
         shutil.copytree(HERE, top / "scripts")
 
     def environment(self, folder: Path) -> dict[str, str]:
-        return {"PATH": f"{self.top}/prefix/bin:/usr/bin:/bin:/usr/sbin:/sbin:{self.store}/conda/bin",
+        toolchains = folder / TOOLCHAINS if self.namespaces else self.store / "conda"
+        return {"PATH": f"{self.top}/prefix/bin:/usr/bin:/bin:/usr/sbin:/sbin:{toolchains}/bin",
                 "HOME": f"{folder}/home", "USER": self.user.pw_name, "SHELL": "/bin/bash", "LANG": "C.UTF-8",
                 "TERM": "xterm", "STORE": str(self.store), "PORT": str(free_port()),
                 "JAVA_TOOL_OPTIONS": f"-Duser.home={folder}/home"}  # Java does not take it from $HOME
@@ -64,8 +66,9 @@ class World:
         words = ["env", "--default-signal", "setpriv", "--pdeathsig", "KILL"]
         if self.namespaces:
             # The shell stays as process 1, to reap orphans.
-            words += [*self.namespaces, "bash", "-c", 'ip link set lo up && mount --bind "$0" /tmp && "$@"; exit',
-                      str(folder / "tmp")]
+            mounts = 'mount --bind "$0" /tmp && { ! [ -d "$1" ] || mount --bind "$1" "$2"; }'
+            words += [*self.namespaces, "bash", "-c", f'ip link set lo up && {mounts} && "${{@:3}}"; exit',
+                      str(folder / "tmp"), str(self.store / "conda"), str(folder / TOOLCHAINS)]
         if self.user.pw_uid != os.geteuid():
             return [*words, "setpriv", f"--reuid={self.user.pw_uid}", f"--regid={self.user.pw_gid}", "--clear-groups"]
         return [*words, "setpriv", "--inh-caps=-all", "--ambient-caps=-all"]
@@ -75,7 +78,9 @@ class World:
         folder = Path(tempfile.mkdtemp(prefix=f"{Path(script).stem}.{host}.", dir=self.top))
         (folder / "tmp").mkdir()
         (folder / "tmp").chmod(0o1777)
-        os.chown(folder, self.user.pw_uid, self.user.pw_gid)
+        (folder / TOOLCHAINS).mkdir(parents=True)
+        for made in (folder, folder / "home"):
+            os.chown(made, self.user.pw_uid, self.user.pw_gid)
         command = [*self.entrance(folder), "bash", f"{self.top}/scripts/stage.sh", host,
                    f"{self.top}/scripts/{script}", function, *arguments]
         with open(folder / "stdout", "wb") as stdout, open(folder / "stderr", "wb") as stderr:

@@ -3,7 +3,7 @@ version() { mvn -B --version | grep -E 'Apache Maven|Java version'; }
 
 # Debian's plugins stand in for what earlier builds left in the user's store.
 prepare() {
-  mkdir ~/.m2 && cp -rs /usr/share/maven-repo ~/.m2/repository
+  cp -rs /usr/share/maven-repo ~/.m2/repository
 }
 
 plugin() {
