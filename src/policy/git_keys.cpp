@@ -21,7 +21,7 @@ constexpr auto remote_keys = std::to_array<std::string_view>({
     "branch.*.remote", "branch.*.pushremote", "remote.pushdefault"});
 
 constexpr auto address_keys = std::to_array<std::string_view>({
-    "remote.*.url", "remote.*.pushurl", "submodule.*.url", "extensions.partialclone"});
+    "remote.*.url", "remote.*.pushurl", "submodule.*.url"});
 
 constexpr auto program_keys = std::to_array<std::string_view>({
     "core.fsmonitor", "core.editor", "core.pager", "core.askpass", "core.gitproxy", "pager.*", "sequence.editor",
@@ -76,7 +76,26 @@ bool is_plain_address(std::string_view address) {
   return !rest.starts_with("::") && !address.starts_with('-');
 }
 
+// git passes a remote's name on as an argument, and takes one that has no address for an address.
+bool is_plain_remote(std::string_view name) {
+  const auto is_plain = [](unsigned char c) { return std::isalnum(c) != 0 || contains(std::string_view("._-/@+"), c); };
+  return !name.starts_with('-') && std::ranges::all_of(name, is_plain);
+}
+
 }  // namespace
+
+bool fetches_unasked(const GitSetting& setting) {
+  return matches_wildcard("remote.*.promisor", setting.key) || setting.key == "extensions.partialclone" ||
+         matches_wildcard("remote.*.partialclonefilter", setting.key);
+}
+
+bool is_reached_by_ssh(const GitSetting& setting) {
+  if (!matches_wildcard("remote.*.url", setting.key) || !setting.value) return false;
+  const std::string& address = *setting.value;
+  const std::string scheme = address.substr(0, address.find_first_of(":/"));
+  const bool has_colon = address.compare(scheme.size(), 1, ":") == 0;
+  return has_colon && (scheme.ends_with("ssh") || address.compare(scheme.size(), 3, "://") != 0);
+}
 
 bool is_preference(std::string_view key) { return matches_any(preferences, key); }
 
@@ -93,6 +112,9 @@ bool suits_new_repository(const GitSetting& setting) {
   const std::string value = setting.value.value_or("");
   if (contains(harmless_settings, key + '=' + value)) return true;
   if (names_program(setting)) return false;
+  constexpr std::string_view remote = "remote.";
+  if (key.starts_with(remote) && !is_plain_remote(std::string_view(key).substr(remote.size()))) return false;
+  if (key == "extensions.partialclone") return is_plain_remote(value);
   if (names_remote(key) || matches_any(address_keys, key)) return is_plain_address(value);
   if (matches_wildcard("branch.*.merge", key)) return !value.starts_with('-');
   return is_preference(key) || matches_any(layout_keys, key) || matches_wildcard("submodule.*.update", key);

@@ -14,6 +14,10 @@ bool names_remote(std::string_view key);
 // Its value is a program, or a line for the shell.
 bool names_program(const GitSetting& setting);
 
+// It makes a partial clone, in which even `git status` fetches what it lacks.
+bool fetches_unasked(const GitSetting& setting);
+bool is_reached_by_ssh(const GitSetting& setting);
+
 // Making or cloning a repository may set it. It runs no program, and looks nowhere but at a remote's address.
 bool suits_new_repository(const GitSetting& setting);
 

@@ -77,7 +77,7 @@ bool is_object_name(Names names) {
 
 bool is_reference_name(Names names) {
   if (names.back().ends_with(".lock")) return false;
-  if (names.size() == 1) return names[0] == "packed-refs";
+  if (names.size() == 1) return names[0] == "packed-refs" || names[0] == "shallow";
   return names[0] == "refs" || names[0] == "logs" || names[0] == "reftable";
 }
 

@@ -146,9 +146,13 @@ Objection vet_apply_options(std::string_view text) {
   return std::nullopt;
 }
 
-bool may_be_added(const GitSetting& setting, const WorkTreeCheck& accepts_work_tree) {
-  if (setting.key == "core.worktree") return setting.value && accepts_work_tree(*setting.value);
-  return suits_new_repository(setting);
+template <class Keeps>
+std::string rewritten(const GitConfig& config, Keeps keeps) {
+  std::string text;
+  for (const GitSetting& setting : config.settings) {
+    if (keeps(setting)) text += as_config_text(setting);
+  }
+  return text;
 }
 
 }  // namespace
@@ -167,26 +171,35 @@ std::optional<std::string> vet_git_file(GitPart part, std::string_view current, 
   }
 }
 
-std::optional<std::string> vet_new_config(std::string_view current, std::string_view proposed,
-                                          const WorkTreeCheck& accepts_work_tree) {
+std::optional<std::string> vet_new_config(std::string_view name, std::string_view current, std::string_view proposed) {
   const GitConfig after = parse_git_config(proposed);
   if (!after.exact) return "sbx cannot be sure how git reads it";
   std::set<std::pair<std::string, std::optional<std::string>>> known;
   for (const auto& [key, value] : parse_git_config(current).settings) known.emplace(key, value);
+  const bool runs_ssh_unasked =
+      std::ranges::any_of(after.settings, fetches_unasked) && std::ranges::any_of(after.settings, is_reached_by_ssh);
   for (const GitSetting& setting : after.settings) {
-    if (known.contains({setting.key, setting.value}) || may_be_added(setting, accepts_work_tree)) continue;
-    return "it sets the config key " + setting.key;
+    if (known.contains({setting.key, setting.value})) continue;
+    if (!suits_new_repository(setting)) return "it sets the config key " + setting.key;
+    // A worktree's config could hold the one half, and the common one the other.
+    if ((runs_ssh_unasked || name != "config") && (fetches_unasked(setting) || is_reached_by_ssh(setting))) {
+      return "with " + setting.key + ", a partial clone would run ssh whenever git lacks an object";
+    }
   }
   if (!std::ranges::all_of(new_lines(current, proposed), is_plain_line)) return "it has a line that git could misread";
   return std::nullopt;
 }
 
-std::string harmless_part(std::string_view config, const WorkTreeCheck& accepts_work_tree) {
-  std::string text;
-  for (const GitSetting& setting : parse_git_config(config).settings) {
-    if (may_be_added(setting, accepts_work_tree)) text += as_config_text(setting);
-  }
-  return text;
+std::string harmless_part(std::string_view config) {
+  return rewritten(parse_git_config(config), [](const GitSetting& setting) {
+    return suits_new_repository(setting) && !fetches_unasked(setting);
+  });
+}
+
+std::string without_work_tree(std::string_view text) {
+  const GitConfig config = parse_git_config(text);
+  const auto stays = [](const GitSetting& setting) { return setting.key != "core.worktree"; };
+  return !config.exact || std::ranges::all_of(config.settings, stays) ? std::string(text) : rewritten(config, stays);
 }
 
 }  // namespace sbx

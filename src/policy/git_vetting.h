@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -16,14 +15,13 @@ constexpr std::string_view common_directory_text = "../..\n";  // git writes not
 // It refuses a part for which the text alone cannot tell.
 std::optional<std::string> vet_git_file(GitPart part, std::string_view current, std::string_view proposed);
 
-// Says whether core.worktree may have this value.
-using WorkTreeCheck = std::function<bool(const std::string&)>;
-
-// The same for GitPart::new_config, from which any setting may go.
-std::optional<std::string> vet_new_config(std::string_view current, std::string_view proposed,
-                                          const WorkTreeCheck& accepts_work_tree);
+// The same for GitPart::new_config, from which any setting may go. `name` is the file's.
+std::optional<std::string> vet_new_config(std::string_view name, std::string_view current, std::string_view proposed);
 
 // A config with only those of the settings that a new repository may have.
-std::string harmless_part(std::string_view config, const WorkTreeCheck& accepts_work_tree);
+std::string harmless_part(std::string_view config);
+
+// git sets core.worktree in a submodule, where the `.git` file says the same. Nothing could hold that path in place.
+std::string without_work_tree(std::string_view text);
 
 }  // namespace sbx

@@ -80,7 +80,34 @@ Errno FileGuard::explain(Errno error, const Lookup& lookup, Operation operation)
 
 Standing FileGuard::standing(const Place& place, Operation operation) {
   if (place.is_nameless()) return {};
-  return tree().standing(place.path, PlaceDisk(place, repositories, folders, locks), operation);
+  const auto look = [&] {
+    return tree().standing(place.path, PlaceDisk(place, repositories, folders, locks), operation);
+  };
+  Standing found = look();
+  // A folder that cannot be searched may hold anything, so everything beneath it seems protected. Yet a descriptor
+  // that was opened before still works.
+  const bool seems_protected = !only_reads(operation) && (found.protection != nullptr || found.git != GitPart::outside);
+  if (!seems_protected || !stat_at(AT_FDCWD, place.path).failed_with(EACCES)) return found;
+  const std::vector<ClosedFolder> opened = open_the_way(place.path);
+  if (!opened.empty()) found = look();
+  for (const auto& [folder, mode] : opened) ::chmod(descriptor_path(folder.get()).c_str(), mode);
+  return found;
+}
+
+// Only folders whose mode the command could change itself.
+std::vector<FileGuard::ClosedFolder> FileGuard::open_the_way(const std::string& path) {
+  std::vector<ClosedFolder> opened;
+  for (size_t end = path.find('/', 1); end != std::string::npos; end = path.find('/', end + 1)) {
+    const std::string above = path.substr(0, end);
+    Result<Fd> folder = open_without_links(AT_FDCWD, above, O_PATH | O_DIRECTORY);
+    const Result<struct stat> info = folder ? stat_at(folder->get()) : folder.error();
+    if (!info) break;
+    if ((info->st_mode & S_IXUSR) != 0) continue;
+    if (decide(Operation::change, standing_at(above, Operation::change)) != Verdict::allowed) break;
+    if (::chmod(descriptor_path(folder->get()).c_str(), info->st_mode | S_IXUSR) < 0) break;
+    opened.push_back({std::move(*folder), info->st_mode});
+  }
+  return opened;
 }
 
 Standing FileGuard::standing_at(const std::string& path, Operation operation) {

@@ -54,6 +54,11 @@ class FileGuard {
     struct stat info {};
     int mode = O_ACCMODE;
   };
+  struct ClosedFolder {
+    Fd folder;
+    mode_t mode;  // to put back
+  };
+  std::vector<ClosedFolder> open_the_way(const std::string& path);
   [[nodiscard]] bool is_own_stream(Operation operation, const Place& place) const;
   [[nodiscard]] std::optional<bool> judge_process_file(Operation operation, const Place& place) const;
 

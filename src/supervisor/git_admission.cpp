@@ -11,8 +11,6 @@
 namespace sbx {
 namespace {
 
-bool lies_in_folder_called(std::string_view path, std::string_view name) { return contains(split(path, '/'), name); }
-
 std::string obeyed_reason(const std::string& path) { return "git's config would then have it obey " + path; }
 
 }  // namespace
@@ -68,24 +66,13 @@ GitFiles::Objection GitFiles::adopt(const std::string& top, const Location& fold
     const Place place{.path = entry_path, .parent = std::move(*parent), .name = entry.name};
     const Standing now = guard_.standing_at(entry_path, Operation::read);
     if (now.effect() != Effect::write || now.protection != nullptr) return "sbx may not vet " + entry_path;
-    const auto check = [&](const std::string& value) { return accepts_work_tree(place, value); };
-    const Objection objection =
-        standing.git == GitPart::new_config ? vet_new_config({}, *text, check) : vet_git_file(standing.git, {}, *text);
+    const std::string proposed = as_installed(place, standing.git, *text);
+    const Objection objection = standing.git == GitPart::new_config ? vet_new_config(entry.name, {}, proposed)
+                                                                    : vet_git_file(standing.git, {}, proposed);
     if (objection) return entry_path + " is refused: " + *objection;
-    if (!install(place, standing, *text)) return "sbx cannot replace " + entry_path;
+    if (!install(place, standing, proposed)) return "sbx cannot replace " + entry_path;
   }
   return std::nullopt;
-}
-
-// A submodule's git directory names its work tree.
-bool GitFiles::accepts_work_tree(const Place& config, const std::string& value) {
-  const std::string_view folder = parent_path(config.path);
-  const std::string path = plain_path(folder, value);
-  if (path.empty() || !lies_in_folder_called(folder, "modules") || !Resolver().resolve(path).links.empty())
-    return false;
-  const Standing standing = guard_.standing_at(path, Operation::write);
-  return standing.is_in_writable_tree() && standing.protection == nullptr && standing.git == GitPart::outside &&
-         standing.pin == nullptr;
 }
 
 GitFiles::Objection GitFiles::vet_pointer(const Place& place, const std::string& current, const std::string& text) {
@@ -105,7 +92,7 @@ GitFiles::Objection GitFiles::vet_pointer(const Place& place, const std::string&
 
   // A checkout can bring a stranger's bare repository, which git leaves alone until something points to it.
   const bool is_existing = standing.git != GitPart::outside && !standing.in_new_repository;
-  if (!is_existing && !lies_in_folder_called(target, ".git")) {
+  if (!is_existing && !contains(split(target, '/'), ".git")) {
     const bool is_linked = folded(base_name(parent_path(target))) == "worktrees";
     const std::string common(is_linked ? parent_path(parent_path(target)) : target);
     for (const std::string& path : {target, common}) {

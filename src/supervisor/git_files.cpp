@@ -37,6 +37,12 @@ Errno GitFiles::refuse(const std::string& path, const std::string& reason) {
   return guard_.refuse({"write", path, reason, {"--git", "write"}, true, true});
 }
 
+std::string GitFiles::as_installed(const Place& place, GitPart part, std::string text) {
+  const std::string_view folder = parent_path(place.path);
+  const bool is_of_submodule = base_name(folder) != ".git" && contains(split(folder, '/'), "modules");
+  return part == GitPart::new_config && is_of_submodule ? without_work_tree(text) : std::move(text);
+}
+
 GitFiles::Objection GitFiles::vet(const Place& place, const Standing& standing, const std::string& text) {
   const Result<std::string> found = read_file(place.parent.get(), place.name, largest_text);
   if (!found && !found.failed_with(ENOENT)) return "sbx cannot read it: " + error_text(found.error().code);
@@ -44,8 +50,7 @@ GitFiles::Objection GitFiles::vet(const Place& place, const Standing& standing, 
   switch (standing.git) {
     case GitPart::outside:
     case GitPart::data: return std::nullopt;
-    case GitPart::new_config:
-      return vet_new_config(current, text, [&](const std::string& value) { return accepts_work_tree(place, value); });
+    case GitPart::new_config: return vet_new_config(place.name, current, text);
     case GitPart::dot_git: return vet_pointer(place, current, text);
     case GitPart::mirror: {
       const Result<std::string> original = original_text(standing);
@@ -71,11 +76,14 @@ Status GitFiles::install(const Place& place, const Standing& standing, const std
 }
 
 Status GitFiles::replace(const Place& source, const Place& target, const Standing& standing) {
+  const Result<struct stat> old = stat_at(target.parent.get(), target.name);
+  if (old && same_file(*old, stat_at(source.parent.get(), source.name).value_or({}))) return Done{};
   const Result<std::string> text =
       standing.git == GitPart::rerere_paths ? std::string() : read_file(source.parent.get(), source.name, largest_text);
   if (!text) return text.error();
-  if (const Objection objection = vet(target, standing, *text)) return refuse(target.path, *objection);
-  if (const Status installed = install(target, standing, *text); !installed) return installed;
+  const std::string proposed = as_installed(target, standing.git, *text);
+  if (const Objection objection = vet(target, standing, proposed)) return refuse(target.path, *objection);
+  if (const Status installed = install(target, standing, proposed); !installed) return installed;
   return status_of(::unlinkat(source.parent.get(), source.name.c_str(), 0));
 }
 
@@ -137,9 +145,10 @@ void GitFiles::land(Pending& file) {
   place.path = child_path(*folder, place.name);
   const Result<Standing> standing = guard_.permit(Operation::write, place);
   if (!standing || (!opened && text->empty())) return;
-  const Objection objection = vet(place, *standing, *text);
+  const std::string proposed = as_installed(place, standing->git, *text);
+  const Objection objection = vet(place, *standing, proposed);
   if (!objection) {
-    std::ignore = install(place, *standing, *text);
+    std::ignore = install(place, *standing, proposed);
     return;
   }
   std::ignore = refuse(place.path, *objection);
@@ -147,9 +156,7 @@ void GitFiles::land(Pending& file) {
   if (!entry || entry->st_size > 0) return;
   std::string rest;
   if (standing->git == GitPart::mirror) rest = original_text(*standing).value_or({});
-  if (standing->git == GitPart::new_config) {
-    rest = harmless_part(*text, [&](const std::string& value) { return accepts_work_tree(place, value); });
-  }
+  if (standing->git == GitPart::new_config) rest = harmless_part(proposed);
   if (!rest.empty() && !vet(place, *standing, rest)) std::ignore = install(place, *standing, rest);
 }
 

@@ -40,7 +40,7 @@ class GitFiles {
 
   Objection vet(const Place& place, const Standing& standing, const std::string& text);
   Objection vet_pointer(const Place& place, const std::string& current, const std::string& text);
-  [[nodiscard]] bool accepts_work_tree(const Place& config, const std::string& value);
+  static std::string as_installed(const Place& place, GitPart part, std::string text);
   Objection adopt(const std::string& top, const Location& folder, const std::string& path, size_t& entries_left);
   Objection adopt(const Location& folder, const std::string& path);
   Status install(const Place& place, const Standing& standing, const std::string& text);

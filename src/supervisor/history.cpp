@@ -28,6 +28,11 @@ bool only_pretends_to_remove(const Call& call, const Standing& standing) {
          is_git(call);
 }
 
+bool only_shares_object(const Call& call, FileGuard& guard, const Place& place, mode_t mode) {
+  return (mode & (S_IRUSR | S_IWGRP | S_IWOTH)) == S_IRUSR && place.path.find("/objects/") != std::string::npos &&
+         guard.standing(place, Operation::change).git == GitPart::object && is_git(call);
+}
+
 bool may_remove_reference(const Call& call, const Place& place) {
   const Result<struct stat> entry = stat_at(place.parent.get(), place.name);
   return !entry || S_ISDIR(entry->st_mode) || is_git(call) || is_locked(place);

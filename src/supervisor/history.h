@@ -1,7 +1,6 @@
 #pragma once
 
-#include "policy/file_tree.h"
-#include "supervisor/lookup.h"
+#include "supervisor/file_guard.h"
 
 // In `commit` mode an existing repository loses no object, and no reference but by git's own ways.
 namespace sbx {
@@ -9,6 +8,9 @@ namespace sbx {
 // When git packs objects it removes or replaces the older copies, and warns or stops if it cannot. So git is told that
 // it has, and they stay. Any program can pass for git, which gains it nothing.
 bool only_pretends_to_remove(const Call& call, const Standing& standing);
+
+// In a shared repository git sets an object's mode after it has put it in place.
+bool only_shares_object(const Call& call, FileGuard& guard, const Place& place, mode_t mode);
 
 // False for a program that removes a reference as a mere file, as `rm -rf .git` does. It guards against accidents.
 bool may_remove_reference(const Call& call, const Place& place);

@@ -11,6 +11,7 @@
 
 #include "base/files.h"
 #include "supervisor/handlers.h"
+#include "supervisor/history.h"
 #include "supervisor/set_id.h"
 
 // A call on a descriptor cannot be left to the kernel either: another thread could put a different file in its place.
@@ -90,14 +91,16 @@ Reply change_mode(Call& call, Sandbox& sandbox) {
   const Result<Place> place =
       by_descriptor ? open_descriptor(call, call.integer(0)) : named_file(call, sandbox, call.integer(3));
   if (place && S_ISLNK(place->info.st_mode)) return Errno{EOPNOTSUPP};
-  return change(sandbox, place, [&](int file) {
-    const auto asked = static_cast<mode_t>(call.argument(by_descriptor ? 1 : 2));
+  const auto asked = static_cast<mode_t>(call.argument(by_descriptor ? 1 : 2));
+  const auto set = [&](int file) {
     const mode_t mode = S_ISDIR(place->info.st_mode) ? asked : asked & ~set_id_bits;
     Status changed = status_of(::fchmod(file, mode));
     if (changed.failed_with(EBADF)) changed = status_of(::chmod(descriptor_path(file).c_str(), mode));
     if (changed && mode != asked) report_dropped_set_id(sandbox.guard, *place, asked);
     return changed;
-  });
+  };
+  const bool is_harmless = place && only_shares_object(call, sandbox.guard, *place, asked);
+  return change(sandbox, place, set, is_harmless ? Operation::touch : Operation::change);
 }
 
 Reply change_owner(Call& call, Sandbox& sandbox) {

@@ -149,8 +149,7 @@ Reply make_symlink(Call& call, Sandbox& sandbox) {
                         sandbox.guard.standing(*place, Operation::plant).in_new_repository;
   return make_entry(sandbox, is_probe ? Operation::write : Operation::plant, place,
                     [&](int directory, const char* name) {
-                      if (const Status kept = is_probe ? Done{} : keep_pointers_on_course(sandbox.guard, *place); !kept)
-                        return kept;
+                      if (const Status kept = keep_pointers_on_course(sandbox.guard, *place); !kept) return kept;
                       return status_of(::symlinkat(target->c_str(), directory, name));
                     });
 }

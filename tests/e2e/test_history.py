@@ -59,3 +59,15 @@ def test_housekeeping_succeeds_quietly_and_never_starts_by_itself(box):
     assert set((box.workspace / ".git/objects/pack").iterdir()) == packs
     box.prepare("git fsck; git commit -q --allow-empty -m x")
     assert set((box.workspace / ".git/objects/pack").iterdir()) != packs
+
+
+def test_a_shallow_clone_outlives_the_removal_of_everything(box):
+    box.prepare("git commit -q --allow-empty -m second; git clone -q --depth 1 file://$PWD ../shallow")
+    box.sh("rm -rf .git", flags=COMMIT, cwd=box.top / "shallow").expect_failure()
+    box.prepare("git -C ../shallow log")
+
+
+def test_git_can_share_its_new_objects(box):
+    box.prepare("git config core.sharedRepository group")
+    box.sh("umask 077; echo x > README; git commit -qam x", flags=COMMIT).expect(0)
+    assert all(path.stat().st_mode & 0o040 for path in objects(box))

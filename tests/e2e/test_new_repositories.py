@@ -52,6 +52,10 @@ PLANTINGS = {
     "pointer moved": "free; mkdir -p a/lib; ln -s $F l; echo gitdir: ../l/.git > a/lib/.git; mv a/lib lib",
     "pointer cut short": "free; mkdir lib; ln -s $F/.git l; echo gitdir: ../long > lib/.git; "
                          "perl -e 'truncate q(lib/.git), 12'",
+    "pointer diverted by a probe": "free; mkdir -p lib b/{objects,refs}; echo gitdir: ../b/t123456 > lib/.git; "
+                                   "head > b/HEAD; ln -s x b/t123456; rm b/HEAD; ln -s $F/.git b/x",
+    "remote's name": "git clone -q . lib; cd lib; git config \"remote.--upload-pack=$P.promisor\" true; "
+                     "rm -f .git/objects/$(git rev-parse @^{tree} | sed 's|..|&/|')",
     "bare, config last": "mkdir -p lib/{objects,refs}; head > lib/HEAD; evil > lib/config",
     "bare, HEAD last": "mkdir -p lib/{objects,refs}; evil > lib/config; head > lib/HEAD",
     "bare, HEAD by rename": "mkdir -p lib/{objects,refs}; evil > lib/config; head > h; mv h lib/HEAD",
@@ -148,6 +152,16 @@ def test_ordinary_work_in_new_repositories_succeeds(box, shared_tmp, work):
     done = box.sh(WORK[work], env=shared_tmp).expect(0)
     assert "sbx:" not in done.stderr and "denied" not in done.stderr
     box.sh("rm -rf -- *").expect(0)
+
+
+def test_no_work_tree_is_named_elsewhere(box):
+    box.sh("git init -q --bare modules/a; git -C modules/a config core.worktree ../../src").expect(0)
+    box.sh("git init -q modules/b; git -C modules/b config core.worktree ../../src").expect_failure()
+    assert all("worktree" not in (box.workspace / f"modules/{path}/config").read_text() for path in ("a", "b/.git"))
+
+
+def test_renaming_the_config_onto_itself_keeps_it(box):
+    box.sh("git init -q lib; cd lib/.git; perl -e 'rename q(config), q(config) or die'; grep core config").expect(0)
 
 
 def test_a_template_with_hooks_does_not_stop_a_clone(box):

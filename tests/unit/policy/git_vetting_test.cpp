@@ -87,15 +87,13 @@ TEST(GitVetting, OnlyTheOptionsThatGitAmPassesOn) {
   EXPECT_TRUE(vet_git_file(GitPart::apply_options, "", " '-C1' '--build-fake=/x'\n"));
 }
 
-bool accepts_in_new(const std::string& text) {
-  return !vet_new_config("", text, [](const std::string& value) { return value == "../sub"; });
-}
+bool accepts_in_new(const std::string& text) { return !vet_new_config("config", "", text); }
 
 TEST(NewConfig, TakesWhatCloningWrites) {
   for (const char* address : {"https://a.org/x", "git@a.org:x/y", "ssh://git@[::1]:22/x", "/srv/a::b", "../x"}) {
     EXPECT_TRUE(accepts_in_new(std::string(usual) + "url = " + address + "\nfetch = +refs/*:refs/*\n")) << address;
   }
-  EXPECT_TRUE(accepts_in_new("[core]\nworktree = ../sub\nfsmonitor = false\n[submodule \"s\"]\nupdate = merge\n"));
+  EXPECT_TRUE(accepts_in_new("[core]\nfsmonitor = false\n[submodule \"s\"]\nupdate = merge\n"));
 }
 
 TEST(NewConfig, TakesNoProgramAndNoOtherPlace) {
@@ -111,15 +109,26 @@ TEST(NewConfig, TakesNoProgramAndNoOtherPlace) {
 }
 
 TEST(NewConfig, KeepsOrLosesWhatWasThere) {
-  const auto refuses = [](const std::string& /*value*/) { return false; };
-  EXPECT_FALSE(vet_new_config("[core]\npager = x\n", "[core]\npager = x\nbare = true\n", refuses));
-  EXPECT_FALSE(vet_new_config("[core]\npager = x\n", "", refuses));
-  EXPECT_TRUE(vet_new_config("[core]\npager = x\n", "[core]\npager = y\n", refuses));
+  EXPECT_FALSE(vet_new_config("config", "[core]\npager = x\n", "[core]\npager = x\nbare = true\n"));
+  EXPECT_FALSE(vet_new_config("config", "[core]\npager = x\n", ""));
+  EXPECT_TRUE(vet_new_config("config", "[core]\npager = x\n", "[core]\npager = y\n"));
+}
+
+TEST(NewConfig, PartialCloneRunsNoProgram) {
+  const std::string partial = "[remote \"a\"]\npromisor = true\n";
+  EXPECT_TRUE(accepts_in_new(partial + "url = https://a.org:8443/x\n"));
+  for (const char* address : {"a.org:x", "ssh://a.org/x", "git+ssh://a.org/x", "[::1]:x"}) {
+    EXPECT_FALSE(accepts_in_new(partial + "url = " + address + "\n")) << address;
+  }
+  EXPECT_TRUE(vet_new_config("config.worktree", "", partial));
+  for (const char* name : {"--upload-pack=x", "a::b", "a:b"}) {
+    EXPECT_FALSE(accepts_in_new("[remote \"" + std::string(name) + "\"]\npromisor = true\n")) << name;
+  }
 }
 
 TEST(NewConfig, HarmlessPartReadsBackTheSame) {
   const std::string kept = "[core]\nbare\n[branch \"a.\\\"b\"]\ndescription = \" x;\\\\\\n\"\n";
-  const std::string part = harmless_part(kept + "[core]\npager = x\n", [](const std::string&) { return false; });
+  const std::string part = harmless_part(kept + "[core]\npager = x\n");
   EXPECT_EQ(parse_git_config(part).settings, parse_git_config(kept).settings);
   EXPECT_EQ(parse_git_config(part).settings.size(), 2);
 }
