@@ -168,16 +168,18 @@ def test_a_socket_can_signal_its_owner_where_no_descriptor_can_be_borrowed(box):
 @pytest.mark.once
 def test_the_command_cannot_use_up_the_supervisor_s_descriptors(box):
     code = """
-        import itertools
-        for count in itertools.count():
-            try:
-                os.makedirs(f"r{count}/.git")
-            except OSError as error:
-                print(count, error.errno)
-                break
-        for index in range(count):
-            os.rmdir(f"r{index}/.git")
-        os.mkdir("room-again")
+        os.mkfifo("fifo")
+        waiters = []
+        while not (error := error_of(os.mkdir, f"folder{len(waiters)}")):
+            waiters.append(os.fork())
+            while waiters[-1] == 0:
+                error_of(open, "fifo")  # the supervisor holds a descriptor while this waits
+            time.sleep(0.01)
+        print(len(waiters), getattr(errno, error))
+        for pid in waiters:
+            os.kill(pid, signal.SIGKILL)
+        while error_of(os.mkdir, "room-again"):
+            time.sleep(0.01)
     """
     result = box.call("prlimit", "--nofile=100:100", "sbx", "run", "--", *python(code)).expect(0)
     count, error = map(int, result.stdout.split())
