@@ -13,4 +13,7 @@ struct BuiltInProfile {
 // Made at build time from the files in profiles/.
 std::span<const BuiltInProfile> built_in_profiles();
 
+// A vector of Tool, encoded, from the files in profiles/tools/.
+std::string_view built_in_tools();
+
 }  // namespace sbx

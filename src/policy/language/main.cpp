@@ -1,8 +1,10 @@
-// compile_profiles OUTPUT PROFILE...: writes the C++ table of built-in profiles, each as an encoded Layer.
+// compile_profiles OUTPUT FILE...: writes the built-in profiles and tools as C++, in encoded form. A file in a folder
+// called tools is a tool's.
 #include "base/failure.h"
 #include "base/files.h"
 #include "base/path.h"
 #include "policy/language/layer.h"
+#include "policy/language/tool.h"
 
 namespace sbx {
 namespace {
@@ -24,12 +26,20 @@ std::string table_entry(const std::string& path) {
   return "    BuiltInProfile{\"" + name + "\"sv, " + literal(wire::encode(layer)) + "},\n";
 }
 
-void compile(const std::string& output, const Strings& profiles) {
+void compile(const std::string& output, const Strings& files) {
   std::string source =
       "#include \"policy/built_in_profiles.h\"\n\n#include <array>\n\nnamespace sbx {\n"
       "using namespace std::string_view_literals;\nconstexpr std::array profiles{\n";
-  for (const std::string& path : profiles) source += table_entry(path);
-  source += "};\nstd::span<const BuiltInProfile> built_in_profiles() { return profiles; }\n}\n";
+  std::vector<Tool> tools;
+  for (const std::string& path : files) {
+    if (base_name(parent_path(path)) == "tools") {
+      tools.push_back(read_tool(path));
+    } else {
+      source += table_entry(path);
+    }
+  }
+  source += "};\nstd::span<const BuiltInProfile> built_in_profiles() { return profiles; }\n";
+  source += "std::string_view built_in_tools() { return " + literal(wire::encode(tools)) + "; }\n}\n";
   const Result<Fd> file = open_at(AT_FDCWD, output, O_WRONLY | O_CREAT | O_TRUNC, 0666);
   if (!file || !write_all(file->get(), source)) throw Failure("cannot write " + output);
 }
@@ -38,7 +48,7 @@ void compile(const std::string& output, const Strings& profiles) {
 }  // namespace sbx
 
 int main(int count, char** words) try {
-  if (count < 3) throw sbx::Failure("usage: compile_profiles OUTPUT PROFILE...");
+  if (count < 3) throw sbx::Failure("usage: compile_profiles OUTPUT FILE...");
   sbx::compile(words[1], {words + 2, words + count});
   return 0;
 } catch (const std::exception& error) {

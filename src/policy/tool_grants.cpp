@@ -1,0 +1,82 @@
+#include "policy/tool_grants.h"
+
+#include <algorithm>
+#include <map>
+
+#include "base/path.h"
+#include "policy/rule_list.h"
+
+namespace sbx {
+
+Standing ToolAccess::standing_unguarded(std::string_view path) const {
+  Standing found = standing(path);
+  const auto is_guard = [](const FileRule* rule) {
+    return rule != nullptr && rule->layer == 0 && rule->kind == PathKind::credential && rule->path != "/";
+  };
+  while (is_guard(found.access)) found.access = standing(parent_path(found.access->path)).access;
+  return found;
+}
+
+bool ToolAccess::is_denied(const Standing& standing) {
+  return standing.access != nullptr && standing.effect() == Effect::none && !standing.is(PathKind::closed);
+}
+
+bool ToolAccess::may_use(const Resolution& place) const {
+  // Another workspace's cache is no place for the user's settings.
+  if (const FileRule* rule = standing(place.path).access; rule != nullptr && rule->origin == tool_origin::caches) {
+    return false;
+  }
+  const Standing found = standing_unguarded(place.path);
+  if (found.effect() != Effect::none) return true;
+  const auto is_denied_link = [&](const std::string& link) { return is_denied(standing_unguarded(link)); };
+  return grants_tools_ && !is_denied(found) && !may_be_planted(place) && std::ranges::none_of(place.links, is_denied_link);
+}
+
+bool ToolAccess::may_be_planted(const Resolution& place) const {
+  return std::ranges::any_of(place.links, [&](const std::string& link) {
+    const Standing found = standing(link);
+    return standing(parent_path(link)).effect() == Effect::write && found.protection == nullptr;
+  });
+}
+
+FileRule tool_grant(std::string path, std::string_view origin) {
+  return {.path = std::move(path), .effect = Effect::read, .origin = std::string(origin)};
+}
+
+std::vector<FileRule> tool_grants(const ToolAccess& access, const Strings& paths, const Policy* outer) {
+  std::vector<FileRule> rules;
+  if (!access.grants_tools()) return rules;
+  const auto is_closed = [](const Standing& found) {
+    return found.effect() == Effect::none && !ToolAccess::is_denied(found);
+  };
+  if (outer != nullptr) {
+    std::ranges::copy_if(outer->files.rules, std::back_inserter(rules), [&](const FileRule& rule) {
+      return rule.origin == tool_origin::place && rule.effect == Effect::read && is_closed(access.standing(rule.path));
+    });
+    return rules;
+  }
+
+  Resolver resolver;
+  RuleList list(rules);
+  std::map<std::string, const FileRule*> wanted;  // with the rule that hides each; a folder sorts before its content
+  for (const std::string& path : paths) {
+    const Resolution place = resolver.resolve(path);
+    if ((!S_ISDIR(place.type) && !S_ISREG(place.type)) || access.may_be_planted(place)) continue;
+    const auto is_denied = [&](const std::string& link) { return ToolAccess::is_denied(access.standing(link)); };
+    const Standing found = access.standing(place.path);
+    if (ToolAccess::is_denied(found) || std::ranges::any_of(place.links, is_denied)) continue;
+    list.pin_the_way(place, tool_origin::place);
+    if (is_closed(found)) wanted.emplace(place.path, found.access);
+  }
+  for (const auto& [path, hiding] : wanted) {
+    bool is_covered = false;
+    for (std::string_view above = path; above != "/" && !is_covered;) {
+      const auto other = wanted.find(std::string(above = parent_path(above)));
+      is_covered = other != wanted.end() && other->second == hiding;
+    }
+    if (!is_covered) rules.push_back(tool_grant(path));
+  }
+  return rules;
+}
+
+}  // namespace sbx
