@@ -91,7 +91,8 @@ bool RepositoryParts::add(std::string_view name) {
 RepositoryParts repository_parts(const Location& folder) {
   const auto has = [&](std::string_view name, bool may_be_folder) {
     const Result<struct stat> entry = stat_at(folder.base, folder.of(name));
-    return entry ? may_be_folder || !S_ISDIR(entry->st_mode) : !entry.failed_with(ENOENT) && !entry.failed_with(ENOTDIR);
+    return entry ? may_be_folder || !S_ISDIR(entry->st_mode)
+                 : !entry.failed_with(ENOENT) && !entry.failed_with(ENOTDIR);
   };
   RepositoryParts parts{.head = has("HEAD", false), .objects = has("objects", true), .refs = has("refs", true)};
   parts.common_directory = has("commondir", false);

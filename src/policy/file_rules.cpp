@@ -14,6 +14,7 @@
 #include "policy/links.h"
 #include "policy/mount_aliases.h"
 #include "policy/path_key.h"
+#include "policy/places.h"
 #include "policy/protected_names.h"
 #include "policy/resolver.h"
 #include "policy/rule_list.h"
@@ -42,10 +43,14 @@ class Expansion {
         environment_(environment),
         places_(places),
         disk_(places.state),
-        policy_{.workspace = workspace_, .home = places.home, .git = requests.git, .new_repositories = requests.new_repositories} {}
+        policy_{.workspace = workspace_,
+                .home = places.home,
+                .git = requests.git,
+                .new_repositories = requests.new_repositories} {}
 
   FilePolicy finish() && {
-    policy_.rules.reserve(2 * requests_.paths.size() + 2 * protected_names().at_top.size() + protected_names().at_any_depth.size());
+    policy_.rules.reserve(2 * requests_.paths.size() + 2 * protected_names().at_top.size() +
+                          protected_names().at_any_depth.size());
     add_devices();
     hide_state();
     for (const PathRequest& request : requests_.paths) add_request(request);
@@ -221,7 +226,8 @@ class Expansion {
   }
 
   void settle_cache(const FileTree& tree) {
-    if (places_.cache.empty() && !cache_.empty() && tree.standing(cache_, disk_).is_in_writable_tree()) places_.cache = cache_;
+    if (places_.cache.empty() && !cache_.empty() && tree.standing(cache_, disk_).is_in_writable_tree())
+      places_.cache = cache_;
   }
 
   void add_private_tmp(const FileTree& tree) {
@@ -246,7 +252,9 @@ class Expansion {
     const Resolution tmp = resolver_.resolve("/tmp");
     const bool is_swappable =
         !usual.links.empty() || is_within(usual.path, tmp.path) || is_within(usual.path, workspace_);
-    if (!is_swappable && takes_entries(usual)) return usual.path;
+    if (!is_swappable && takes_entries(usual) && !is_too_wide_for_scratch(usual.path, workspace_, places_)) {
+      return usual.path;
+    }
     if (takes_entries(tmp)) return tmp.path;
     for (const std::string_view other : {"/var/tmp", "/dev/shm"}) {
       if (const Resolution place = resolver_.resolve(other); takes_entries(place)) return place.path;

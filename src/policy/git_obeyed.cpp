@@ -26,14 +26,14 @@ std::string home_of(std::string_view user) {
 // The words of a line for the shell, unquoted, with the usual ways to say the home and the work tree's top spelled
 // "~" and ".". A word such as "--exec=x" or "NAME=x" counts as two.
 Strings shell_words(std::string line) {
-  constexpr auto places = std::to_array<std::pair<std::string_view, std::string_view>>(
-      {{"$(git rev-parse --show-toplevel)", "."},
-       {"`git rev-parse --show-toplevel`", "."},
-       {"$(pwd)", "."},
-       {"${PWD}", "."},
-       {"$PWD", "."},
-       {"${HOME}", "~"},
-       {"$HOME", "~"}});
+  constexpr auto places =
+      std::to_array<std::pair<std::string_view, std::string_view>>({{"$(git rev-parse --show-toplevel)", "."},
+                                                                    {"`git rev-parse --show-toplevel`", "."},
+                                                                    {"$(pwd)", "."},
+                                                                    {"${PWD}", "."},
+                                                                    {"$PWD", "."},
+                                                                    {"${HOME}", "~"},
+                                                                    {"$HOME", "~"}});
   for (const auto& [spelling, place] : places) {
     for (size_t at = line.find(spelling); at != std::string::npos; at = line.find(spelling, at)) {
       line.replace(at, spelling.size(), place);
@@ -82,7 +82,8 @@ Strings ObeyedPaths::add_user(const Environment& environment) {
     const auto part = [&](const char* prefix) { return value_of(environment, prefix + std::to_string(index)); };
     add_setting({lowercase(part("GIT_CONFIG_KEY_")), part("GIT_CONFIG_VALUE_")}, top_, 0);
   }
-  if (const std::string folder = value_of(environment, "GIT_TEMPLATE_DIR"); folder.starts_with('/')) add_template(folder);
+  if (const std::string folder = value_of(environment, "GIT_TEMPLATE_DIR"); folder.starts_with('/'))
+    add_template(folder);
   return std::exchange(relative_, {});
 }
 

@@ -59,8 +59,8 @@ GitPart committable_part(Names names) {
   if (names.empty()) return GitPart::fixed;
   if (names.size() == 1) return top_level_part(names[0]);
   if (names[0] == "info") return listed(info_files, names[1]) ? GitPart::data : GitPart::fixed;
-  const bool is_open =
-      contains(data_folders, names[0]) || names[0] == "objects" || names[0] == "rebase-merge" || names[0] == "sequencer";
+  const bool is_open = contains(data_folders, names[0]) || names[0] == "objects" || names[0] == "rebase-merge" ||
+                       names[0] == "sequencer";
   return is_open ? part_in_folder(names[0], names) : GitPart::fixed;
 }
 

@@ -10,10 +10,10 @@ namespace sbx {
 
 // What a path is to git, as far as changing it goes.
 enum class GitPart : uint8_t {
-  outside,  // not in a git directory
-  fixed,    // never changes
-  data,     // plain files and directories come and go; no links
-  object,   // an object or a pack that exists
+  outside,    // not in a git directory
+  fixed,      // never changes
+  data,       // plain files and directories come and go; no links
+  object,     // an object or a pack that exists
   reference,  // data that only git's own ways remove, since commits are lost from view without it
   // These change only by a rename, and only if vet_git_file accepts the new text.
   config,

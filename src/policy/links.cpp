@@ -14,9 +14,10 @@ namespace {
 
 // A hidden folder often has a link to an interpreter or a library, which everything else needs too.
 bool belongs_to_system(std::string_view path) {
-  constexpr auto folders = std::to_array<std::string_view>(
-      {"/usr/bin", "/usr/sbin", "/usr/lib", "/usr/lib64", "/usr/libexec", "/usr/share", "/usr/include", "/usr/local/bin",
-       "/usr/local/lib", "/bin", "/sbin", "/lib", "/lib64", "/nix/store", "/gnu/store", "/snap", "/proc", "/sys"});
+  constexpr auto folders =
+      std::to_array<std::string_view>({"/usr/bin", "/usr/sbin", "/usr/lib", "/usr/lib64", "/usr/libexec", "/usr/share",
+                                       "/usr/include", "/usr/local/bin", "/usr/local/lib", "/bin", "/sbin", "/lib",
+                                       "/lib64", "/nix/store", "/gnu/store", "/snap", "/proc", "/sys"});
   const bool is_device = is_within(path, "/dev") && !is_within(path, "/dev/shm");
   return is_device || std::ranges::any_of(folders, [&](std::string_view folder) { return is_within(path, folder); });
 }

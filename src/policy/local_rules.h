@@ -25,7 +25,8 @@ struct LocalRules {
 std::shared_ptr<const LocalRules> read_local_rules(std::string_view folder, const Location& location, FolderKind kind,
                                                    const FilePolicy& policy);
 
-// Something in the folder that git would obey if the folder became a work tree, of `git_directory` unless that is empty.
+// Something in the folder that git would obey if the folder became a work tree, of `git_directory` unless that is
+// empty.
 std::optional<std::string> would_be_obeyed(std::string_view folder, const Location& location,
                                            const std::string& git_directory, const FilePolicy& policy);
 

@@ -58,10 +58,11 @@ struct FilePolicy {
   Strings named_by_git;         // what the user's git config names in every work tree, such as ".githooks"
   Strings lifted;               // absolute paths at which a guarded name is not protected
   GitMode git = GitMode::read_only;
-  bool new_repositories = true;  // false: only where nothing is guarded
+  bool new_repositories = true;     // false: only where nothing is guarded
   bool template_has_hooks = false;  // the folder from which git fills a new repository
-  bool unrestricted = false;     // no file rules at all
-  SBX_WIRE(workspace, home, rules, guarded_names, named_by_git, lifted, git, new_repositories, template_has_hooks, unrestricted)
+  bool unrestricted = false;        // no file rules at all
+  SBX_WIRE(workspace, home, rules, guarded_names, named_by_git, lifted, git, new_repositories, template_has_hooks,
+           unrestricted)
 };
 
 enum class Loopback : uint8_t { off, own, host };  // `own` is spelled "private"
@@ -159,7 +160,8 @@ struct Places {
   std::string cache;               // :cache, if the policy grants it; the launcher makes it
   std::string private_tmp;         // a fresh name, if the policy needs one; the launcher makes and removes it
   bool tmpdir_is_private = false;  // $TMPDIR is to name private_tmp
-  SBX_WIRE(home, start, config, state, cache, private_tmp, tmpdir_is_private)
+  Strings tainted;                 // writable but for a project's restrictions, which do not vouch for what is there
+  SBX_WIRE(home, start, config, state, cache, private_tmp, tmpdir_is_private, tainted)
 };
 
 enum class Backend : uint8_t { automatic, landlock, namespaces };

@@ -46,8 +46,9 @@ bool may_be_short_name(std::string_view name) {
 }
 
 bool has_child_like(const RuleNode& node, const std::string& fold) {
-  return node.literal.contains(fold) ||
-         std::ranges::any_of(node.wildcards, [&](const RuleNode* child) { return matches_wildcard(child->name, fold); });
+  return node.literal.contains(fold) || std::ranges::any_of(node.wildcards, [&](const RuleNode* child) {
+           return matches_wildcard(child->name, fold);
+         });
 }
 
 }  // namespace
@@ -114,9 +115,9 @@ class FileTree::Walk {
     const bool is_root = standing_.access != nullptr && standing_.access->path == here_;
     in_dependencies_ = !is_root && (in_dependencies_ || contains(protected_names().dependency_folders, name));
     // A folder above the workspace is no place for fixtures, since git would find it from there.
-    standing_.is_scratch = standing_.is(PathKind::unguarded) ||
-                           (standing_.is(PathKind::temporary) && !is_root && !standing_.on_the_way && !in_work_tree_ &&
-                            !(is_dot_git && !standing_.is_scratch));
+    standing_.is_scratch =
+        standing_.is(PathKind::unguarded) || (standing_.is(PathKind::temporary) && !is_root && !standing_.on_the_way &&
+                                              !in_work_tree_ && !(is_dot_git && !standing_.is_scratch));
   }
 
   Ownership dot_git() {
@@ -160,7 +161,8 @@ class FileTree::Walk {
     const bool is_last = here_.size() == path_.size();
     const bool is_shared = standing_.is(PathKind::temporary) && standing_.access->path == directory_;
     if (is_dot_git && is_last) hold_as(GitPart::dot_git);
-    if (is_dot_git && is_shared && dot_git() == Ownership::absent) standing_.protection = &implied().no_shared_repository;
+    if (is_dot_git && is_shared && dot_git() == Ownership::absent)
+      standing_.protection = &implied().no_shared_repository;
 
     const GitPart part = new_git_part(directory_, path_, tree_.policy_);
     if (is_called_git) return hold_as(part);

@@ -41,7 +41,9 @@ LaunchFiles::LaunchFiles() {
   check(::pipe2(ends.data(), O_CLOEXEC), "make a pipe");
   ::close(ends[0]);
   lifeline = placed_at(lifeline_number, Fd(ends[1]));
-  const auto in_memory = [](const char* name) { return Fd(check(::memfd_create(name, MFD_CLOEXEC), "make a file in memory")); };
+  const auto in_memory = [](const char* name) {
+    return Fd(check(::memfd_create(name, MFD_CLOEXEC), "make a file in memory"));
+  };
   answers = placed_at(answers_number, in_memory("sbx-answers"));
   new_folders = placed_at(new_folders_number, in_memory("sbx-folders"));
 }

@@ -81,7 +81,8 @@ GitFiles::Objection GitFiles::adopt(const std::string& top, const Location& fold
 bool GitFiles::accepts_work_tree(const Place& config, const std::string& value) {
   const std::string_view folder = parent_path(config.path);
   const std::string path = plain_path(folder, value);
-  if (path.empty() || !lies_in_folder_called(folder, "modules") || !Resolver().resolve(path).links.empty()) return false;
+  if (path.empty() || !lies_in_folder_called(folder, "modules") || !Resolver().resolve(path).links.empty())
+    return false;
   const Standing standing = guard_.standing_at(path, Operation::write);
   return standing.is_in_writable_tree() && standing.protection == nullptr && standing.git == GitPart::outside &&
          standing.pin == nullptr;
@@ -109,7 +110,8 @@ GitFiles::Objection GitFiles::vet_pointer(const Place& place, const std::string&
     const std::string common(is_linked ? parent_path(parent_path(target)) : target);
     for (const std::string& path : {target, common}) {
       if (!repository_parts({AT_FDCWD, path}).make_a_repository()) continue;
-      if (const Objection objection = adopt({AT_FDCWD, path}, path)) return "it points to " + target + ", and " += *objection;
+      if (const Objection objection = adopt({AT_FDCWD, path}, path))
+        return "it points to " + target + ", and " += *objection;
     }
   }
   const Objection obeyed = would_be_obeyed(folder, {place.parent.get(), "."}, target, policy_);

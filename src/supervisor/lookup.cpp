@@ -54,7 +54,8 @@ Errno Place::failing_with(Errno error) const {
 }
 
 bool Place::is_unlinked() const {
-  return info.st_nlink == 0 || read_link(AT_FDCWD, descriptor_path(file.get())).value_or({}) == path + deleted_mark.data();
+  return info.st_nlink == 0 ||
+         read_link(AT_FDCWD, descriptor_path(file.get())).value_or({}) == path + deleted_mark.data();
 }
 
 Result<std::string> path_of(int descriptor, const struct stat& info) {

@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from harness import is_awaited, python, snapshot, wait_until
+from harness import is_awaited, lock_everything, python, snapshot, wait_until
 
 
 def same_as_native(box, code):
@@ -39,6 +39,19 @@ def test_a_blocked_open_can_be_interrupted_and_leaves_no_writer_behind(box):
         time.sleep(0.2)
         print(os.read(os.open("pipe", os.O_RDONLY | os.O_NONBLOCK), 1))
     """)
+
+
+@pytest.mark.parametrize("lock", ["fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)",
+                                  "fcntl.fcntl(file, fcntl.F_OFD_SETLK, struct.pack('hhqqi4x', kind, 0, 0, 0, 0))"],
+                         ids=["flock", "ofd"])
+def test_close_releases_a_lock_at_once(box, lock):
+    box.py(f"""
+        for _ in range(3000):
+            for flags, kind in ((os.O_WRONLY | os.O_CREAT, fcntl.F_WRLCK), (os.O_RDONLY, fcntl.F_RDLCK)):
+                file = os.open("file", flags, 0o644)
+                {lock}
+                os.close(file)
+    """).expect(0)
 
 
 @pytest.mark.host("plain", "no-userns")
@@ -77,7 +90,7 @@ def test_a_call_that_a_signal_restarts_is_performed_once(box):
     # The lock keeps the supervisor between receiving the call and performing it.
     lock = os.open(box.home / ".local/state/sbx", os.O_RDONLY)
     try:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+        lock_everything(lock)
         print(file=process.stdin, flush=True)
         wait_until(lambda: is_awaited(lock), "the supervisor to wait")
         os.kill(caller, signal.SIGUSR1)

@@ -81,7 +81,8 @@ class FileFixture : public testing::Test {
     const FilePolicy policy = expand();
     const FileTree tree(policy);
     const PathDisk disk(places.state);
-    return same_rules_beneath(tree.standing(at(from), disk, Operation::remove), tree.standing(at(to), disk, Operation::plant));
+    return same_rules_beneath(tree.standing(at(from), disk, Operation::remove),
+                              tree.standing(at(to), disk, Operation::plant));
   }
   [[nodiscard]] Strings advice(Operation operation, const std::string& path) const {
     const FilePolicy policy = expand();
