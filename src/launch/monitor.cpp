@@ -9,7 +9,7 @@
 #include "base/processes.h"
 #include "launch/repository_records.h"
 #include "policy/environment_filter.h"
-#include "policy/tool_variables.h"
+#include "policy/tool_folders.h"
 #include "supervisor/notes.h"
 
 namespace sbx {

@@ -13,6 +13,7 @@
 #include "policy/profile_chain.h"
 #include "policy/project_profile.h"
 #include "policy/resolver.h"
+#include "policy/tools.h"
 #include "policy/tracked_files.h"
 
 namespace sbx {
@@ -265,7 +266,13 @@ Policy assemble_policy(PolicyRequest request, const Environment& environment, co
     add_limits(ceiling, policy);
     files_in_use.push_back(ceiling.file);
   }
-  settle_files(chain, profiles.restrictions, ceilings, files_in_use, environment, policy);
+  if (outer != nullptr) {
+    policy.tools.users = outer->tools.users;  // their files may be out of reach in here
+  } else if (!policy.unconfined) {
+    policy.tools.users = load_user_tools(policy.places, files_in_use);
+  }
+  const Strings notices = settle_files(chain, profiles.restrictions, ceilings, files_in_use, environment, outer, policy);
+  if (request.heeds_project) std::ranges::for_each(notices, notice);
   refuse_writable_links(socket_links, policy, "an allowed socket");
   pin_sockets(policy);
   if (outer == nullptr && request.heeds_project) {

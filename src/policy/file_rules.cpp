@@ -55,6 +55,8 @@ class Expansion {
     hide_state();
     for (const PathRequest& request : requests_.paths) add_request(request);
     add_grants();
+    for (const AbsentPaths& absent : requests_.absent_credentials) hide_absent(absent);
+    guard_caches();
     if (requests_.gpu) add_gpus();
 
     // What follows depends on what the rules so far let the command do.
@@ -137,6 +139,30 @@ class Expansion {
     const Resolution place = resolver_.resolve(places_.state);
     state_ = place.path;
     restrict({.effect = Effect::none, .kind = PathKind::own, .layer = FileRule::ceiling, .origin = "sbx"}, place);
+  }
+
+  // Hundreds are named, so they get no rule where their folder is hidden anyway.
+  void hide_absent(const AbsentPaths& absent) {
+    const Resolution folder = resolver_.resolve(absent.folder);
+    const FileRule* deepest = nullptr;
+    for (const FileRule& rule : policy_.rules) {
+      if (rule.effect > Effect::write || !rule.pattern.empty() || !is_within(folder.path, rule.path)) continue;
+      const bool is_deeper = deepest == nullptr || rule.path.size() > deepest->path.size();
+      if (is_deeper || (rule.path == deepest->path && outranks(rule, *deepest))) deepest = &rule;
+    }
+    if (deepest == nullptr || deepest->effect == Effect::none) return;
+    const FileRule rule{.kind = PathKind::credential, .layer = 1, .origin = std::string(tool_origin::credential)};
+    for (const std::string& path : absent.paths) list_.restrict(rule, resolver_.resolve(path));
+  }
+
+  // Commands make the links in there, so those are not followed.
+  void guard_caches() {
+    for (const std::string& cache : requests_.caches) {
+      if (requests_.hides_caches) {
+        list_.restrict(built_in(Effect::none, PathKind::credential, tool_origin::caches), resolver_.resolve(cache));
+      }
+      list_.restrict(built_in(Effect::protect, PathKind::own), resolver_.resolve(cache, "settings"));
+    }
   }
 
   void add_request(const PathRequest& request) {

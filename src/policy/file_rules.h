@@ -9,6 +9,15 @@
 // From paths as people write them to the rules that are enforced.
 namespace sbx {
 
+// The origins of the rules that come from tools' files.
+namespace tool_origin {
+constexpr std::string_view place = ":tools";
+constexpr std::string_view credential = "bare";
+constexpr std::string_view secret = "settings with a secret";
+constexpr std::string_view copy = "settings without their secrets";
+constexpr std::string_view caches = "other workspaces' caches";
+}  // namespace tool_origin
+
 struct PathRequest {
   std::string key;   // absolute, "~/x", ":name/x" or relative; may have wildcards
   std::string base;  // what a relative key starts from; empty means the workspace
@@ -17,6 +26,12 @@ struct PathRequest {
   int layer = 0;                    // from 1; sbx's own rules take 0, and a ceiling takes INT_MAX
   std::string origin;
   SBX_WIRE(key, base, effect, kind, layer, origin)
+};
+
+// Paths in a folder that has nothing on the way to them.
+struct AbsentPaths {
+  std::string folder;
+  Strings paths;
 };
 
 struct FileRequests {
@@ -28,6 +43,9 @@ struct FileRequests {
   bool new_repositories = true;
   bool gpu = false;
   bool needs_private_tmp = false;  // even if :tmp is writable
+  std::vector<AbsentPaths> absent_credentials;  // hidden only where their folder is granted
+  Strings caches;                               // sbx's cache folders, whose copies of settings are protected
+  bool hides_caches = false;
 };
 
 // The top of the git work tree around a directory, or empty.

@@ -7,6 +7,7 @@
 #include "policy/mistyped_paths.h"
 #include "policy/path_key.h"
 #include "policy/places.h"
+#include "policy/tool_rules.h"
 
 namespace sbx {
 namespace {
@@ -17,15 +18,6 @@ PathRequest from_folder(PathRequest request, const std::string& folder) {
   request.key = slash == std::string::npos ? "." : '.' + request.key.substr(slash);
   request.base = folder;
   return request;
-}
-
-// Tools are often told to keep no credentials by pointing their variable at /dev/null or at a common folder.
-// In a nested run, the outer one has pointed some of them into its cache.
-bool can_hold_credentials(const std::string& path, const Policy& policy) {
-  const Places& places = policy.places;
-  const auto is_in = [&](const std::string& folder) { return !folder.empty() && is_within(path, folder); };
-  return !is_in("/dev") && !is_in("/proc") && !is_in(places.cache) && !is_in(places.private_tmp) && path != "/tmp" &&
-         !is_within(policy.files.workspace, path) && !is_within(places.home, path);
 }
 
 std::vector<PathRequest> requested_paths(const std::vector<PathRequest>& asked, const std::vector<Ceiling>& ceilings,
@@ -41,6 +33,7 @@ std::vector<PathRequest> requested_paths(const std::vector<PathRequest>& asked, 
     }
   };
   for (const PathRequest& request : asked) {
+    if (grants_tools(request)) continue;
     if (request.kind != PathKind::credential) {
       paths.push_back(request);
     } else if (const std::string variable = credential_variable(request); variable.empty()) {
@@ -90,19 +83,27 @@ void refuse_mistyped_paths(const Layer::Files& files, const std::vector<Restrict
   for (const Ceiling& ceiling : ceilings) std::ranges::for_each(ceiling.restrictions, check_one);
 }
 
+void hide_credentials(const ToolFiles& found, FileRequests& requests) {
+  requests.paths.insert(requests.paths.end(), found.hidden.begin(), found.hidden.end());
+  requests.absent_credentials = found.absent_credentials;
+  requests.caches = found.caches;
+  requests.hides_caches = true;
+}
+
 // The access that the project's own rules give, with the flags laid over them as over any profile.
 FilePolicy project_access(const Restrictions& project, const ProfileChain& chain, const Policy& policy,
-                          const Environment& environment) {
+                          const ToolFiles& found, const Environment& environment) {
   std::vector<PathRequest> paths = project.access;
   std::ranges::copy_if(chain.merged.files.paths, std::back_inserter(paths), [&](const PathRequest& request) {
     return request.layer == chain.layers && (request.effect == Effect::read || request.effect == Effect::write);
   });
   Places places = policy.places;
-  FilePolicy access = expand_file_rules({.workspace = policy.files.workspace,
-                                         .paths = requested_paths(paths, {}, policy, environment),
-                                         .git = policy.files.git,
-                                         .gpu = policy.process.gpu},
-                                        environment, places);
+  FileRequests requests{.workspace = policy.files.workspace,
+                        .paths = requested_paths(paths, {}, policy, environment),
+                        .git = policy.files.git,
+                        .gpu = policy.process.gpu};
+  if (project.is_closed) hide_credentials(found, requests);
+  FilePolicy access = expand_file_rules(requests, environment, places);
   std::erase_if(access.rules, [&](const FileRule& rule) { return rule.path == places.private_tmp; });
   if (!project.is_closed) access.rules.push_back({.path = "/", .effect = Effect::write});
 
@@ -120,34 +121,42 @@ FilePolicy project_access(const Restrictions& project, const ProfileChain& chain
   return access;
 }
 
-void hold_to_projects(const std::vector<Restrictions>& projects, const ProfileChain& chain, Policy& policy,
-                      const Environment& environment) {
+void note_tainted(Policy& policy) {
   policy.places.tainted.clear();
   for (const FileRule& rule : policy.files.rules) {
     const bool is_root = rule.effect == Effect::write && rule.kind != PathKind::device;
     if (is_root) policy.places.tainted.push_back(rule.path);
   }
+}
+
+std::vector<Bound> project_bounds(const std::vector<Restrictions>& projects, const ProfileChain& chain,
+                                  const Policy& policy, const ToolFiles& found, const Environment& environment) {
+  const auto is_tools_flag = [&](const PathRequest& one) { return one.layer == chain.layers && grants_tools(one); };
+  std::vector<Bound> bounds;
   for (const Restrictions& project : projects) {
     if (project.access.empty()) continue;
-    bound_access(policy.files, project_access(project, chain, policy, environment), policy.places);
+    bounds.push_back({project_access(project, chain, policy, found, environment),
+                      std::ranges::any_of(project.access, grants_tools) ||
+                          std::ranges::any_of(chain.merged.files.paths, is_tools_flag)});
   }
+  return bounds;
 }
 
 }  // namespace
 
-void settle_files(const ProfileChain& chain, const std::vector<Restrictions>& projects,
+Strings settle_files(const ProfileChain& chain, const std::vector<Restrictions>& projects,
                   const std::vector<Ceiling>& ceilings, const Strings& files_in_use, const Environment& environment,
-                  Policy& policy) {
+                  const Policy* outer, Policy& policy) {
   const bool project_limits_files = std::ranges::any_of(projects, &Restrictions::limits_files);
   if (policy.unconfined || (!project_limits_files && is_unrestricted(chain.merged, ceilings, policy))) {
     policy.files.git = GitMode::write;
     policy.files.unrestricted = true;
-    if (policy.unconfined) return;
+    if (policy.unconfined) return {};
     if (!policy.network.secrets.empty() && policy.places.private_tmp.empty()) {
       policy.places.private_tmp = "/tmp/sbx-" + random_hex(16);  // for the proxy's certificate
     }
     for (const Ceiling& ceiling : ceilings) hold_paths_to(ceiling, policy, chain.built_in_layers, environment);
-    return;
+    return {};
   }
   const Layer::Files& files = chain.merged.files;
   refuse_mistyped_paths(files, projects, ceilings, policy, environment);
@@ -163,13 +172,20 @@ void settle_files(const ProfileChain& chain, const std::vector<Restrictions>& pr
     requests.paths.push_back(
         {.key = ".", .base = file, .effect = Effect::protect, .kind = PathKind::own, .origin = "in use by sbx"});
   }
+  const ToolFiles found = find_tool_files(policy, environment, outer);
+  requests.caches = found.caches;
+  const bool hides_credentials = contains(chain.built_ins, "bare");
+  if (hides_credentials) hide_credentials(found, requests);
+  const ToolRequest tools{found, std::ranges::any_of(files.paths, grants_tools), hides_credentials, outer};
+  Strings notices;
   const auto expand = [&] {
     policy.files = expand_file_rules(requests, environment, policy.places);
     for (const Ceiling& ceiling : ceilings) hold_paths_to(ceiling, policy, chain.built_in_layers, environment);
-    if (project_limits_files) hold_to_projects(projects, chain, policy, environment);
+    if (project_limits_files) note_tainted(policy);
+    notices = add_tools_within(project_bounds(projects, chain, policy, found, environment), tools, environment, policy);
   };
   expand();
-  if (ceilings.empty() && !project_limits_files) return;
+  if (ceilings.empty() && !project_limits_files) return notices;
 
   // Where a ceiling or a project has taken the temporary folder or the cache, a private temporary folder stands in.
   const std::string tmpdir = value_of(environment, "TMPDIR");
@@ -177,11 +193,12 @@ void settle_files(const ProfileChain& chain, const std::vector<Restrictions>& pr
                                         policy.files.workspace, environment, policy.places);
   const bool lost_tmp = !policy.places.tmpdir_is_private && !is_writable(temporary.at(0), policy);
   const bool lost_cache = !policy.places.cache.empty() && !is_writable(policy.places.cache, policy);
-  if (!lost_tmp && !lost_cache) return;
+  if (!lost_tmp && !lost_cache) return notices;
   requests.needs_private_tmp = true;
   expand();
   if (lost_tmp) policy.places.tmpdir_is_private = true;
   if (lost_cache) policy.places.cache.clear();
+  return notices;
 }
 
 }  // namespace sbx

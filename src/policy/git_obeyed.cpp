@@ -23,8 +23,8 @@ std::string home_of(std::string_view user) {
                 "write that path in full");
 }
 
-// The words of a line for the shell, unquoted, with the usual ways to say the home and the work tree's top spelled
-// "~" and ".". A word such as "--exec=x" or "NAME=x" counts as two.
+}  // namespace
+
 Strings shell_words(std::string line) {
   constexpr auto places =
       std::to_array<std::pair<std::string_view, std::string_view>>({{"$(git rev-parse --show-toplevel)", "."},
@@ -56,8 +56,6 @@ Strings shell_words(std::string line) {
   std::erase(words, "");
   return words;
 }
-
-}  // namespace
 
 void ObeyedPaths::add_repository(const GitLayout& layout) {
   is_complete_ = is_complete_ && layout.is_complete;

@@ -9,6 +9,10 @@
 
 namespace sbx {
 
+// The words of a line for the shell, unquoted, with the usual ways to say the home and the work tree's top spelled
+// "~" and ".". A word such as "--exec=x" or "NAME=x" counts as two.
+Strings shell_words(std::string line);
+
 struct ObeyedPath {
   Resolution place;
   std::string_view role;  // "hooks", "config" or "program"

@@ -103,6 +103,8 @@ Loss lost_files(const FilePolicy& outer, const FilePolicy& inner) {
   if (outer.unrestricted) return "writing anywhere";
   if (Loss loss = lost_path(outer, inner)) return loss;
   if (Loss loss = lost_pattern(outer, inner)) return loss;
+  const StandIn* served = first_missing(outer.stand_ins, inner.stand_ins);
+  if (served != nullptr) return "reading " + served->path;
   return lost_in_repositories(outer, inner);
 }
 

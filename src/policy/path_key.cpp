@@ -18,13 +18,6 @@ constexpr auto system_paths =
                                      "/etc/resolv.conf", "/etc/localtime", "/nix/store", "/run/current-system", "/proc",
                                      "/sys/devices/system", "/sys/fs/cgroup", "/sys/kernel/mm"});
 
-// FNV-1a, which unlike std::hash is the same in every build.
-uint64_t fingerprint(std::string_view text) {
-  uint64_t hash = 0xcbf29ce484222325;
-  for (const char byte : text) hash = (hash ^ static_cast<unsigned char>(byte)) * 0x100000001b3;
-  return hash;
-}
-
 std::vector<KeyStart> named_starts(std::string_view name, const PathRequest& request, const std::string& workspace,
                                    const Environment& environment, const Places& places) {
   std::vector<KeyStart> starts;
@@ -56,14 +49,28 @@ std::vector<KeyStart> named_starts(std::string_view name, const PathRequest& req
     if (cache.empty() || !read_link(AT_FDCWD, cache) || !is_too_wide_for_scratch(cache, workspace, places)) {
       add(cache, PathKind::unguarded);
     }
+  } else if (name == ":tools") {
+    refuse_key(request, ":tools can only be granted for reading, as a whole", "name the tool's own path instead");
   } else {
     refuse_key(request, "no place is called " + std::string(name),
-               "the places are ~, :root, :system, :workspace, :tmp and :cache; put ./ before a file's name");
+               "the places are ~, :root, :system, :tools, :workspace, :tmp and :cache; put ./ before a file's name");
   }
   return starts;
 }
 
 }  // namespace
+
+// FNV-1a, which unlike std::hash is the same in every build.
+std::string fingerprint(std::string_view text) {
+  uint64_t hash = 0xcbf29ce484222325;
+  for (const char byte : text) hash = (hash ^ static_cast<unsigned char>(byte)) * 0x100000001b3;
+  std::array<char, 16> digits{};
+  return {digits.data(), std::to_chars(digits.begin(), digits.end(), hash, 16).ptr};
+}
+
+bool grants_tools(const PathRequest& request) {
+  return (request.key == ":tools" || request.key == ":tools/") && request.effect == Effect::read;
+}
 
 void refuse_key(const PathRequest& request, const std::string& reason, std::string advice) {
   throw Failure(request.origin + ": \"" + request.key + "\": " + reason, std::move(advice));
@@ -88,9 +95,7 @@ std::string cache_directory(const std::string& workspace, const Environment& env
   for (char& c : name) {
     if (std::isalnum(static_cast<unsigned char>(c)) == 0) c = '_';
   }
-  std::array<char, 16> digits{};
-  char* const end = std::to_chars(digits.begin(), digits.end(), fingerprint(workspace), 16).ptr;
-  return caches + "/sbx/" + name + "-" + std::string(digits.data(), end);
+  return caches + "/sbx/" + name + "-" + fingerprint(workspace);
 }
 
 PathKey parse_key(const PathRequest& request, const std::string& workspace, const Environment& environment,

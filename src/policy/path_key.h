@@ -19,7 +19,10 @@ struct PathKey {
   Strings pattern;               // from the first name with a wildcard on
 };
 
-// Throws Failure for a bad key.
+// Whether it is the one request that may name :tools. What that stands for depends on all the other rules.
+bool grants_tools(const PathRequest& request);
+
+// Throws Failure for a bad key, and for :tools.
 PathKey parse_key(const PathRequest& request, const std::string& workspace, const Environment& environment,
                   const Places& places);
 
@@ -28,6 +31,9 @@ std::string credential_variable(const PathRequest& request);
 
 // The directory that :cache stands for, or empty if there is no home for it.
 std::string cache_directory(const std::string& workspace, const Environment& environment, const Places& places);
+
+// Up to 16 hexadecimal digits, for a folder's name.
+std::string fingerprint(std::string_view text);
 
 // Names the request that is at fault.
 [[noreturn]] void refuse_key(const PathRequest& request, const std::string& reason, std::string advice = {});

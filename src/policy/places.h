@@ -7,7 +7,7 @@
 
 namespace sbx {
 
-// The home, config and state folders. None of them need exist.
+// The home, config, state and settings folders. None of them need exist.
 Places find_places(const Environment& environment);
 
 // The user's home according to /etc/passwd, which no variable changes. Empty if there is none.

@@ -8,6 +8,7 @@
 
 #include "base/text.h"
 #include "base/wire.h"
+#include "policy/language/tool.h"
 
 // The rules of one sandbox, with every layer merged and every path resolved. It holds no secret's value.
 namespace sbx {
@@ -30,6 +31,7 @@ enum class PathKind : uint8_t {
   device,         // `write` allows opening and no other change; `none` still allows listing
   shared_memory,  // /dev/shm: `write` covers only the entries that the command made
   own,            // sbx's programs, config and state, which no flag opens
+  closed,         // the home and its like: `none` that :tools and the workspace open, and whose own names can be listed
 };
 
 struct FileRule {
@@ -51,6 +53,12 @@ struct FileRule {
 
 enum class GitMode : uint8_t { read_only, commit, write };
 
+// A settings file that the rules hide. A command that opens it to read gets this text, which lacks the secrets.
+struct StandIn {
+  std::string path, text;  // the path has its links resolved
+  SBX_WIRE(path, text)
+};
+
 struct FilePolicy {
   std::string workspace, home;
   std::vector<FileRule> rules;  // a path under no rule is hidden
@@ -61,8 +69,34 @@ struct FilePolicy {
   bool new_repositories = true;     // false: only where nothing is guarded
   bool template_has_hooks = false;  // the folder from which git fills a new repository
   bool unrestricted = false;        // no file rules at all
+  std::vector<StandIn> stand_ins;
+  Strings harmless_probes, harmless_writes;  // refusals that a tool gets by with: absolute, and `*` matches anything
   SBX_WIRE(workspace, home, rules, guarded_names, named_by_git, lifted, git, new_repositories, template_has_hooks,
-           unrestricted)
+           unrestricted, stand_ins, harmless_probes, harmless_writes)
+};
+
+// Settings without their secrets, as a file beneath Places::settings.
+struct SettingsCopy {
+  std::string path, text;
+  Strings originals;     // with links resolved
+  std::string variable;  // points the tool at the copy; empty if another copy does
+  std::string replaces;  // the value that the variable may have outside
+  SBX_WIRE(path, text, originals, variable, replaces)
+};
+
+// Settings that a tool looks for in its folder in the cache.
+struct CachedSettings {
+  std::string path;                 // relative to the cache
+  std::string original;             // with links resolved
+  std::optional<std::string> text;  // without the secrets; nothing if the tool is to have the original
+  SBX_WIRE(path, original, text)
+};
+
+struct ToolPolicy {
+  std::vector<Tool> users;  // the built-in ones are the same in every process
+  std::vector<SettingsCopy> copies;
+  std::vector<CachedSettings> cached;
+  SBX_WIRE(users, copies, cached)
 };
 
 enum class Loopback : uint8_t { off, own, host };  // `own` is spelled "private"
@@ -161,7 +195,8 @@ struct Places {
   std::string private_tmp;         // a fresh name, if the policy needs one; the launcher makes and removes it
   bool tmpdir_is_private = false;  // $TMPDIR is to name private_tmp
   Strings tainted;                 // writable but for a project's restrictions, which do not vouch for what is there
-  SBX_WIRE(home, start, config, state, cache, private_tmp, tmpdir_is_private, tainted)
+  std::string settings;            // $XDG_CACHE_HOME/sbx/settings, for the copies of the user's settings
+  SBX_WIRE(home, start, config, state, cache, private_tmp, tmpdir_is_private, tainted, settings)
 };
 
 enum class Backend : uint8_t { automatic, landlock, namespaces };
@@ -186,7 +221,8 @@ struct Policy {
   ApprovalPolicy approval;
   std::vector<CommandRule> commands;
   Mechanisms mechanisms;
-  SBX_WIRE(profile, unconfined, places, files, network, environment, process, approval, commands, mechanisms)
+  ToolPolicy tools;
+  SBX_WIRE(profile, unconfined, places, files, network, environment, process, approval, commands, mechanisms, tools)
 };
 
 }  // namespace sbx

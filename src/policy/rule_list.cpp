@@ -7,12 +7,16 @@ void RuleList::add(FileRule rule, std::string path) {
   rules_.push_back(std::move(rule));
 }
 
-void RuleList::add_at(const FileRule& rule, const Resolution& place) {
+void RuleList::pin_the_way(const Resolution& place, std::string_view origin) {
   for (const Strings* entries : {&place.links, &place.detours}) {
     for (const std::string& entry : *entries) {
-      if (pinned_.insert(entry).second) add({.effect = Effect::pin, .origin = rule.origin}, entry);
+      if (pinned_.insert(entry).second) add({.effect = Effect::pin, .origin = std::string(origin)}, entry);
     }
   }
+}
+
+void RuleList::add_at(const FileRule& rule, const Resolution& place) {
+  pin_the_way(place, rule.origin);
   // A config file that is a link to /dev/null must not take that device away.
   if (!place.per_process && !contains(usable_devices, place.path)) add(rule, place.path);
 }

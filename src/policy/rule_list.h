@@ -22,7 +22,9 @@ class RuleList {
   explicit RuleList(std::vector<FileRule>& rules) : rules_(rules) {}
 
   void add(FileRule rule, std::string path);
-  // Also pins whatever could make the path lead elsewhere.
+  // Pins whatever could make the path lead elsewhere.
+  void pin_the_way(const Resolution& place, std::string_view origin);
+  // Also pins the way.
   void add_at(const FileRule& rule, const Resolution& place);
   // Also covers the links that stand for the path.
   void restrict(const FileRule& rule, const Resolution& place);

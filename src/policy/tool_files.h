@@ -12,15 +12,6 @@
 // Which of the paths that the tools' files name are on this machine, and what the settings among them say.
 namespace sbx {
 
-// The origins of the rules that come from tools' files.
-namespace tool_origin {
-constexpr std::string_view place = ":tools";
-constexpr std::string_view credential = "bare";
-constexpr std::string_view secret = "settings with a secret";
-constexpr std::string_view copy = "settings without their secrets";
-constexpr std::string_view caches = "other workspaces' caches";
-}  // namespace tool_origin
-
 constexpr size_t largest_settings = size_t{1} << 20;
 
 struct SettingsFile {

@@ -97,7 +97,8 @@ void store_copies(const Policy& policy) {
   const Result<Fd> top = open_without_links(AT_FDCWD, store, folder_flags);
   if (!top) return;
   for (const DirectoryEntry& entry : list_directory(top->get()).value_or({})) {
-    if (age_of(top->get(), entry.name) > longest_unused) remove_tree(top->get(), entry.name);
+    const bool is_copy = parse_number<uint64_t>(entry.name, 16).has_value();
+    if (is_copy && age_of(top->get(), entry.name) > longest_unused) remove_tree(top->get(), entry.name);
   }
 }
 

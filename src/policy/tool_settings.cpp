@@ -23,6 +23,7 @@ bool is_readable(Access access, const std::string& path) {
 }
 
 bool can_be_made(std::string_view folder) {
+  if (!Resolver().resolve(folder).links.empty()) return false;
   while (folder != "/" && !stat_at(AT_FDCWD, std::string(folder))) folder = parent_path(folder);
   const std::string nearest(folder);
   return S_ISDIR(stat_at(AT_FDCWD, nearest).value_or({}).st_mode) && ::access(nearest.c_str(), W_OK | X_OK) == 0;

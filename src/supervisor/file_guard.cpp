@@ -145,8 +145,10 @@ Result<Standing> FileGuard::permit(Operation operation, const Place& place) {
 Errno FileGuard::report(Operation operation, const std::string& path, const Standing& standing) {
   if (only_reads(operation) && !policy_.mechanisms.trace) return Errno{EACCES};
   if (locks.gave_up()) return refuse({"write", path, "another sandbox is stopped in the middle of changing it"});
-  // Python gets by without its bytecode cache, and these would crowd out the denial that matters.
-  if (operation != Operation::remove && contains(split(path, '/'), "__pycache__") && !policy_.mechanisms.trace) {
+  // What a tool gets by without would crowd out the denial that matters.
+  const auto matches = [&](const std::string& pattern) { return matches_wildcard(pattern, path); };
+  if (operation != Operation::remove && !policy_.mechanisms.trace &&
+      std::ranges::any_of(policy_.files.harmless_writes, matches)) {
     return Errno{EACCES};
   }
   Denial denial = describe(operation, path, standing, policy_.files, around_.host_root.get());
