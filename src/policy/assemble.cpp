@@ -271,7 +271,8 @@ Policy assemble_policy(PolicyRequest request, const Environment& environment, co
   } else if (!policy.unconfined) {
     policy.tools.users = load_user_tools(policy.places, files_in_use);
   }
-  const Strings notices = settle_files(chain, profiles.restrictions, ceilings, files_in_use, environment, outer, policy);
+  const Strings notices =
+      settle_files(chain, profiles.restrictions, ceilings, files_in_use, environment, outer, policy);
   if (request.heeds_project) std::ranges::for_each(notices, notice);
   refuse_writable_links(socket_links, policy, "an allowed socket");
   pin_sockets(policy);

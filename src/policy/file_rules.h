@@ -42,7 +42,7 @@ struct FileRequests {
   GitMode git = GitMode::read_only;
   bool new_repositories = true;
   bool gpu = false;
-  bool needs_private_tmp = false;  // even if :tmp is writable
+  bool needs_private_tmp = false;               // even if :tmp is writable
   std::vector<AbsentPaths> absent_credentials;  // hidden only where their folder is granted
   Strings caches;                               // sbx's cache folders, whose copies of settings are protected
   bool hides_caches = false;

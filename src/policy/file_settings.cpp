@@ -145,8 +145,8 @@ std::vector<Bound> project_bounds(const std::vector<Restrictions>& projects, con
 }  // namespace
 
 Strings settle_files(const ProfileChain& chain, const std::vector<Restrictions>& projects,
-                  const std::vector<Ceiling>& ceilings, const Strings& files_in_use, const Environment& environment,
-                  const Policy* outer, Policy& policy) {
+                     const std::vector<Ceiling>& ceilings, const Strings& files_in_use, const Environment& environment,
+                     const Policy* outer, Policy& policy) {
   const bool project_limits_files = std::ranges::any_of(projects, &Restrictions::limits_files);
   if (policy.unconfined || (!project_limits_files && is_unrestricted(chain.merged, ceilings, policy))) {
     policy.files.git = GitMode::write;

@@ -18,9 +18,9 @@ using namespace std::string_view_literals;
 constexpr std::array lists{std::pair("core.excludesfile"sv, "ignore"sv),
                            std::pair("core.attributesfile"sv, "attributes"sv)};
 
-constexpr std::array path_keys{"core.hookspath"sv,       "init.templatedir"sv, "commit.template"sv,
-                               "blame.ignorerevsfile"sv, "mailmap.file"sv,     "diff.orderfile"sv,
-                               "gpg.ssh.allowedsignersfile"sv};
+constexpr std::array path_keys{
+    "core.hookspath"sv, "init.templatedir"sv, "commit.template"sv,           "blame.ignorerevsfile"sv,
+    "mailmap.file"sv,   "diff.orderfile"sv,   "gpg.ssh.allowedsignersfile"sv};
 
 bool is_include(const GitSetting& setting) {
   return setting.value && (setting.key == "include.path" || matches_wildcard("includeif.*.path", setting.key));
@@ -37,7 +37,8 @@ std::string absolute(std::string_view path, const std::string& home) {
 // Empty if only git can tell where it is. An include starts beside the file as it was named, even if that is a link.
 std::string included_path(const std::string& value, const std::string& file, const std::string& home) {
   std::string path = absolute(value, home);
-  const bool is_relative = path.empty() && !value.empty() && !value.starts_with('~') && !value.starts_with("%(prefix)/");
+  const bool is_relative =
+      path.empty() && !value.empty() && !value.starts_with('~') && !value.starts_with("%(prefix)/");
   return is_relative ? child_path(parent_path(file), value) : path;
 }
 
@@ -123,7 +124,8 @@ class Rewriter {
 bool machine_sets(std::string_view key, const Environment& environment) {
   if (environment.contains("GIT_CONFIG_NOSYSTEM")) return false;
   const std::string named = value_of(environment, "GIT_CONFIG_SYSTEM");
-  const std::string text = read_file(AT_FDCWD, named.empty() ? "/etc/gitconfig" : named, largest_git_config).value_or("");
+  const std::string text =
+      read_file(AT_FDCWD, named.empty() ? "/etc/gitconfig" : named, largest_git_config).value_or("");
   return std::ranges::any_of(parse_git_config(text).settings, [&](const GitSetting& one) { return one.key == key; });
 }
 

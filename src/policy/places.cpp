@@ -65,7 +65,8 @@ Places find_places(const Environment& environment) {
   places.config = own_folder(value_of(environment, "XDG_CONFIG_HOME"), places.home, ".config");
   places.state = own_folder(value_of(environment, "XDG_STATE_HOME"), places.home, ".local/state");
   // No link is followed in sbx's own part of the path, since old copies are removed from there.
-  if (const std::string own = own_folder(value_of(environment, "XDG_CACHE_HOME"), places.home, ".cache"); !own.empty()) {
+  if (const std::string own = own_folder(value_of(environment, "XDG_CACHE_HOME"), places.home, ".cache");
+      !own.empty()) {
     places.settings = child_path(Resolver().resolve(parent_path(own)).path, "sbx/settings");
   }
   return places;

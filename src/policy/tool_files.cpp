@@ -81,7 +81,8 @@ class Search {
  private:
   [[nodiscard]] std::vector<ToolPath> in_both_homes(const Tool& tool, std::string_view key) const {
     std::vector<ToolPath> paths = tool_paths(tool, key, environment_, policy_.places);
-    std::erase_if(paths, [&](const ToolPath& one) { return one.by_variable && !can_hold_credentials(one.path, policy_); });
+    std::erase_if(paths,
+                  [&](const ToolPath& one) { return one.by_variable && !can_hold_credentials(one.path, policy_); });
     if (other_.home.empty() || key.starts_with('/')) return paths;
     std::ranges::move(tool_paths(tool, key, {}, other_), std::back_inserter(paths));
     return paths;
@@ -95,8 +96,11 @@ class Search {
   }
 
   void hide(std::string path, int layer, std::string_view origin) {
-    found_.hidden.push_back(
-        {.key = ".", .base = std::move(path), .kind = PathKind::credential, .layer = layer, .origin = std::string(origin)});
+    found_.hidden.push_back({.key = ".",
+                             .base = std::move(path),
+                             .kind = PathKind::credential,
+                             .layer = layer,
+                             .origin = std::string(origin)});
   }
 
   void add_credential(const Tool& tool, const std::string& key) {
@@ -112,16 +116,17 @@ class Search {
   // Only what the enclosing sandbox uncovered by name can still hold a secret that a command can read.
   [[nodiscard]] bool is_settled(const std::string& path) const {
     return outer_ != nullptr && std::ranges::none_of(outer_->files.rules, [&](const FileRule& rule) {
-             return rule.path == path && rule.layer > 0 && (rule.effect == Effect::read || rule.effect == Effect::write);
+             return rule.path == path && rule.layer > 0 &&
+                    (rule.effect == Effect::read || rule.effect == Effect::write);
            });
   }
 
   // Null unless it is a regular file.
   const SettingsFile* read_settings(const std::string& path, const Tool::Settings& entry, int depth = 0) {
-    if (const auto known = found_.files.find(path); known != found_.files.end()) return &known->second;
+    if (const auto known = found_.files.find({path, entry.format}); known != found_.files.end()) return &known->second;
     Resolution place = resolver_.resolve(path);
     if (!S_ISREG(place.type) || is_settled(place.path)) return nullptr;
-    SettingsFile& file = found_.files[path] = {.path = path, .place = std::move(place)};
+    SettingsFile& file = found_.files[{path, entry.format}] = {.path = path, .place = std::move(place)};
     const Result<std::string> text = read_file(AT_FDCWD, file.place.path, largest_settings);
     if (text) file.text = without_secrets(entry.format, *text);
     file.has_secret = !text || file.text != *text;
@@ -154,7 +159,8 @@ class Search {
     if (paths.size() > most_files_in_folder) {
       hide(path, 0, tool_origin::secret);
       paths = {};
-      found.files.push_back(&(found_.files[path] = {.path = path, .place = resolver_.resolve(path), .has_secret = true}));
+      found.files.push_back(
+          &(found_.files[{path, entry.format}] = {.path = path, .place = resolver_.resolve(path), .has_secret = true}));
     }
     for (const std::string& one : paths) {
       if (const SettingsFile* file = read_settings(one, entry)) found.files.push_back(file);

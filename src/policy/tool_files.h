@@ -29,12 +29,13 @@ struct FoundSettings {
 };
 
 struct ToolFiles {
-  Strings readable;                     // from `read`; most that are absent are left out
-  std::vector<PathRequest> hidden;      // credentials that may be there, and settings with a secret
+  Strings readable;                 // from `read`; most that are absent are left out
+  std::vector<PathRequest> hidden;  // credentials that may be there, and settings with a secret
   std::vector<AbsentPaths> absent_credentials, absent_settings;
-  Strings caches;                       // sbx's cache folders
+  Strings caches;  // sbx's cache folders
   std::vector<FoundSettings> settings;
-  std::map<std::string, SettingsFile> files;  // every settings file that is there, git's includes too, by `path`
+  // Every settings file that is there, git's includes too, by its `path` and the format in which it was read.
+  std::map<std::pair<std::string, SettingsFormat>, SettingsFile> files;
 };
 
 // Inside a sandbox, whose policy is `outer`, the settings were read when it started.

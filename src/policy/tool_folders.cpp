@@ -81,7 +81,8 @@ bool store_copy(const std::string& store, const SettingsCopy& copy) {
   }
   const bool is_due = folder && age_of(folder->get()) > day;
   if (is_due) ::utimensat(folder->get(), ".", nullptr, 0);
-  const Status written = folder ? put_text(folder->get(), std::string(base_name(copy.path)), copy.text) : folder.error();
+  const Status written =
+      folder ? put_text(folder->get(), std::string(base_name(copy.path)), copy.text) : folder.error();
   if (!written) {
     throw Failure("cannot write " + copy.path + ": " + error_text(written.error().code),
                   "it is a copy of your settings without their secrets; XDG_CACHE_HOME says where such copies go");
@@ -111,7 +112,8 @@ void remove_stale_settings(const Policy& policy, const std::string& folder) {
   if (!directory) return;
   for (const DirectoryEntry& entry : list_directory(directory->get()).value_or({})) {
     const std::string path = child_path(folder, entry.name);
-    if (entry.type != DT_LNK || read_link(directory->get(), entry.name).value_or("") != hidden_name(entry.name)) continue;
+    if (entry.type != DT_LNK || read_link(directory->get(), entry.name).value_or("") != hidden_name(entry.name))
+      continue;
     if (std::ranges::find(policy.tools.cached, path, &CachedSettings::path) != policy.tools.cached.end()) continue;
     ::unlinkat(directory->get(), entry.name.c_str(), 0);
     ::unlinkat(directory->get(), hidden_name(entry.name).c_str(), 0);
@@ -166,7 +168,8 @@ void prepare_tool_folders(const Policy& policy, const Environment& outside) {
       remove_stale_settings(policy, child_path(entry.copy_into, base_name(entry.paths.back())));
     }
     for (const Tool::Link& link : tool->links) {
-      if (const std::string from = link_source(*tool, link, policy, outside); !from.empty()) link_each(cache, link, from);
+      if (const std::string from = link_source(*tool, link, policy, outside); !from.empty())
+        link_each(cache, link, from);
     }
   }
   cache_settings(policy);

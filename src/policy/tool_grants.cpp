@@ -26,10 +26,12 @@ bool ToolAccess::may_use(const Resolution& place) const {
   if (const FileRule* rule = standing(place.path).access; rule != nullptr && rule->origin == tool_origin::caches) {
     return false;
   }
+  // Such a link could lead to another tool's settings, whose secrets this tool's format would not find.
+  if (may_be_planted(place)) return standing(place.path).effect() != Effect::none;
   const Standing found = standing_unguarded(place.path);
   if (found.effect() != Effect::none) return true;
   const auto is_denied_link = [&](const std::string& link) { return is_denied(standing_unguarded(link)); };
-  return grants_tools_ && !is_denied(found) && !may_be_planted(place) && std::ranges::none_of(place.links, is_denied_link);
+  return grants_tools_ && !is_denied(found) && std::ranges::none_of(place.links, is_denied_link);
 }
 
 bool ToolAccess::may_be_planted(const Resolution& place) const {

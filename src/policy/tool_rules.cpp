@@ -36,7 +36,8 @@ Strings add_tools_within(std::vector<Bound> bounds, const ToolRequest& request, 
   const ToolFiles& found = request.found;
   std::deque<ToolAccess> each;  // the policy's own, and then each bound's
   std::vector<const ToolAccess*> access{&each.emplace_back(policy.files, request.grants_tools, policy.places)};
-  for (const Bound& bound : bounds) access.push_back(&each.emplace_back(bound.files, bound.grants_tools, policy.places));
+  for (const Bound& bound : bounds)
+    access.push_back(&each.emplace_back(bound.files, bound.grants_tools, policy.places));
 
   HandedSettings handed;
   if (request.outer != nullptr) {

@@ -19,7 +19,8 @@ bool may_use(Access access, const Resolution& place) {
 }
 
 bool is_readable(Access access, const std::string& path) {
-  return std::ranges::all_of(access, [&](const ToolAccess* one) { return one->standing(path).effect() != Effect::none; });
+  return std::ranges::all_of(access,
+                             [&](const ToolAccess* one) { return one->standing(path).effect() != Effect::none; });
 }
 
 bool can_be_made(std::string_view folder) {
@@ -103,7 +104,8 @@ class Handover : public GitFiles {
     if (!file.has_secret) grant(file.place);
     if (!file.has_secret || is_readable(access_, file.place.path)) return true;
     if (!file.text && format != SettingsFormat::shell && granted_.insert(file.place.path).second) {
-      handed_.notices.push_back("hiding " + file.path + ", as sbx cannot give its tool the settings without the secrets; " +
+      handed_.notices.push_back("hiding " + file.path +
+                                ", as sbx cannot give its tool the settings without the secrets; " +
                                 shell_line({"--read", file.path}) + " uncovers it whole");
     }
     if (file.text && in_place && granted_.insert(file.place.path).second) {
@@ -131,14 +133,16 @@ class Handover : public GitFiles {
       copy.replaces = file.path;
     }
     if (entry.copy_into.empty()) return;
-    const std::string folder = settings.is_folder ? child_path(entry.copy_into, base_name(parent_path(file.path))) : entry.copy_into;
+    const std::string folder =
+        settings.is_folder ? child_path(entry.copy_into, base_name(parent_path(file.path))) : entry.copy_into;
     handed_.cached.push_back({.path = child_path(folder, base_name(file.path)),
                               .original = file.place.path,
                               .text = uncovered ? std::nullopt : file.text});
   }
 
   void add_git(const FoundSettings& settings) {
-    const bool any_uncovered = std::ranges::any_of(settings.files, [&](const auto* file) { return is_uncovered(*file); });
+    const bool any_uncovered =
+        std::ranges::any_of(settings.files, [&](const auto* file) { return is_uncovered(*file); });
     copies_git_ = !any_uncovered && can_point_at_copy(settings.entry->variable);
     git_in_place_ = !copies_git_ || is_also_opened_in_place(*settings.entry);
     Strings paths;
@@ -155,7 +159,7 @@ class Handover : public GitFiles {
   }
 
   std::optional<Config> config(const std::string& path, bool is_trusted) override {
-    const auto known = found_.files.find(path);
+    const auto known = found_.files.find({path, SettingsFormat::git});
     if (known == found_.files.end()) return std::nullopt;
     const SettingsFile& file = known->second;
     if (!is_trusted && !is_readable(access_, file.place.path)) return std::nullopt;
@@ -164,15 +168,16 @@ class Handover : public GitFiles {
   }
 
   std::string copy_of_config(const Config& config, std::string text) override {
-    return copies_git_ ? store(base_name(config.real_path), std::move(text), {config.real_path}).path : config.real_path;
+    return copies_git_ ? store(base_name(config.real_path), std::move(text), {config.real_path}).path
+                       : config.real_path;
   }
 
   std::optional<std::string> copy_of_list(const std::string& path, bool is_trusted) override {
     const Resolution place = Resolver().resolve(path);
     if (!S_ISREG(place.type)) return std::nullopt;
     const FileRule* rule = access_.front()->standing(place.path).access;
-    const bool may_have = is_readable(access_, place.path) ||
-                          (is_trusted && may_use(access_, place) && (rule == nullptr || rule->kind == PathKind::closed));
+    const bool may_have = is_readable(access_, place.path) || (is_trusted && may_use(access_, place) &&
+                                                               (rule == nullptr || rule->kind == PathKind::closed));
     if (!may_have) return "/dev/null";
     grant(place);
     if (!copies_git_ || access_.front()->standing(place.path).effect() == Effect::write) return path;
@@ -221,7 +226,9 @@ std::vector<FileRule> hide_absent_settings(const ToolFiles& found, const ToolAcc
   Resolver resolver;
   for (const auto& [spelled, paths] : found.absent_settings) {
     const std::string folder = resolver.resolve(spelled).path;
-    const auto covers = [&](const FileRule& grant) { return grant.effect == Effect::read && is_within(folder, grant.path); };
+    const auto covers = [&](const FileRule& grant) {
+      return grant.effect == Effect::read && is_within(folder, grant.path);
+    };
     const Effect effect = access.standing(folder).effect();
     // Where the command may write, it may also make its own settings.
     if (effect == Effect::write || (effect == Effect::none && std::ranges::none_of(grants, covers))) continue;

@@ -12,11 +12,11 @@ namespace {
 
 constexpr size_t most_user_tools = 256;
 
-constexpr auto usual_folders = std::to_array<std::pair<std::string_view, std::string_view>>(
-    {{"XDG_CONFIG_HOME", "/.config"},
-     {"XDG_DATA_HOME", "/.local/share"},
-     {"XDG_CACHE_HOME", "/.cache"},
-     {"XDG_STATE_HOME", "/.local/state"}});
+constexpr auto usual_folders =
+    std::to_array<std::pair<std::string_view, std::string_view>>({{"XDG_CONFIG_HOME", "/.config"},
+                                                                  {"XDG_DATA_HOME", "/.local/share"},
+                                                                  {"XDG_CACHE_HOME", "/.cache"},
+                                                                  {"XDG_STATE_HOME", "/.local/state"}});
 
 const std::vector<Tool>& decoded_tools() {
   static const auto tools = wire::decode<std::vector<Tool>>(built_in_tools());

@@ -117,10 +117,3 @@ def test_gradle(box, registry):
         println configurations.needed.singleFile.name"""})
     box.prepare("gradle -q --no-daemon help")
     assert "dep-1.jar" in builds_from(box, ".gradle", "gradle -q --no-daemon help")
-
-
-def test_npm_starts_though_its_config_is_hidden(box):
-    use_tool(box, "npm")
-    write(box.home, {".npmrc": "init-author-name=private"})
-    assert box.sh("npm config get init-author-name").expect(0).stdout == "\n"
-    assert box.sh("npm config get init-author-name", flags=["--read", "~/.npmrc"]).stdout == "private\n"

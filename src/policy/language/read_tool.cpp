@@ -92,7 +92,8 @@ class Reader {
 
  private:
   void add_place(const Node& entry) {
-    if (!is_variable_name(entry.key) || entry.key == "cache") entry.refuse("a place cannot be called '" + entry.key + "'");
+    if (!is_variable_name(entry.key) || entry.key == "cache")
+      entry.refuse("a place cannot be called '" + entry.key + "'");
     Tool::Place& place = tool_.places.emplace_back(Tool::Place{.name = entry.key});
     for (const Node& item : entry.as_list()) place.paths.push_back(read_path(item));
     if (place.paths.empty()) entry.refuse("a place needs one path or more");
@@ -111,7 +112,8 @@ class Reader {
   }
 
   [[nodiscard]] std::string value(const Node& node) const {
-    return with_places(node.as_text().starts_with(cache_prefix) ? "{cache}/" + read_cache_folder(node) : node.text, node);
+    return with_places(node.as_text().starts_with(cache_prefix) ? "{cache}/" + read_cache_folder(node) : node.text,
+                       node);
   }
 
   [[nodiscard]] std::string path_in_place(const std::string& text, const Node& node) const {
@@ -131,8 +133,8 @@ class Reader {
     word.text = text.substr(0, space);
     condition.test = static_cast<Test>(word.as_one_of(tests));
     condition.subject = text.substr(std::min(space + 1, text.size()));
-    const bool takes_subject = contains(
-        std::array{Test::readable, Test::hidden, Test::has, Test::reaches, Test::set}, condition.test);
+    const bool takes_subject =
+        contains(std::array{Test::readable, Test::hidden, Test::has, Test::reaches, Test::set}, condition.test);
     if (takes_subject == condition.subject.empty()) {
       node.refuse("the condition '" + word.text + (takes_subject ? "' needs something after it" : "' stands alone"));
     }

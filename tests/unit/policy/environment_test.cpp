@@ -1,5 +1,5 @@
 #include "policy/environment_filter.h"
-#include "policy/tool_variables.h"
+#include "policy/tool_folders.h"
 #include "policy_fixture.h"
 
 namespace sbx {
@@ -118,23 +118,24 @@ TEST_F(Variables, AToolIsToldToSkipAConfigThatIsHidden) {
   EXPECT_EQ(inside("npm_config_userconfig"), "");
   file("home/.npmrc");
   file("home/.gitconfig");
-  EXPECT_EQ(inside("npm_config_userconfig"), "/dev/null");
-  EXPECT_EQ(inside("GIT_CONFIG_GLOBAL"), "");
+  EXPECT_TRUE(is_within(inside("npm_config_userconfig"), load().places.settings));
+  EXPECT_TRUE(is_within(inside("GIT_CONFIG_GLOBAL"), load().places.settings));
   request.profile = "strict";
+  EXPECT_EQ(inside("npm_config_userconfig"), "/dev/null");
   flag("read", "~/.npmrc");
   EXPECT_EQ(inside("npm_config_userconfig"), "");
   EXPECT_EQ(inside("GIT_CONFIG_GLOBAL"), "/dev/null");
 }
 
 TEST_F(Variables, PreparingTheCacheFollowsNoLinkThatACommandLeftThere) {
-  file("home/.cargo/config.toml", "mirror");
+  file("home/.cargo/config.toml", "jobs = 2");
   file("home/.gradle/gradle.properties");
   const Policy policy = load();
   folder(policy.places.cache);
   std::filesystem::create_symlink(at("out"), policy.places.cache + "/gradle");
   prepare_tool_folders(policy, environment);
   EXPECT_TRUE(std::filesystem::is_empty(at("out")));
-  EXPECT_EQ(read_document(policy.places.cache + "/cargo/config.toml"), "mirror");
+  EXPECT_EQ(read_document(policy.places.cache + "/cargo/config.toml"), "jobs = 2");
 }
 
 }  // namespace
