@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "policy/language/values.h"
+#include "policy/secret_names.h"
+#include "policy/secret_shapes.h"
 #include "policy/tool_variables.h"
 
 namespace sbx {
@@ -15,17 +17,10 @@ constexpr std::string_view core_names =
 // Each makes the next program run code of its choosing.
 constexpr std::string_view injecting_names = "LD_PRELOAD LD_AUDIT BASH_ENV ENV";
 
-// Sockets of programs that act for the user, and sessions of password managers.
+// Sockets of programs that act for the user.
 constexpr std::string_view agent_names =
     "SSH_AUTH_SOCK SSH_AGENT_PID GPG_AGENT_INFO GNOME_KEYRING_* DBUS_SESSION_BUS_ADDRESS KRB5CCNAME XAUTHORITY "
-    "VSCODE_IPC_HOOK* VSCODE_GIT_IPC_HANDLE BW_SESSION OP_SESSION_*";
-
-// A name is taken word by word, so that KEYBOARD and TOKENIZERS_PARALLELISM stay.
-constexpr std::string_view secret_words =
-    "key keys pass sshpass pw auth authorization bearer creds cookie cookies pat jwt dsn webhook extraheader";
-constexpr std::string_view secret_endings =
-    "token tokens apikey accesskey privatekey authkey licensekey masterkey signingkey sshkey";
-constexpr std::string_view secret_parts = "secret password passwd passphrase credential";
+    "VSCODE_IPC_HOOK* VSCODE_GIT_IPC_HANDLE";
 
 constexpr std::string_view git_config_prefix = "GIT_CONFIG_";
 
@@ -34,53 +29,36 @@ bool matches_any(const Patterns& patterns, std::string_view name) {
   return std::ranges::any_of(patterns, [&](std::string_view pattern) { return matches_wildcard(pattern, name); });
 }
 
+// Git writes 'key'='value' or 'key=value' for each -c, with blanks between.
+bool has_secret_git_parameter(std::string_view parameters) {
+  while (!parameters.empty()) {
+    std::string setting(parameters.substr(0, parameters.find("' '")));
+    parameters.remove_prefix(std::min(setting.size() + 2, parameters.size()));
+    std::erase(setting, '\'');
+    const std::string key = setting.substr(0, setting.find('='));
+    const std::string value = setting.substr(std::min(key.size() + 1, setting.size()));
+    if (holds_secret(key) || holds_secret(value) || is_secret_git_key(key, value)) return true;
+  }
+  return false;
+}
+
 class Classifier {
  public:
   [[nodiscard]] bool is_core(std::string_view name) const { return matches_any(core_, name); }
   [[nodiscard]] bool injects(std::string_view name) const { return contains(injecting_, name); }
 
   [[nodiscard]] bool is_secret(std::string_view name, std::string_view value) const {
-    if (carries_password(value)) return true;
-    // These have the name of a setting as their value.
-    if (name.starts_with("GIT_CONFIG_KEY_") || name == "GIT_CONFIG_PARAMETERS") return has_secret_word(value);
-    return matches_any(agents_, name) || has_secret_word(name) || name.ends_with("_PWD");
+    if (name == "GIT_CONFIG_PARAMETERS") return has_secret_git_parameter(value);
+    if (holds_secret(value)) return true;
+    // This has the name of a setting as its value.
+    if (name.starts_with("GIT_CONFIG_KEY_")) return is_secret_git_key(value);
+    return matches_any(agents_, name) || is_secret_by_name(name, value);
   }
 
  private:
-  [[nodiscard]] bool has_secret_word(std::string_view name) const {
-    std::string words = lowercase(name);
-    std::ranges::replace_if(
-        words, [](char letter) { return letter < 'a' || letter > 'z'; }, ' ');
-    const auto is_secret_word = [&](std::string_view word) {
-      return contains(words_, word) ||
-             std::ranges::any_of(endings_, [&](std::string_view end) { return word.ends_with(end); });
-    };
-    return std::ranges::any_of(parts_, [&](std::string_view part) { return words.find(part) != std::string::npos; }) ||
-           std::ranges::any_of(split(words, ' '), is_secret_word);
-  }
-
-  static bool carries_password(std::string_view value) {
-    constexpr size_t token_length = 20;  // a longer "user name" in a URL is an access token
-    for (size_t at = value.find("://"); at != std::string_view::npos; at = value.find("://", at + 3)) {
-      const std::string_view rest = value.substr(at + 3);
-      const std::string_view authority = rest.substr(0, rest.find_first_of("/ \n"));
-      const size_t user_end = authority.rfind('@');
-      if (user_end != std::string_view::npos && (authority.find(':') < user_end || user_end >= token_length))
-        return true;
-    }
-    if (value.find("PRIVATE KEY-----") != std::string_view::npos) return true;
-    if (value.find('=') == std::string_view::npos) return false;
-    const std::string text = lowercase(value);
-    return std::ranges::any_of(std::array{"password="sv, "accountkey="sv, ";pwd="sv, "token="sv, "authorization="sv},
-                               [&](std::string_view field) { return text.find(field) != std::string::npos; });
-  }
-
   std::vector<std::string_view> core_ = core_variables();
   std::vector<std::string_view> injecting_ = split(injecting_names, ' ');
   std::vector<std::string_view> agents_ = split(agent_names, ' ');
-  std::vector<std::string_view> words_ = split(secret_words, ' ');
-  std::vector<std::string_view> endings_ = split(secret_endings, ' ');
-  std::vector<std::string_view> parts_ = split(secret_parts, ' ');
 };
 
 // A name in full outranks a pattern, and between equals `remove` wins.

@@ -1,10 +1,11 @@
-// Sizes, times, domains, git's files, and the escaping of text for people.
+// Sizes, times, domains, git's files, tools' settings, and the escaping of text for people.
 #include <algorithm>
 
 #include "policy/domains.h"
 #include "policy/git_config.h"
 #include "policy/git_vetting.h"
 #include "policy/language/values.h"
+#include "policy/scrubbing.h"
 #include "target.h"
 
 void sbx::fuzz(std::string_view input) {
@@ -31,5 +32,12 @@ void sbx::fuzz(std::string_view input) {
   }
   for (const GitPart part : {GitPart::head, GitPart::rebase_steps, GitPart::sequencer_options}) {
     vet_git_file(part, "", input);
+  }
+
+  using enum SettingsFormat;
+  for (const SettingsFormat format : {ini, toml, yaml, json, xml, git, shell}) {
+    const std::optional<std::string> clean = without_secrets(format, input);
+    require(!clean || without_secrets(format, *clean) == clean, "no secret is left to take out");
+    require(format != shell || !clean || *clean == input, "a start-up file is never rewritten");
   }
 }
