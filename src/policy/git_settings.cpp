@@ -58,9 +58,9 @@ std::string anchored(std::string key, const std::string& real_path) {
 
 class Rewriter {
  public:
-  Rewriter(GitFiles& files, const std::string& home) : files_(files), home_(home) {}
+  Rewriter(GitSettingsSource& files, const std::string& home) : files_(files), home_(home) {}
 
-  std::string rewritten(const std::string& path, const GitFiles::Config& config, int depth) {
+  std::string rewritten(const std::string& path, const GitSettingsSource::Config& config, int depth) {
     const bool is_trusted = !files_.can_be_changed(config.real_path);
     std::string text;
     for (GitSetting& setting : parse_git_config(config.text).settings) {
@@ -84,7 +84,7 @@ class Rewriter {
     if (depth > deepest_git_include) return std::nullopt;
     const auto [known, is_new] = included_.try_emplace(path);
     if (!is_new) return known->second;
-    if (const std::optional<GitFiles::Config> config = files_.config(path, is_trusted)) {
+    if (const std::optional<GitSettingsSource::Config> config = files_.config(path, is_trusted)) {
       std::string text = rewritten(path, *config, depth);
       known->second = config->is_uncovered ? path : files_.copy_of_config(*config, std::move(text));
     }
@@ -116,7 +116,7 @@ class Rewriter {
     }
   }
 
-  GitFiles& files_;
+  GitSettingsSource& files_;
   const std::string& home_;
   std::map<std::string, std::optional<std::string>> included_;
 };
@@ -140,7 +140,7 @@ Strings git_includes(std::string_view text, const std::string& file, const std::
   return paths;
 }
 
-std::string joined_git_config(const Strings& paths, GitFiles& files, const Environment& environment,
+std::string joined_git_config(const Strings& paths, GitSettingsSource& files, const Environment& environment,
                               const std::string& home) {
   std::string text;
   std::string folder = value_of(environment, "XDG_CONFIG_HOME");
@@ -152,7 +152,7 @@ std::string joined_git_config(const Strings& paths, GitFiles& files, const Envir
   }
   Rewriter rewriter(files, home);
   for (const std::string& path : paths) {
-    if (const std::optional<GitFiles::Config> config = files.config(path, true)) {
+    if (const std::optional<GitSettingsSource::Config> config = files.config(path, true)) {
       text += rewriter.rewritten(path, *config, 0);
     }
   }

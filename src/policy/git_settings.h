@@ -15,7 +15,7 @@ constexpr int deepest_git_include = 10;  // git's own limit
 Strings git_includes(std::string_view text, const std::string& file, const std::string& home);
 
 // Decides which files a command may have. What a command could have written is not trusted, and earns it no file.
-class GitFiles {
+class GitSettingsSource {
  public:
   struct Config {
     std::string real_path;
@@ -23,12 +23,12 @@ class GitFiles {
     bool is_uncovered = false;  // git is to read the original
   };
 
-  GitFiles() = default;
-  GitFiles(const GitFiles&) = delete;
-  GitFiles(GitFiles&&) = delete;
-  GitFiles& operator=(const GitFiles&) = delete;
-  GitFiles& operator=(GitFiles&&) = delete;
-  virtual ~GitFiles() = default;
+  GitSettingsSource() = default;
+  GitSettingsSource(const GitSettingsSource&) = delete;
+  GitSettingsSource(GitSettingsSource&&) = delete;
+  GitSettingsSource& operator=(const GitSettingsSource&) = delete;
+  GitSettingsSource& operator=(GitSettingsSource&&) = delete;
+  virtual ~GitSettingsSource() = default;
 
   [[nodiscard]] virtual bool can_be_changed(const std::string& path) const = 0;
   // Nothing if the file is absent, or must be done without.
@@ -40,7 +40,7 @@ class GitFiles {
 };
 
 // One config that says what all of `paths` do, in that order, and that may lie in any folder.
-std::string joined_git_config(const Strings& paths, GitFiles& files, const Environment& environment,
+std::string joined_git_config(const Strings& paths, GitSettingsSource& files, const Environment& environment,
                               const std::string& home);
 
 }  // namespace sbx

@@ -30,7 +30,7 @@ bool can_be_made(std::string_view folder) {
   return S_ISDIR(stat_at(AT_FDCWD, nearest).value_or({}).st_mode) && ::access(nearest.c_str(), W_OK | X_OK) == 0;
 }
 
-class Handover : public GitFiles {
+class Handover : public GitSettingsSource {
  public:
   Handover(const ToolFiles& found, Access access, const Policy& policy, const Environment& environment)
       : found_(found), access_(access), policy_(policy), environment_(environment) {}

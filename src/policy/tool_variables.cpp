@@ -26,14 +26,13 @@ class Circumstances {
 
   // The text with its places filled in. Nothing if one has no path here, or a path with one of the `unsafe` characters.
   [[nodiscard]] std::optional<std::string> filled(std::string text, std::string_view unsafe = {}) const {
-    return filled(std::move(text), unsafe, outside_);
+    return filled(std::move(text), unsafe, View::users);
   }
 
   [[nodiscard]] bool hold(const std::vector<Tool::Condition>& conditions, std::string_view unsafe = {}) const {
     return std::ranges::all_of(conditions, [&](const Tool::Condition& condition) {
-      // What is hidden matters only if the tool would open it, so a variable that is dropped does not count.
-      const Environment& variables = condition.test == Test::hidden ? inherited_ : outside_;
-      const std::optional<std::string> subject = filled(condition.subject, unsafe, variables);
+      const View view = condition.test == Test::hidden ? View::commands : View::users;
+      const std::optional<std::string> subject = filled(condition.subject, unsafe, view);
       return (subject && is_true(condition.test, *subject)) != condition.is_negated;
     });
   }
@@ -54,23 +53,27 @@ class Circumstances {
   }
 
  private:
-  [[nodiscard]] std::string path_of(const Tool::Place& place, const Environment& variables) const {
+  // Where the user keeps a thing, or where the command's own variables lead. What is hidden matters only in the latter.
+  enum class View : uint8_t { users, commands };
+
+  [[nodiscard]] std::string path_of(const Tool::Place& place, View view) const {
     for (const std::string& key : place.paths) {
-      std::vector<ToolPath> paths = tool_paths(tool_, key, variables, policy_.places);
+      std::vector<ToolPath> paths = view == View::users
+                                        ? tool_paths(tool_, key, outside_, policy_.places)
+                                        : tool_paths(tool_, key, inherited_, {.home = policy_.places.home});
       if (!paths.empty()) return std::move(paths.front().path);
     }
     return {};
   }
 
-  [[nodiscard]] std::optional<std::string> filled(std::string text, std::string_view unsafe,
-                                                  const Environment& variables) const {
+  [[nodiscard]] std::optional<std::string> filled(std::string text, std::string_view unsafe, View view) const {
     for (size_t start = text.find('{'); start != std::string::npos; start = text.find('{', start + 1)) {
       const size_t end = text.find('}', start);
       if (end == std::string::npos) break;
       const std::string name = text.substr(start + 1, end - start - 1);
       const auto place = std::ranges::find(tool_.places, name, &Tool::Place::name);
       if (place == tool_.places.end() && name != "cache") continue;
-      const std::string path = name == "cache" ? tool_cache(policy_) : path_of(*place, variables);
+      const std::string path = name == "cache" ? tool_cache(policy_) : path_of(*place, view);
       if (path.empty() || path.find_first_of(unsafe) != std::string::npos) return std::nullopt;
       text.replace(start, end - start + 1, path);
       start += path.size() - 1;

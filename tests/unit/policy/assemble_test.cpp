@@ -103,6 +103,7 @@ TEST_F(Profiles, CredentialsStayHiddenWhereverVariablesMoveThem) {
   environment["CARGO_HOME"] = at("out/cargo");
   environment["AWS_SHARED_CREDENTIALS_FILE"] = "/dev/null";
   environment["GNUPGHOME"] = top;
+  file("out/cargo/config.toml");
   EXPECT_FALSE(reads("out/cargo/credentials.toml"));
   EXPECT_TRUE(reads("out/cargo/config.toml"));
   EXPECT_TRUE(writes("/dev/null"));

@@ -5,6 +5,7 @@
 #include "policy/environment_filter.h"
 #include "policy/nesting.h"
 #include "policy/tool_folders.h"
+#include "policy/tool_grants.h"
 #include "policy_fixture.h"
 
 namespace sbx {
@@ -78,6 +79,17 @@ TEST_F(Tools, ThePlaceOpensOnlyWhatNoRuleHides) {
   for (const char* path : {"home/a/login", "home/b/in", "home/.ssh/in", "home/c/in", "home/other", "out"}) {
     EXPECT_FALSE(reads(path)) << path;
   }
+}
+
+TEST_F(Tools, ThePlaceOpensAClosedFolder) {
+  for (const char* name : {"home/a/in", "out/b"}) folder(name);
+  const FilePolicy files{.rules = {{.path = "/", .effect = Effect::read},
+                                   {.path = at("home"), .kind = PathKind::closed},
+                                   {.path = at("out")}}};
+  const std::vector<FileRule> grants = tool_grants(
+      ToolAccess(files, true, {}), {at("home/a/in"), at("home/a"), at("home/absent"), at("out/b"), at("w")}, nullptr);
+  ASSERT_EQ(grants.size(), 1U);
+  EXPECT_EQ(grants[0].path, at("home/a"));
 }
 
 TEST_F(Tools, AProjectCanTakeToolsAndSettingsAway) {
