@@ -12,7 +12,7 @@
 #include "launch/repository_records.h"
 #include "policy/environment_filter.h"
 #include "policy/named_paths.h"
-#include "policy/tool_variables.h"
+#include "policy/tool_folders.h"
 #include "supervisor/notes.h"
 
 namespace sbx {

@@ -102,7 +102,8 @@ std::vector<Mount> plan_mounts(const Plan& plan, const Policy& policy) {
     if (!plan.supervised) add_inner_restrictions(wanted, policy, layout);
     // The sandbox has terminals of its own.
     std::erase_if(wanted, [](const auto& one) { return one.first == "/dev/ptmx" || is_within(one.first, "/dev/pts"); });
-    if (wanted.emplace("/", Kind::hidden).first->second == Kind::hidden || !plan.supervised) add_skeleton(wanted, policy);
+    if (wanted.emplace("/", Kind::hidden).first->second == Kind::hidden || !plan.supervised)
+      add_skeleton(wanted, policy);
   }
   std::vector<Mount> mounts;
   Wanted made;

@@ -55,7 +55,8 @@ Supervision share_out(const Plan& plan, const Policy& policy, const Host& host, 
   const bool has_rules = !policy.files.unrestricted;
   const bool sees_others = policy.process.hide_others && (plan.namespaces & CLONE_NEWPID) == 0;
   // A mount cannot hide a path that appears later, so without Landlock every `none` needs the supervisor.
-  work.reads = sees_others || (has_rules && (layout.hides_by_name || !plan.has_landlock || shape == Shape::interactive_shell));
+  work.reads =
+      sees_others || (has_rules && (layout.hides_by_name || !plan.has_landlock || shape == Shape::interactive_shell));
   // Landlock cannot grant the entries of /proc that are yet to appear, nor hide what the sandbox mounts for itself.
   work.reads |= layout.hides_within("/proc") || (work.own_mounts && layout.hole_on_own_mounts() != nullptr);
   work.peeks = has_rules && !work.reads && (policy.mechanisms.trace || !policy.files.stand_ins.empty());

@@ -19,6 +19,9 @@ bool is_its_own(const GitLayout& layout, const std::string& top, Resolver& resol
     if (key == "core.worktree" && value) return resolver.resolve(directory, *value).path == top;
     if (key == "core.bare") is_bare = value != "false";
   }
+  // A submodule that a sandbox made has no core.worktree.
+  const size_t modules = directory.find("/.git/modules/");
+  if (modules != std::string::npos) return is_within(top, directory.substr(0, modules));
   return !is_bare && !contains(split(directory, '/'), ".git");
 }
 
@@ -27,8 +30,9 @@ bool is_its_own(const GitLayout& layout, const std::string& top, Resolver& resol
 Strings closed_folders(const std::string& workspace, const Environment& environment, const Places& places) {
   Strings folders;
   Resolver resolver;
-  for (const std::string& folder : {places.home, account_home(), value_of(environment, "XDG_RUNTIME_DIR"),
-                                    "/run/user/" + std::to_string(::geteuid()), std::string("/home"), std::string("/root")}) {
+  for (const std::string& folder :
+       {places.home, account_home(), value_of(environment, "XDG_RUNTIME_DIR"),
+        "/run/user/" + std::to_string(::geteuid()), std::string("/home"), std::string("/root")}) {
     if (!folder.starts_with('/') || contains(folders, folder)) continue;
     const Resolution place = resolver.resolve(folder);
     // The home of a system account is often a folder of the system's, such as /usr/sbin.
@@ -53,7 +57,8 @@ void drop_needless_closings(std::vector<FileRule>& rules) {
     };
     if (std::ranges::any_of(rules, hides_it)) needless.push_back(closing.path);
   }
-  std::erase_if(rules, [&](const FileRule& rule) { return rule.kind == PathKind::closed && contains(needless, rule.path); });
+  std::erase_if(rules,
+                [&](const FileRule& rule) { return rule.kind == PathKind::closed && contains(needless, rule.path); });
 }
 
 std::vector<Resolution> places_of_work(const std::string& workspace, const Places& places, Resolver& resolver) {
@@ -61,7 +66,8 @@ std::vector<Resolution> places_of_work(const std::string& workspace, const Place
   if (!places.is_project) {
     // Settings and logins lie in the home's dot folders, and are no one's work.
     const bool is_for_work = !is_within(home, places.start) && !places.start.starts_with(home + "/.");
-    return is_for_work && !places.start.empty() ? std::vector{resolver.resolve(places.start)} : std::vector<Resolution>();
+    return is_for_work && !places.start.empty() ? std::vector{resolver.resolve(places.start)}
+                                                : std::vector<Resolution>();
   }
   const std::string top = work_tree_top(workspace);
   if (top.empty() || is_within(home, top)) return {resolver.resolve(workspace)};

@@ -139,7 +139,9 @@ std::string name_rule(Verdict verdict, const Standing& standing) {
       if (standing.is(PathKind::closed)) return standing.access->path + " is closed but for toolchains and settings";
       return standing.access == nullptr ? "outside the readable paths" : "hidden by " + cite(*standing.access);
     case Verdict::read_only:
-      return standing.access->path == "/" || standing.is(PathKind::closed) ? "outside the writable paths" : "read-only under " + cite(*standing.access);
+      return standing.access->path == "/" || standing.is(PathKind::closed)
+                 ? "outside the writable paths"
+                 : "read-only under " + cite(*standing.access);
     case Verdict::is_protected: return "protected by " + cite(*standing.protection);
     case Verdict::git_data:
       if (standing.in_new_repository) return "git would obey this outside the sandbox, even in a new repository";

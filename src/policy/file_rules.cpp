@@ -8,6 +8,7 @@
 
 #include "base/files.h"
 #include "base/path.h"
+#include "policy/closed_folders.h"
 #include "policy/default_protections.h"
 #include "policy/file_tree.h"
 #include "policy/gpu.h"
@@ -44,7 +45,7 @@ class Expansion {
         places_(places),
         disk_(places.state),
         policy_{.workspace = workspace_,
-                .home = places.home,
+                .home = places.home.empty() ? "" : resolver_.resolve(places.home).path,
                 .git = requests.git,
                 .new_repositories = requests.new_repositories} {}
 
@@ -55,11 +56,15 @@ class Expansion {
     hide_state();
     for (const PathRequest& request : requests_.paths) add_request(request);
     add_grants();
+    drop_needless_closings(policy_.rules);
+    for (const AbsentPaths& absent : requests_.absent_credentials) hide_absent(absent);
+    guard_caches();
     if (requests_.gpu) add_gpus();
 
     // What follows depends on what the rules so far let the command do.
     FilePolicy requested = policy_with(std::exchange(policy_.rules, {}));
     const FileTree tree(requested);
+    open_places_of_work(tree);
     settle_cache(tree);
     add_private_tmp(tree);
     protect_own_files(tree);
@@ -137,6 +142,30 @@ class Expansion {
     const Resolution place = resolver_.resolve(places_.state);
     state_ = place.path;
     restrict({.effect = Effect::none, .kind = PathKind::own, .layer = FileRule::ceiling, .origin = "sbx"}, place);
+  }
+
+  // Hundreds are named, so they get no rule where their folder is hidden anyway.
+  void hide_absent(const AbsentPaths& absent) {
+    const Resolution folder = resolver_.resolve(absent.folder);
+    const FileRule* deepest = nullptr;
+    for (const FileRule& rule : policy_.rules) {
+      if (rule.effect > Effect::write || !rule.pattern.empty() || !is_within(folder.path, rule.path)) continue;
+      const bool is_deeper = deepest == nullptr || rule.path.size() > deepest->path.size();
+      if (is_deeper || (rule.path == deepest->path && outranks(rule, *deepest))) deepest = &rule;
+    }
+    if (deepest == nullptr || deepest->effect == Effect::none) return;
+    const FileRule rule{.kind = PathKind::credential, .layer = 1, .origin = std::string(tool_origin::credential)};
+    for (const std::string& path : absent.paths) list_.restrict(rule, resolver_.resolve(path));
+  }
+
+  // Commands make the links in there, so those are not followed.
+  void guard_caches() {
+    for (const std::string& cache : requests_.caches) {
+      if (requests_.hides_caches) {
+        list_.restrict(built_in(Effect::none, PathKind::credential, tool_origin::caches), resolver_.resolve(cache));
+      }
+      list_.restrict(built_in(Effect::protect, PathKind::own), resolver_.resolve(cache, "settings"));
+    }
   }
 
   void add_request(const PathRequest& request) {
@@ -223,6 +252,19 @@ class Expansion {
                    "a sandboxed command could have made that link; if you trust it, grant its target instead");
       }
     }
+  }
+
+  // A nested run looks for profiles in sbx's config.
+  void open_places_of_work(const FileTree& tree) {
+    const auto open = [&](const Resolution& place, PathKind kind, std::string_view origin) {
+      const Standing standing = tree.standing(place.path, disk_);
+      if (place.exists() && standing.is(PathKind::closed) && standing.access->path != place.path) {
+        list_.add_at(built_in(Effect::read, kind, origin), place);
+      }
+    };
+    for (const Resolution& place : places_of_work(workspace_, places_, resolver_))
+      open(place, PathKind::plain, "the work tree");
+    if (!places_.config.empty()) open(resolver_.resolve(places_.config), PathKind::own, "sbx");
   }
 
   void settle_cache(const FileTree& tree) {

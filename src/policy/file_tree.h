@@ -68,7 +68,10 @@ struct Standing {
   [[nodiscard]] Effect effect() const { return access == nullptr ? Effect::none : access->effect; }
   [[nodiscard]] bool is(PathKind kind) const { return access != nullptr && access->kind == kind; }
   // By a rule that names it or a folder above it on purpose, and not for lack of a grant.
-  [[nodiscard]] bool is_denied() const { return access != nullptr && effect() == Effect::none && !is(PathKind::closed); }
+  [[nodiscard]] bool is_denied() const {
+    return access != nullptr && effect() == Effect::none && !is(PathKind::closed);
+  }
+  [[nodiscard]] bool lacks_a_grant() const { return effect() == Effect::none && !is_denied(); }
   [[nodiscard]] bool is_in_writable_tree() const {
     return effect() == Effect::write && !is(PathKind::device) && !is(PathKind::shared_memory);
   }

@@ -64,7 +64,8 @@ std::optional<Denial> HiddenReads::refusal_of(std::string_view word, const std::
   if (standing.effect() != Effect::none || standing.is(PathKind::device) || is_within(place.path, "/proc")) {
     return std::nullopt;
   }
-  const Result<struct stat> found = host_root_ < 0 ? stat_at(AT_FDCWD, place.path) : stat_at(host_root_, '.' + place.path);
+  const Result<struct stat> found =
+      host_root_ < 0 ? stat_at(AT_FDCWD, place.path) : stat_at(host_root_, '.' + place.path);
   if (!found || S_ISSOCK(found->st_mode) || is_harmless_probe(place.path, policy_.files)) return std::nullopt;
   const Operation operation = S_ISDIR(found->st_mode) ? Operation::list : Operation::read;
   const auto is_served = [&](const StandIn& file) { return file.path == place.path; };

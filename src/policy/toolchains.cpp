@@ -39,7 +39,7 @@ class Search {
   }
 
   void add(const Resolution& place) {
-    if (!place.exists() || !is_trusted(place) || !search_.is_closed(place.path)) return;
+    if (!place.exists() || !is_trusted(place) || (place.links.empty() && !search_.is_closed(place.path))) return;
     if (!is_mixed(place.path) && (granted_.insert(place.path).second || !place.links.empty())) found_.push_back(place);
   }
 
@@ -49,7 +49,8 @@ class Search {
     // A Windows drive under WSL is slow to list, and its links lead nowhere here.
     const bool is_foreign = contains(system_folders, folder.path) || is_within(folder.path, "/nix/store") ||
                             (folder.path.starts_with("/mnt/") && folder.path.find('/', 5) == 6);
-    if (!is_foreign && searched_.insert(folder.path).second && !could_be_planted(folder.path)) follow_links(folder.path);
+    if (!is_foreign && searched_.insert(folder.path).second && !could_be_planted(folder.path))
+      follow_links(folder.path);
   }
 
   std::vector<Resolution> take() && { return std::move(found_); }
@@ -86,8 +87,9 @@ class Search {
     const std::string top(parent_path(folder.path));
     if (base_name(folder.path) == ".bin" && base_name(top) == "node_modules") add(resolver_.resolve(top));
     if (!contains(program_folders, base_name(folder.path))) return;
-    const bool has_libraries =
-        has(top, "share") || std::ranges::any_of(library_folders, [&](std::string_view name) { return has(top, name); });
+    const bool has_libraries = has(top, "share") || std::ranges::any_of(library_folders, [&](std::string_view name) {
+                                 return has(top, name);
+                               });
     if (!has_libraries) return;
     if (!is_mixed(top) && !has(top, ".git") && !has(top, ".env")) return add(resolver_.resolve(top));
     for (const std::string_view name : library_folders) add(resolver_.resolve(top, name));
@@ -127,7 +129,8 @@ class Search {
 }  // namespace
 
 std::vector<Resolution> toolchain_paths(const Strings& named, const Environment& environment,
-                                        const ToolchainSearch& search, Resolver& resolver) {
+                                        const ToolchainSearch& search) {
+  Resolver resolver;
   Search paths(environment, search, resolver);
   for (const std::string& path : named) paths.add(resolver.resolve(path));
   const std::string folders = value_of(environment, "PATH");

@@ -9,8 +9,8 @@
 namespace sbx {
 
 struct ToolchainSearch {
-  std::string home;                                    // with links resolved
-  std::function<bool(const std::string&)> is_closed;   // and so in need of a grant
+  std::string home;                                     // with links resolved
+  std::function<bool(const std::string&)> is_closed;    // and so in need of a grant
   std::function<bool(const std::string&)> is_writable;  // by this sandbox
 };
 
@@ -18,6 +18,6 @@ struct ToolchainSearch {
 // to, and the programs that links there lead to. Left out is whatever holds much else besides, such as ~/.local, and
 // whatever is reached through a link that a sandbox could have made.
 std::vector<Resolution> toolchain_paths(const Strings& named, const Environment& environment,
-                                        const ToolchainSearch& search, Resolver& resolver);
+                                        const ToolchainSearch& search);
 
 }  // namespace sbx

@@ -50,7 +50,8 @@ void ErrorMessages::read_line(Call& call, std::string_view line) {
     // It may be only a mention, so it counts if the command fails.
     for (const std::string& word : words) {
       if (!reads.looks_hidden(word, directory) || !mentioned_.insert(word).second) continue;
-      if (const auto denial = reads.refusal_of(word, directory)) monitor_.send(Note::likely_denial, wire::encode(*denial));
+      if (const auto denial = reads.refusal_of(word, directory))
+        monitor_.send(Note::likely_denial, wire::encode(*denial));
       if (mentioned_.size() == most_remembered) return;
     }
     return;

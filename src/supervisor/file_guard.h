@@ -74,7 +74,7 @@ class FileGuard {
   std::shared_ptr<const FileTree> tree_;
   std::optional<std::set<std::string>> names_on_the_way_;
   std::array<Stream, 3> streams_;
-  std::set<std::string> told_;  // the latest targets of denials
+  std::set<std::string> told_;     // the latest targets of denials
   Allowance waits_for_lines_{10};  // a flood of denials must not hold up every other call
 };
 

@@ -156,7 +156,8 @@ std::optional<Reply> serve_stand_in(const Sandbox& sandbox, const OpenRequest& r
   const auto found = std::ranges::find(files, place.path, &StandIn::path);
   if (found == files.end() || request.writes()) return std::nullopt;
   const Result<Fd> text = memory_file(found->text);
-  return Reply::handing_over(text ? open_at(AT_FDCWD, descriptor_path(text->get()), O_RDONLY) : text.error(), request.flags);
+  return Reply::handing_over(text ? open_at(AT_FDCWD, descriptor_path(text->get()), O_RDONLY) : text.error(),
+                             request.flags);
 }
 
 Reply open_existing(Call& call, Sandbox& sandbox, const OpenRequest& request, Place& place) {
@@ -270,9 +271,10 @@ Reply open_file(Call& call, Sandbox& sandbox) {
   if (kernel_decides) {
     // Landlock cannot let a directory be listed and keep something beneath it hidden.
     const Standing standing = found ? sandbox.guard.standing(lookup.place, Operation::list) : Standing{};
-    const bool only_supervisor_lists =
-        is_listing && (standing.on_the_way || standing.shows_names || standing.is(PathKind::device) || lookup.place.path == "/");
-    const bool is_worth_a_look = sandbox.around.work.peeks && (!found || (standing.effect() == Effect::none && !lookup.place.is_nameless()));
+    const bool only_supervisor_lists = is_listing && (standing.on_the_way || standing.shows_names ||
+                                                      standing.is(PathKind::device) || lookup.place.path == "/");
+    const bool is_worth_a_look =
+        sandbox.around.work.peeks && (!found || (standing.effect() == Effect::none && !lookup.place.is_nameless()));
     if (!only_supervisor_lists && !is_worth_a_look) return Reply::proceed();
   }
   if (found) return open_existing(call, sandbox, *request, lookup.place);
