@@ -26,7 +26,7 @@ TEST_F(GitRules, ReadOnlyHoldsEveryRepositoryAtAnyDepth) {
   repository(".git");
   repository("a/b/lib/.git");
   for (const char* path : {".git/index", "a/b/lib/.git/index", "a/b/lib/.mcp.json"}) EXPECT_FALSE(writes(path)) << path;
-  for (const char* path : {".git/lfs/tmp/x", "a/b/lib/file", "a/.mcp.json"}) EXPECT_TRUE(writes(path)) << path;
+  for (const char* path : {".git/lfs/tmp/x", "a/b/lib/file", "a/.vscode"}) EXPECT_TRUE(writes(path)) << path;
   EXPECT_TRUE(moves_freely("a", "z"));
   EXPECT_EQ(advice(Operation::write, ".git/index.lock"), Strings({"--git", "commit"}));
 }
@@ -76,16 +76,17 @@ TEST_F(GitRules, MakingTheTopRepositoryNeedsCommit) {
   EXPECT_FALSE(may(Operation::change, "sub/.git"));
 }
 
-TEST_F(GitRules, OwnRepositoryIsFreeUntilItIsTheWorkspace) {
+TEST_F(GitRules, OwnRepositoryTakesCommitsButNoHookUntilItIsTheWorkspace) {
   repository("lib/.git");
   record_as_own("lib/.git");
-  EXPECT_TRUE(writes("lib/.git/hooks/x"));
+  EXPECT_FALSE(writes("lib/.git/hooks/x"));
+  EXPECT_TRUE(writes("lib/.git/index"));
   EXPECT_TRUE(writes("lib/.vscode"));
   ask(Effect::write, at("."));
   folders({"lib/src"});
   for (const char* workspace : {"lib", "src"}) {
     requests.workspace = at(workspace);
-    EXPECT_FALSE(writes(top + "/w/lib/.git/hooks/x")) << workspace;
+    EXPECT_FALSE(writes(top + "/w/lib/.git/index")) << workspace;
   }
 }
 
