@@ -92,7 +92,8 @@ class Expansion {
   void restrict(const FileRule& rule, const Resolution& place) {
     list_.restrict(rule, place);
     const bool has_own_links = rule.pattern.empty() && S_ISDIR(place.type) && !is_within(workspace_, place.path);
-    if (has_own_links && place.path != state_) restricted_folders_.emplace_back(rule, place);
+    if (has_own_links && place.path != state_ && rule.kind != PathKind::closed)
+      restricted_folders_.emplace_back(rule, place);
   }
 
   void add_aliases() {
@@ -186,7 +187,10 @@ class Expansion {
       if (request.kind == PathKind::plain && (is_usable || place.path == "/dev/pts/ptmx")) {
         refuse_key(request, "this device is always usable");
       }
-      restrict({"", key.pattern, request.effect, request.kind, request.layer, request.origin}, place);
+      const bool closes = start.kind == PathKind::closed && key.literal.empty() && key.pattern.empty();
+      restrict(
+          {"", key.pattern, request.effect, closes ? PathKind::closed : request.kind, request.layer, request.origin},
+          place);
     }
   }
 
