@@ -70,7 +70,7 @@ std::optional<Obstacle> Monitor::watch(pid_t keeper, Channel channel) {
     kill_descendants();
     ending_ = {.wait_status = SIGKILL, .timed_out = watchdog_.cause() == 0, .was_stopped = true};
   }
-  if (ending_ && ending_->wait_status != 0 && !ending_->was_stopped) infer_refused_reads();
+  if (ending_ && ending_->wait_status != 0 && !ending_->was_stopped) infer_refused_reads(ending_->wait_status);
   for (; !untold_.empty(); untold_.pop_front()) tell_(untold_.front());
   if (!ending_ || !failure_.empty()) {
     kill_descendants();
@@ -127,10 +127,18 @@ void Monitor::deny(const Denial& denial) {
 }
 
 // A command that fails with a hidden path in its arguments or its messages has most likely failed to read it.
-void Monitor::infer_refused_reads() {
+void Monitor::infer_refused_reads(int wait_status) {
   if (policy_.files.unrestricted || policy_.mechanisms.trace) return;
   const FileTree tree(policy_.files);
   const HiddenReads reads(policy_, tree, -1);
+  if (!command_.empty() && !contains(command_.front(), '/') &&
+      WEXITSTATUS(wait_status) == exit_status::not_executable) {
+    const std::string folders = value_of(inside_, "PATH");
+    for (const std::string_view folder : split(folders, ':')) {
+      auto denial = reads.refusal_of(child_path(folder, command_.front()), policy_.places.start);
+      if (denial) likely_denials_.push_back(std::move(*denial));
+    }
+  }
   constexpr size_t most_arguments = 64;
   for (const std::string& argument : std::span(command_).first(std::min(command_.size(), most_arguments))) {
     Strings words = possible_paths(argument, false);

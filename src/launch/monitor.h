@@ -52,7 +52,7 @@ class Monitor {
  private:
   void receive();
   void deny(const Denial& denial);
-  void infer_refused_reads();
+  void infer_refused_reads(int wait_status);
   void tell_when_stderr_has_room();
   void pass_signals_on();
   void run_once();

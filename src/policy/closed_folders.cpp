@@ -38,7 +38,8 @@ Strings closed_folders(const std::string& workspace, const Environment& environm
     // The home of a system account is often a folder of the system's, such as /usr/sbin.
     const bool is_of_system = place.path == "/" || place.path == "/tmp" || place.path == "/var" ||
                               place.path == "/var/tmp" || place.path == "/run" || is_within(place.path, "/dev") ||
-                              is_within(place.path, "/proc") || place.path.ends_with("bin") ||
+                              is_within(place.path, "/proc") || base_name(place.path) == "bin" ||
+                              base_name(place.path) == "sbin" ||
                               (is_within(place.path, "/usr") && !is_within(place.path, "/usr/home"));
     if (S_ISDIR(place.type) && !is_of_system && !(places.is_project && is_within(place.path, workspace))) {
       folders.push_back(folder);

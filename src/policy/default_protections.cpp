@@ -33,33 +33,47 @@ class Protections {
 
   void guard_top(const std::string& top) {
     const FileRule rule = by_default();
-    for (const std::string& name : policy_.guarded_names) {
-      if (contains(name, '*') || contains(policy_.lifted, child_path(top, name))) continue;
+    // Most are absent, and those for any depth are protected in this folder with no rule of their own.
+    const size_t first_anywhere = protected_names().at_top.size();
+    for (size_t index = 0; index < policy_.guarded_names.size(); ++index) {
+      const std::string& name = policy_.guarded_names[index];
+      const bool is_anywhere =
+          index >= first_anywhere && index - first_anywhere < protected_names().at_any_depth.size();
+      if (contains(name, '*') || (is_anywhere && is_absent(top, name))) continue;
+      if (contains(policy_.lifted, child_path(top, name))) continue;
       const Resolution place = resolver_.resolve(top, name);
-      if (!is_lifted(place)) list_.restrict(rule, place);
-      if (!is_lifted(place)) guard_links(place, Search::full);
+      if (is_lifted(place)) continue;
+      list_.restrict(rule, place);
+      guard_links(place, Search::full);
     }
   }
 
   void guard_user_files() {
     const FileRule rule = by_default("the user's own settings");
-    const std::string config = value_of(environment_, "XDG_CONFIG_HOME");
+    std::map<std::string, bool, std::less<>> is_writable;
     const auto guard = [&](const std::string& base, std::string_view rest) {
       if (!base.starts_with('/')) return;
+      auto known = is_writable.find(base);
+      if (known == is_writable.end()) known = is_writable.emplace(base, can_be_changed(resolver_.resolve(base))).first;
+      if (!known->second && !rest.empty() && is_absent(base, rest)) return;
       const Resolution place = resolver_.resolve(base, rest);
-      if (is_lifted(place)) return;
-      if (can_be_changed(place) && !is_within(workspace_, place.path)) list_.restrict(rule, place);
-      if (!is_within(workspace_, place.path)) guard_links(place, Search::brief);
+      if (is_lifted(place) || is_within(workspace_, place.path)) return;
+      if (can_be_changed(place)) list_.restrict(rule, place);
+      guard_links(place, Search::brief);
     };
+    const std::string config = value_of(environment_, "XDG_CONFIG_HOME");
+    const std::string usual_config = places_.home.empty() ? "" : child_path(places_.home, ".config");
     for (const std::string_view path : protected_names().of_user) {
       const std::string_view first = path.substr(0, path.find('/'));
       const std::string_view rest = path.substr(std::min(first.size() + 1, path.size()));
       if (first.starts_with('$')) {
         guard(value_of(environment_, first.substr(1)), rest);
+      } else if (first == ".config") {
+        guard(usual_config, rest);
+        if (config != usual_config) guard(config, rest);
       } else {
         guard(places_.home, path);
       }
-      if (first == ".config") guard(config, rest);
     }
   }
 
@@ -103,6 +117,14 @@ class Protections {
   }
 
  private:
+  // Whether the path's first name is missing. It is asked of hundreds of paths, many of which start alike in a row.
+  [[nodiscard]] bool is_absent(const std::string& folder, std::string_view path) {
+    std::string first = child_path(folder, path.substr(0, path.find('/')));
+    if (first != last_absent_ && !stat_at(AT_FDCWD, first).failed_with(ENOENT)) return false;
+    last_absent_ = std::move(first);
+    return true;
+  }
+
   [[nodiscard]] bool is_guarded(std::string_view path) const {
     const Standing standing = granted_.standing(path, disk_);
     return standing.is_in_writable_tree() && !standing.is(PathKind::unguarded);
@@ -205,6 +227,7 @@ class Protections {
   const PathDisk disk_{places_.state};
   const FileRule marker_ = built_in(Effect::git_directory, PathKind::plain, "git");
   RuleList list_{policy_.rules};
+  std::string last_absent_;
   std::set<std::string> repositories_;
   std::map<std::string, PathRequest> idle_lifts_;  // by path: those that have met no protection so far
 };

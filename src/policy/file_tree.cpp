@@ -21,20 +21,38 @@ FileTree::FileTree(const FilePolicy& policy) : policy_(policy) {
     if (directory == nullptr) directory = descend(&root_, parent_path(rule.path));
     add(descend(directory, base_name(rule.path)), rule);
   }
-  if (policy.guarded_names.empty()) return;
-  for (const std::string& name : policy.guarded_names) add_name(&work_tree_, name);
-  for (const std::string_view name : protected_names().at_any_depth) add_name(&any_folder_, name);
 }
 
-// Only the last part of a name can have a wildcard.
-void FileTree::add_name(RuleNode* node, std::string_view name) {
-  FileRule& rule = guarded_rules_.emplace_back(
-      FileRule{.path = std::string(name), .effect = Effect::protect, .origin = std::string(FileRule::by_default)});
-  if (contains(name, '*')) {
-    rule.pattern = {std::string(base_name(name))};
-    rule.path = contains(name, '/') ? parent_path(name) : "";
+// Protected names as rules with relative paths. Only the last part of a name can have a wildcard.
+struct FileTree::Names {
+  template <class List>
+  explicit Names(const List& names) : policy(as_policy(names)) {}
+
+  template <class List>
+  static FilePolicy as_policy(const List& names) {
+    FilePolicy policy;
+    for (const std::string_view name : names) {
+      FileRule& rule = policy.rules.emplace_back(
+          FileRule{.path = std::string(name), .effect = Effect::protect, .origin = std::string(FileRule::by_default)});
+      if (!contains(name, '*')) continue;
+      rule.pattern = {std::string(base_name(name))};
+      rule.path = contains(name, '/') ? parent_path(name) : "";
+    }
+    return policy;
   }
-  add(descend(node, rule.path), rule);
+
+  FilePolicy policy;
+  FileTree tree{policy};
+};
+
+const RuleNode& FileTree::names_in_work_tree() const {
+  if (!guarded_names_) guarded_names_ = std::make_shared<Names>(policy_.guarded_names);
+  return guarded_names_->tree.root_;
+}
+
+const RuleNode& FileTree::names_in_any_folder() {
+  static const Names names(protected_names().at_any_depth);
+  return names.tree.root_;
 }
 
 RuleNode* FileTree::descend(RuleNode* node, std::string_view names) {

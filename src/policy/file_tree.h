@@ -103,15 +103,16 @@ class FileTree {
   class Walk;
   RuleNode* descend(RuleNode* node, std::string_view names);
   void add(RuleNode* node, const FileRule& rule);
-  void add_name(RuleNode* node, std::string_view name);
+  // Built at the first change, since a start asks about none.
+  struct Names;
+  [[nodiscard]] const RuleNode& names_in_work_tree() const;
+  [[nodiscard]] static const RuleNode& names_in_any_folder();
 
   const FilePolicy& policy_;
   std::deque<RuleNode> nodes_;
   std::map<std::pair<const RuleNode*, std::string_view>, RuleNode*> wildcard_nodes_;  // by parent and name
-  std::deque<FileRule> guarded_rules_;
   RuleNode root_;
-  RuleNode work_tree_;   // the guarded names, which apply below any existing work tree
-  RuleNode any_folder_;  // those of them that apply in any folder that was there before
+  mutable std::shared_ptr<const Names> guarded_names_;
 };
 
 }  // namespace sbx

@@ -106,6 +106,17 @@ bool sets_secret_by_words(std::string line) {
   return false;
 }
 
+// Most lines are prose or keywords. A secret comes after a sign, an option or one of a few words, or is a long word.
+bool is_mere_words(std::string_view line) {
+  constexpr size_t shortest_token = 19;
+  size_t run = 0;
+  for (const char letter : line) {
+    run = letter == ' ' || letter == '\t' ? 0 : run + 1;
+    if (run == shortest_token || letter == '=' || letter == ':' || letter == '-' || letter == '<') return false;
+  }
+  return line.find("set") == npos && line.find("earer") == npos;
+}
+
 }  // namespace
 
 bool shell_reveals_secret(std::string_view text) {
@@ -118,6 +129,7 @@ bool shell_reveals_secret(std::string_view text) {
     }
   }
   return std::ranges::any_of(split(whole, '\n'), [](std::string_view line) {
+    if (is_mere_words(line)) return false;
     if (trimmed(line) == "key=(") return false;  // zsh's usual table of the keyboard's keys
     const std::string masked = Masker::mask(line);
     return holds_secret(masked) || std::ranges::any_of(split(masked, '\n'), [](std::string_view part) {

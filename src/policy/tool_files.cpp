@@ -1,7 +1,7 @@
 #include "policy/tool_files.h"
 
 #include <algorithm>
-#include <set>
+#include <unordered_set>
 
 #include "base/files.h"
 #include "base/path.h"
@@ -39,7 +39,7 @@ class Listings {
  private:
   struct Folder {
     std::string path;
-    std::set<std::string> names{"", ".", ".."};  // in lower case, as the folder may ignore case
+    std::unordered_set<std::string> names{"", ".", ".."};  // in lower case, as the folder may ignore case
     bool was_tried = false, is_known = false;
   };
 
@@ -168,17 +168,35 @@ class Search {
     return found;
   }
 
+  // As for a file in each installed version, any of which the tool may come to read.
+  void add_each_match(const Tool& tool, std::string_view key, const Tool::Settings& entry) {
+    const size_t pattern = key.rfind('/', key.find('*'));
+    for (const ToolPath& one : in_both_homes(tool, key.substr(0, pattern))) {
+      if (listings_.lacking(one.path) != nullptr) continue;
+      for (const std::string& path : matching_paths(one.path, key.substr(pattern))) {
+        if (const SettingsFile* file = read_settings(path, entry)) {
+          found_.settings.push_back({.entry = &entry, .files = {file}});
+        }
+      }
+    }
+  }
+
   // The tool reads the first that exists, or with git all of them. The others are searched for secrets all the same.
   void add_settings(const Tool& tool, const Tool::Settings& entry) {
     FoundSettings used{.entry = &entry};
     bool is_chosen = false;
     for (const std::string& key : entry.paths) {
-      const std::vector<ToolPath> own = tool_paths(tool, key, environment_, policy_.places);
+      if (contains(key, '*')) {
+        add_each_match(tool, key, entry);
+        continue;
+      }
       for (const ToolPath& one : in_both_homes(tool, key)) {
         const FoundSettings found = settings_at(one.path, entry);
+        if (found.files.empty()) continue;
+        const std::vector<ToolPath> own = tool_paths(tool, key, environment_, policy_.places);
         const bool is_git = entry.format == SettingsFormat::git;
         const auto rank = std::ranges::find(own, one.path, &ToolPath::path);
-        if (is_chosen || found.files.empty() || rank == own.end() || (is_git && rank != own.begin())) continue;
+        if (is_chosen || rank == own.end() || (is_git && rank != own.begin())) continue;
         used.files.insert(used.files.end(), found.files.begin(), found.files.end());
         used.is_folder = found.is_folder;
         is_chosen = !is_git;

@@ -133,15 +133,8 @@ void cache_settings(const Policy& policy) {
 }
 
 void link_each(const std::string& cache, const Tool::Link& link, const std::string& from) {
-  Strings matches{""};
-  for (const std::string_view pattern : split(link.each, '/')) {
-    for (const std::string& folder : std::exchange(matches, {})) {
-      for (const DirectoryEntry& entry : list_directory(AT_FDCWD, from + folder).value_or({})) {
-        if (matches_wildcard(pattern, entry.name)) matches.push_back(folder + '/' + entry.name);
-      }
-    }
-  }
-  for (const std::string& path : matches) {
+  for (const std::string& match : matching_paths(from, link.each)) {
+    const std::string path = match.substr(from.size());
     const std::string name(base_name(path));
     if (std::ranges::any_of(link.except, [&](const std::string& one) { return matches_wildcard(one, name); })) continue;
     const Result<Fd> folder = make_beneath(cache, link.into + std::string(parent_path(path)));

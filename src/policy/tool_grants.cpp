@@ -4,6 +4,7 @@
 #include <map>
 
 #include "base/path.h"
+#include "policy/planted_links.h"
 #include "policy/rule_list.h"
 
 namespace sbx {
@@ -31,10 +32,10 @@ bool ToolAccess::may_use(const Resolution& place) const {
 }
 
 bool ToolAccess::may_be_planted(const Resolution& place) const {
-  return std::ranges::any_of(place.links, [&](const std::string& link) {
-    const Standing found = standing(link);
-    return standing(parent_path(link)).effect() == Effect::write && found.protection == nullptr;
-  });
+  const auto can_change = [&](const std::string& link) {
+    return standing(parent_path(link)).effect() == Effect::write && standing(link).protection == nullptr;
+  };
+  return std::ranges::any_of(place.links, can_change) || passes_planted_link(place, files_.workspace, places_);
 }
 
 FileRule tool_grant(std::string path, std::string_view origin) {

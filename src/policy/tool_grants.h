@@ -13,7 +13,7 @@ namespace sbx {
 class ToolAccess {
  public:
   ToolAccess(const FilePolicy& files, bool grants_tools, const Places& places)
-      : tree_(files), disk_(places.state), grants_tools_(grants_tools) {}
+      : files_(files), places_(places), tree_(files), disk_(places.state), grants_tools_(grants_tools) {}
 
   [[nodiscard]] bool grants_tools() const { return grants_tools_; }
   [[nodiscard]] Standing standing(std::string_view path) const { return tree_.standing(path, disk_); }
@@ -28,6 +28,8 @@ class ToolAccess {
   [[nodiscard]] bool may_be_planted(const Resolution& place) const;
 
  private:
+  const FilePolicy& files_;
+  const Places& places_;
   FileTree tree_;
   PathDisk disk_;
   bool grants_tools_;

@@ -51,10 +51,8 @@ Strings add_tools_within(std::vector<Bound> bounds, const ToolRequest& request, 
     const auto is_closed = [&](const std::string& path) {
       return std::ranges::any_of(each, [&](const ToolAccess& one) { return one.standing(path).lacks_a_grant(); });
     };
-    const auto is_writable = [&](const std::string& path) {
-      return each.front().standing(path).effect() == Effect::write;
-    };
-    paths = toolchain_paths(handed.named, environment, {policy.files.home, is_closed, is_writable});
+    const auto may_be_planted = [&](const Resolution& place) { return each.front().may_be_planted(place); };
+    paths = toolchain_paths(handed.named, environment, {policy.files.home, is_closed, may_be_planted});
   }
   std::vector<Rules> grants;
   for (const ToolAccess& one : each) {

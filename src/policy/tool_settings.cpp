@@ -1,5 +1,8 @@
 #include "policy/tool_settings.h"
 
+#include <sys/resource.h>
+#include <sys/statvfs.h>
+
 #include <algorithm>
 #include <set>
 
@@ -27,6 +30,11 @@ bool can_be_made(std::string_view folder) {
   if (!Resolver().resolve(folder).links.empty()) return false;
   while (folder != "/" && !stat_at(AT_FDCWD, std::string(folder))) folder = parent_path(folder);
   const std::string nearest(folder);
+  // A full disk must not stop the command that would make room.
+  struct statvfs disk {};
+  rlimit size{};
+  if (::statvfs(nearest.c_str(), &disk) < 0 || disk.f_bavail * disk.f_frsize < largest_settings) return false;
+  if (::getrlimit(RLIMIT_FSIZE, &size) < 0 || size.rlim_cur < largest_settings) return false;
   return S_ISDIR(stat_at(AT_FDCWD, nearest).value_or({}).st_mode) && ::access(nearest.c_str(), W_OK | X_OK) == 0;
 }
 

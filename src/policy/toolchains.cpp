@@ -29,12 +29,11 @@ constexpr auto system_folders = std::to_array<std::string_view>({"/usr/bin", "/u
 class Search {
  public:
   Search(const Environment& environment, const ToolchainSearch& search, Resolver& resolver)
-      : search_(search), resolver_(resolver), cache_(child_path(search.home, ".cache/sbx")) {
+      : search_(search), resolver_(resolver) {
     for (const std::string_view folder : mixed_folders) mixed_.push_back(child_path(search.home, folder));
     for (const std::string_view name : mixed_folder_variables) {
       const std::string folder = value_of(environment, name);
       if (folder.starts_with('/')) mixed_.push_back(resolver.resolve(folder).path);
-      if (folder.starts_with('/') && name == "XDG_CACHE_HOME") cache_ = child_path(mixed_.back(), "sbx");
     }
   }
 
@@ -49,8 +48,7 @@ class Search {
     // A Windows drive under WSL is slow to list, and its links lead nowhere here.
     const bool is_foreign = contains(system_folders, folder.path) || is_within(folder.path, "/nix/store") ||
                             (folder.path.starts_with("/mnt/") && folder.path.find('/', 5) == 6);
-    if (!is_foreign && searched_.insert(folder.path).second && !could_be_planted(folder.path))
-      follow_links(folder.path);
+    if (!is_foreign && searched_.insert(folder.path).second) follow_links(folder.path);
   }
 
   std::vector<Resolution> take() && { return std::move(found_); }
@@ -64,20 +62,8 @@ class Search {
     return is_within(search_.home, path) || contains(mixed_, path) || parent_path(path) == "/home" || path == "/root";
   }
 
-  // Another sandbox may have had any project for its workspace. A version manager is often a clone too, but then it
-  // lies in a dot folder of the home.
-  bool could_be_planted(const std::string& folder) {
-    if (search_.is_writable(folder) || is_within(folder, "/tmp") || is_within(folder, cache_)) return true;
-    if (folder.starts_with(search_.home + "/.") && !is_within(folder, search_.home + "/.dotfiles")) return false;
-    for (std::string_view top = folder; !is_within(search_.home, top); top = parent_path(top)) {
-      if (has(top, ".git") && base_name(top) != "Homebrew") return true;
-    }
-    return false;
-  }
-
-  bool is_trusted(const Resolution& place) {
-    const auto is_planted = [&](const std::string& link) { return could_be_planted(std::string(parent_path(link))); };
-    return !place.per_process && std::ranges::none_of(place.links, is_planted);
+  [[nodiscard]] bool is_trusted(const Resolution& place) const {
+    return !place.per_process && !search_.may_be_planted(place);
   }
 
   // The folder above `bin` is taken whole only if it has libraries and is no project. Else it is often a tool's own
@@ -120,7 +106,6 @@ class Search {
 
   const ToolchainSearch& search_;
   Resolver& resolver_;
-  std::string cache_;
   Strings mixed_;
   std::set<std::string, std::less<>> granted_, searched_;
   std::vector<Resolution> found_;

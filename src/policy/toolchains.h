@@ -9,9 +9,9 @@
 namespace sbx {
 
 struct ToolchainSearch {
-  std::string home;                                     // with links resolved
-  std::function<bool(const std::string&)> is_closed;    // and so in need of a grant
-  std::function<bool(const std::string&)> is_writable;  // by this sandbox
+  std::string home;                                   // with links resolved
+  std::function<bool(const std::string&)> is_closed;  // and so in need of a grant
+  std::function<bool(const Resolution&)> may_be_planted;
 };
 
 // What :tools opens: the paths that the tools' files name, each folder on $PATH with the installation that it belongs

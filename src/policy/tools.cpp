@@ -1,5 +1,7 @@
 #include "policy/tools.h"
 
+#include <dirent.h>
+
 #include <algorithm>
 #include <array>
 
@@ -45,7 +47,10 @@ bool is_sbx_folder(std::string_view path, const Places& places) {
 
 std::string joined(std::string_view folder, std::string_view rest) {
   while (folder.ends_with('/')) folder.remove_suffix(1);
-  return folder.empty() && rest.empty() ? "/" : std::string(folder) += rest;
+  std::string path;
+  path.reserve(folder.size() + rest.size() + 1);
+  if (path.append(folder).append(rest).empty()) path = "/";
+  return path;
 }
 
 }  // namespace
@@ -93,6 +98,11 @@ std::vector<ToolPath> tool_paths(const Tool& tool, std::string_view key, const E
   if (const auto variable = environment.find(name); variable != environment.end()) {
     for (const std::string_view folder : split(variable->second, contains(tool.path_lists, name) ? ':' : '\0')) {
       if (folder.starts_with('/') && !is_sbx_folder(folder, places)) paths.push_back({joined(folder, rest), true});
+      // Shells expand the variables that name their start-up files, and many tools take a `~`.
+      const std::string_view first = folder.substr(0, folder.find('/'));
+      if ((first == "~" || first == "$HOME" || first == "${HOME}") && !places.home.empty()) {
+        paths.push_back({joined(joined(places.home, folder.substr(first.size())), rest), true});
+      }
     }
   }
   for (const auto& [variable, folder] : usual_folders) {
@@ -102,6 +112,25 @@ std::vector<ToolPath> tool_paths(const Tool& tool, std::string_view key, const E
     paths.push_back({std::move(usual)});
   }
   return paths;
+}
+
+Strings matching_paths(const std::string& folder, std::string_view pattern) {
+  constexpr size_t most_matches = 1024;
+  Strings matches{folder};
+  const std::vector<std::string_view> names = split(pattern, '/');
+  for (const std::string_view& name : names) {
+    for (const std::string& above : std::exchange(matches, {})) {
+      if (!contains(name, '*')) {
+        matches.push_back(child_path(above, name));
+        continue;
+      }
+      for (const DirectoryEntry& entry : list_directory(AT_FDCWD, above).value_or({})) {
+        const bool fits = matches_wildcard(name, entry.name) && (entry.type == DT_DIR || &name == &names.back());
+        if (fits && matches.size() < most_matches) matches.push_back(child_path(above, entry.name));
+      }
+    }
+  }
+  return matches;
 }
 
 }  // namespace sbx

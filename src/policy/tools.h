@@ -26,4 +26,8 @@ struct ToolPath {
 std::vector<ToolPath> tool_paths(const Tool& tool, std::string_view key, const Environment& environment,
                                  const Places& places);
 
+// The paths beneath `folder` that the pattern's names match, of which those with no wildcard need not exist. A wildcard
+// leads through no link, and there are at most 1,024, since a command may have made what is there.
+Strings matching_paths(const std::string& folder, std::string_view pattern);
+
 }  // namespace sbx

@@ -103,8 +103,9 @@ class FileTree::Walk {
     const bool is_dot_git = fold == ".git" && (name == ".git" || ignores_case());
     const bool is_watched = !only_reads(operation_) && guarded && standing_.effect() == Effect::write;
     dot_git_.reset();
-    if (guarded && has_child_like(tree_.work_tree_, fold) && dot_git() == Ownership::foreign) {
-      live_.push_back({&tree_.work_tree_, Match::exact});
+    if (!only_reads(operation_) && guarded && has_child_like(tree_.names_in_work_tree(), fold) &&
+        dot_git() == Ownership::foreign) {
+      live_.push_back({&tree_.names_in_work_tree(), Match::exact});
     }
     if (is_watched && git_directory_.empty()) add_rules_of_folder(fold, is_dot_git);
     if (is_watched && !standing_.is_scratch) hold_new_repository(name, fold, is_dot_git);
@@ -116,7 +117,8 @@ class FileTree::Walk {
 
     if (only_reads(operation_)) return;
     const bool is_root = standing_.access != nullptr && standing_.access->path == here_;
-    in_dependencies_ = !is_root && (in_dependencies_ || contains(protected_names().dependency_folders, name));
+    in_dependencies_ = !is_root && here_ != tree_.policy_.workspace &&
+                       (in_dependencies_ || contains(protected_names().dependency_folders, name));
     // A folder above the workspace is no place for fixtures, since git would find it from there.
     standing_.is_scratch =
         standing_.is(PathKind::unguarded) || (standing_.is(PathKind::temporary) && !is_root && !standing_.on_the_way &&
@@ -145,9 +147,9 @@ class FileTree::Walk {
       kind.dot_git = Ownership::absent;
     }
     kind.holds_settings = !in_dependencies_ && (in_work_tree_ || !standing_.is(PathKind::temporary));
-    if (kind.holds_settings && has_child_like(tree_.any_folder_, fold) && !disk_.is_new(directory_) &&
+    if (kind.holds_settings && has_child_like(names_in_any_folder(), fold) && !disk_.is_new(directory_) &&
         !removes_from_own_clone()) {
-      live_.push_back({&tree_.any_folder_, Match::exact});
+      live_.push_back({&names_in_any_folder(), Match::exact});
     }
     if (is_workspace || is_dot_git || (kind.dot_git == Ownership::absent && !kind.holds_settings)) return;
     std::shared_ptr<const LocalRules> rules = disk_.local_rules(directory_, kind, tree_.policy_);

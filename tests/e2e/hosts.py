@@ -57,4 +57,5 @@ def host_for_each_backend():
 
 
 def hosts_with_older_abis():
-    return {f"abi{abi}": Host("no-userns", abi) for abi in range(1, landlock_abi())}
+    """sbx does the same at ABI 5 as at 4, at 7 and 8 as at 6, and at 11 as at 10."""
+    return {f"abi{abi}": Host("no-userns", abi) for abi in (1, 2, 3, 4, 6, 9) if abi < landlock_abi()}

@@ -116,7 +116,7 @@ def test_the_programs_that_links_on_the_path_lead_to_run(box):
     assert_closed(box, box.home / "scripts/notes", env=on_path(box, "bin"))
 
 
-@pytest.mark.parametrize("project", ["workspace", "home/other"])
+@pytest.mark.parametrize("project", ["workspace", "home/other", "home/.agent/worktree"])
 def test_a_link_that_a_sandbox_could_have_made_opens_nothing(box, project):
     program(box, "~/private/bin/tool")
     hide(box, "private/lib/x")
@@ -124,6 +124,32 @@ def test_a_link_that_a_sandbox_could_have_made_opens_nothing(box, project):
     box.prepare(f"git init -q {top}; cd {top}; mkdir tools; ln -s ~/private/bin/tool tools; ln -s ~/private venv")
     env = {"PATH": f"{top}/tools:{top}/venv/bin:{box.env['PATH']}", "VIRTUAL_ENV": top / "venv"}
     assert_closed(box, box.home / "private/lib/x", env=env)
+
+
+def test_settings_follow_no_link_out_of_a_repository(box):
+    hide(box, "other/.env")
+    box.prepare("git init -q ~/dotfiles; ln -s ~/other/.env ~/dotfiles/ignore; ln -s dotfiles/ignore ~/.ignore; "
+                "git config --global core.excludesFile '~/.ignore'")
+    assert_closed(box, box.home / "other/.env")
+    box.run("git", "status").expect(0)
+
+
+def test_a_program_that_cannot_be_read_explains_itself(box):
+    program(box, "~/apps/tool")
+    box.prepare("git init -q ~/dotfiles; ln -s ~/apps/tool ~/dotfiles")
+    done = box.run("tool", env=on_path(box, "dotfiles")).expect(126)
+    assert f"allow with --read {box.home}/apps/tool" in done.stderr
+
+
+def test_each_installed_version_loses_its_secrets(box):
+    box.prepare(f"mkdir -p ~/.nvm/versions/node/v1/etc; cd ~/.nvm/versions/node/v1/etc; "
+                f"printf 'fund=false\\n_authToken={SECRET}\\n' > npmrc")
+    assert box.sh("cat ~/.nvm/versions/node/v1/etc/npmrc").expect(0).stdout == "fund=false\n"
+
+
+def test_a_home_is_closed_whatever_it_is_called(box):
+    box.prepare(f"mkdir ../robin; printf {SECRET} > ../robin/notes")
+    assert_closed(box, box.top / "robin/notes", env={"HOME": box.top / "robin"})
 
 
 def test_a_variable_that_names_the_home_does_not_open_it(box):

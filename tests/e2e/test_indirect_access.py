@@ -173,7 +173,7 @@ def test_the_command_cannot_use_up_the_supervisor_s_descriptors(box):
         while not (error := error_of(os.mkdir, f"folder{len(waiters)}")):
             waiters.append(os.fork())
             while waiters[-1] == 0:
-                error_of(open, "fifo")  # the supervisor holds a descriptor while this waits
+                error_of(open, "fifo", "w")  # the supervisor holds a descriptor while this waits
             time.sleep(0.01)
         print(len(waiters), getattr(errno, error))
         for pid in waiters:

@@ -30,9 +30,9 @@ def test_a_folder_above_a_hidden_path_is_listed_under_every_spelling(box):
 @pytest.mark.core
 def test_a_walk_lists_all_but_what_is_hidden(box):
     box.prepare("mkdir -p ~/.config/gh ~/.config/other/deep; touch ~/.config/gh/token ~/.config/other/deep/file")
-    found = box.sh("find ~ || true").expect(0).stdout
+    found = box.sh("find ~ || true", flags=["--read", box.home]).expect(0).stdout
     assert "other/deep/file" in found and "gh/token" not in found and ".ssh/key" not in found
-    assert "gh/token" in box.sh("find ~/.config", flags=["--read", box.home / ".config/gh"]).expect(0).stdout
+    assert "gh/token" in box.sh("find ~/.config/gh", flags=["--read", box.home / ".config/gh"]).expect(0).stdout
 
 
 @pytest.mark.core

@@ -32,7 +32,7 @@ def test_the_way_to_a_protected_path_cannot_be_moved(box):
 
 
 def test_the_sandboxs_own_file_systems_are_read_only_but_for_shared_memory(box):
-    paths = ["/dev", "/dev/null", "/proc", box.home / ".ssh", "/dev/shm"]
+    paths = ["/dev", "/dev/null", "/proc", box.home, "/dev/shm"]
     shown = box.py("print(*(os.statvfs(path).f_flag & os.ST_RDONLY for path in args))", *paths, flags=ALONE).stdout
     assert shown.split() == [str(os.ST_RDONLY)] * 4 + ["0"]
 

@@ -98,7 +98,7 @@ def test_a_temporary_folder_in_the_home_is_still_used(box):
 @pytest.mark.once
 def test_a_link_in_place_of_the_cache_earns_no_grant_on_the_home(box):
     box.run("true").expect(0)
-    cache, = (box.home / ".cache/sbx").iterdir()
+    cache, = (box.home / ".cache/sbx").glob("workspace-*")
     box.prepare(f"rm -r {cache}; ln -s ~ {cache}")
     box.sh("touch new; touch ~/new").expect_failure()
     assert (box.workspace / "new").exists() and not (box.home / "new").exists()

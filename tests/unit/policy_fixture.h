@@ -62,7 +62,7 @@ class PolicyFixture : public testing::Test {
 
   [[nodiscard]] bool may(const Policy& policy, Operation operation, const std::string& path) const {
     const FileTree tree(policy.files);
-    return decide(operation, tree.standing(at(path), PathDisk(policy.places.state))) == Verdict::allowed;
+    return decide(operation, tree.standing(at(path), PathDisk(policy.places.state), operation)) == Verdict::allowed;
   }
   bool reads(const std::string& path) { return may(load(), Operation::read, path); }
   bool writes(const std::string& path) { return may(load(), Operation::write, path); }

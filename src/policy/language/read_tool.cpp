@@ -45,7 +45,8 @@ std::string read_pattern(const Node& node) {
 }
 
 std::string read_path(const Node& node) {
-  if (contains(node.as_text(), '*')) node.refuse("'" + node.text + "': only a probe can have a wildcard");
+  if (contains(node.as_text(), '*'))
+    node.refuse("'" + node.text + "': only a probe, or settings that are not copied, can have a wildcard");
   return read_pattern(node);
 }
 
@@ -197,7 +198,8 @@ class Reader {
 
   static Tool::Settings settings(const Node& node) {
     Table table(node);
-    Tool::Settings settings{.paths = read_each(table, "paths", read_path),
+    const bool is_copied = table.find("variable") != nullptr || table.find("copy_into") != nullptr;
+    Tool::Settings settings{.paths = read_each(table, "paths", is_copied ? read_path : read_pattern),
                             .in_place_with = read_each(table, "in_place_with", read_relative)};
     const Node* format = table.find("format");
     if (const Node* variable = table.find("variable")) settings.variable = read_variable_name(*variable);

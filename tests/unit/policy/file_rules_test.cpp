@@ -337,7 +337,7 @@ TEST_F(FileRules, WhereCaseIsIgnoredAnotherSpellingOnlyLosesAccess) {
   const FilePolicy policy = expand();
   const FileTree tree(policy);
   const auto allows = [&](Operation operation, const std::string& path) {
-    return decide(operation, tree.standing(at(path), CaseBlindDisk())) == Verdict::allowed;
+    return decide(operation, tree.standing(at(path), CaseBlindDisk(), operation)) == Verdict::allowed;
   };
   for (const char* path : {"SECRETS/x", "\u017fecrets/x", "\u00fc/x"}) EXPECT_FALSE(allows(Operation::read, path));
   for (const char* path : {".MCP.json", ".GIT/config", "../OUT/x"}) EXPECT_FALSE(allows(Operation::write, path));

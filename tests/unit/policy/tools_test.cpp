@@ -2,6 +2,8 @@
 
 #include <sys/time.h>
 
+#include <algorithm>
+
 #include "policy/environment_filter.h"
 #include "policy/nesting.h"
 #include "policy/tool_folders.h"
@@ -86,8 +88,11 @@ TEST_F(Tools, ThePlaceOpensAClosedFolder) {
   const FilePolicy files{.rules = {{.path = "/", .effect = Effect::read},
                                    {.path = at("home"), .kind = PathKind::closed},
                                    {.path = at("out")}}};
-  const std::vector<FileRule> grants = tool_grants(
-      ToolAccess(files, true, {}), {at("home/a/in"), at("home/a"), at("home/absent"), at("out/b"), at("w")}, nullptr);
+  std::vector<Resolution> paths;
+  for (const char* name : {"home/a/in", "home/a", "home/absent", "out/b", "w"})
+    paths.push_back(Resolver().resolve(at(name)));
+  const Places places;
+  const std::vector<FileRule> grants = tool_grants(ToolAccess(files, true, places), paths, nullptr);
   ASSERT_EQ(grants.size(), 1U);
   EXPECT_EQ(grants[0].path, at("home/a"));
 }
