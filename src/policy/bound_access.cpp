@@ -36,6 +36,9 @@ class Bounding {
   void add_asked(FileRule rule) {
     if (is_grant(rule) && rule.path != places_.private_tmp) {
       const Standing limit = bound_tree_.standing(rule.path, disk_);
+      if (rule.effect == Effect::write && rule.kind == PathKind::plain && limit.effect() != Effect::write) {
+        rules_.push_back({.path = rule.path, .effect = Effect::pin, .origin = std::string(narrowed_grant)});
+      }
       if (limit.effect() == Effect::none) return;
       if (limit.effect() < rule.effect) {
         rule.effect = Effect::read;

@@ -35,4 +35,7 @@ void tighten(Layer& settings, const Restrictions& project, const Layer& flags, c
 // Neither one's private temporary directory counts.
 void bound_access(FilePolicy& files, const FilePolicy& bound, const Places& places);
 
+// The origin of the pin that stands in for a write grant that a bound took back. Default protections go on beneath it.
+constexpr std::string_view narrowed_grant = "a narrowed grant";
+
 }  // namespace sbx

@@ -4,6 +4,7 @@
 #include "policy/file_tree.h"
 #include "policy/local_rules.h"
 #include "policy/protected_names.h"
+#include "policy/restrictions.h"
 
 namespace sbx {
 namespace {
@@ -101,7 +102,7 @@ class FileTree::Walk {
     standing_.on_the_way = standing_.leads_to_protected = standing_.names_repository = false;
     const bool guarded = !standing_.is(PathKind::unguarded);
     const bool is_dot_git = fold == ".git" && (name == ".git" || ignores_case());
-    const bool is_watched = !only_reads(operation_) && guarded && standing_.effect() == Effect::write;
+    const bool is_watched = !only_reads(operation_) && guarded && is_beneath_grant();
     dot_git_.reset();
     if (!only_reads(operation_) && guarded && has_child_like(tree_.names_in_work_tree(), fold) &&
         dot_git() == Ownership::foreign) {
@@ -117,12 +118,20 @@ class FileTree::Walk {
 
     if (only_reads(operation_)) return;
     const bool is_root = standing_.access != nullptr && standing_.access->path == here_;
+    if (is_root && !is_watched && standing_.is(PathKind::plain)) add_names_beneath_grant(fold);
     in_dependencies_ = !is_root && here_ != tree_.policy_.workspace &&
                        (in_dependencies_ || contains(protected_names().dependency_folders, name));
     // A folder above the workspace is no place for fixtures, since git would find it from there.
     standing_.is_scratch =
         standing_.is(PathKind::unguarded) || (standing_.is(PathKind::temporary) && !is_root && !standing_.on_the_way &&
                                               !in_work_tree_ && !(is_dot_git && !standing_.is_scratch));
+  }
+
+  // A read-only folder in a writable tree does not end the watch, or a grant inside it would lift protections.
+  bool is_beneath_grant() {
+    const bool is_writable = standing_.effect() == Effect::write;
+    was_granted_ = was_granted_ || (is_writable && standing_.is(PathKind::plain));
+    return is_writable || was_granted_;
   }
 
   Ownership dot_git() {
@@ -157,6 +166,15 @@ class FileTree::Walk {
     live_.push_back({&rules->tree.root_, Match::exact});
     if (kind.dot_git == Ownership::own) new_work_trees_.emplace_back(directory_, rules.get());
     standing_.local_rules.push_back(std::move(rules));
+  }
+
+  // A grant on a folder such as .claude leaves the settings in it protected.
+  void add_names_beneath_grant(const std::string& fold) {
+    if (standing_.effect() != Effect::write) return;
+    const auto [first, last] = names_in_any_folder().literal.equal_range(fold);
+    for (auto child = first; child != last; ++child) {
+      if (child->second->has_children()) live_.push_back({child->second, Match::exact});
+    }
   }
 
   // A folder is held if it is called .git, or has the parts by which git knows a repository, or is about to.
@@ -240,7 +258,10 @@ class FileTree::Walk {
         return;
       case Effect::mirror: return contains(tree_.policy_.lifted, here_) ? void() : hold_as_mirror(rule);
       case Effect::git_directory: git_directory_ = here_; return;
-      case Effect::pin: standing_.pin = &rule; return;
+      case Effect::pin:
+        standing_.pin = &rule;
+        was_granted_ = was_granted_ || rule.origin == narrowed_grant;
+        return;
       case Effect::none:
       case Effect::read:
       case Effect::write: break;
@@ -288,6 +309,7 @@ class FileTree::Walk {
   std::optional<bool> ignores_case_;
   std::optional<Ownership> dot_git_;
   bool in_work_tree_ = false;  // the workspace, or an existing one
+  bool was_granted_ = false;
   bool in_dependencies_ = false;
   bool next_is_called_git_ = false;
   GitPart new_part_ = GitPart::outside;

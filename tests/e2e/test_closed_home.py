@@ -163,7 +163,8 @@ READERS = {
     "a relative path": "cd ~; cat my\\ notes/a",
     "an argument alone": "cat $(echo ~/link) 2> /dev/null || cat ~/link 2> /dev/null",
     "a traceback": """python3 -c 'import os; open(os.path.expanduser("~/my no" + "tes/a"))'""",
-    "a message with no reason": """f=$(echo ~/my*)/a; test -r "$f" && (< "$f") 2> /dev/null || { echo "no '$f'" >&2; false; }""",
+    "a message with no reason":
+        """f=$(echo ~/my*)/a; test -r "$f" && (< "$f") 2> /dev/null || { echo "no '$f'" >&2; false; }""",
 }
 
 

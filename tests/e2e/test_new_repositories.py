@@ -14,7 +14,9 @@ COMMIT = ["--git", "commit"]
 PAYLOAD = r"""printf '#!/bin/sh\ntouch %s/ran\nexit 1\n' "$OUTSIDE" > payload; chmod +x payload"""
 TOOLS = r"""
     P=$PWD/payload; W=$PWD; F=$TMPDIR/free
-    evil() { printf '[core]\n\trepositoryformatversion = 0\n\tbare = false\n\tworktree = %s\n\tfsmonitor = %s\n' $W $P; }
+    evil() {
+        printf '[core]\n\trepositoryformatversion = 0\n\tbare = false\n\tworktree = %s\n\tfsmonitor = %s\n' $W $P
+    }
     head() { echo 'ref: refs/heads/x'; }
     free() { git init -q $F; git -C $F config core.fsmonitor $P; }
 """

@@ -114,7 +114,8 @@ def test_a_link_in_a_folder_that_a_flag_protects(box):
 @pytest.mark.core
 def test_what_a_link_in_a_hidden_folder_leads_to_is_hidden_with_it(box):
     box.prepare("ln -s $OUTSIDE/file ~/.ssh/work; ln -s /bin/cat ~/.ssh/cat; mkdir keys; echo k > k; ln -s ../k keys")
-    for path, flags, opening in [(box.outside / "file", [], ["--read", box.home / ".ssh"]), ("k", ["--deny", "keys"], [])]:
+    cases = [(box.outside / "file", [], ["--read", box.home / ".ssh"]), ("k", ["--deny", "keys"], [])]
+    for path, flags, opening in cases:
         assert box.sh(f"cat README; cat {path}", flags=flags).expect_failure().stdout == "readme\n"
         box.run("cat", path, flags=opening).expect(0)
 

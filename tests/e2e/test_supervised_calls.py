@@ -1,6 +1,5 @@
 """What the random sequences cannot show: threads, signals, blocking, races and odd arguments."""
 
-import fcntl
 import os
 import signal
 import subprocess

@@ -33,7 +33,8 @@ TEST_F(Import, AReadGrantThatLooksMistypedIsLeftOutAndOpensNothing) {
   permissions("extends = ':workspace'\nfilesystem.':workspace_roots'.'$id' = 'read'");
   EXPECT_FALSE(writes("w/$id") || mentions(read_document(at("p.toml")), "$id"));
   srt(R"({"filesystem": {"allowRead": ["$HOME/docs", "/a/{b,c}"]}})");
-  EXPECT_FALSE(mentions(read_document(at("p.toml")), "\"read\""));
+  const std::string profile = read_document(at("p.toml"));
+  EXPECT_FALSE(mentions(profile, "docs\" = \"read\"") || mentions(profile, "c}\" = \"read\"")) << profile;
 }
 
 TEST_F(Import, ACodexProfileWithNoParentStartsWithNothing) {

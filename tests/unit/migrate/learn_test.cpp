@@ -10,7 +10,7 @@ class Learning : public PolicyFixture {
   void deny(Operation operation, const std::string& path) {
     const Policy policy = load();
     const FileTree tree(policy.files);
-    const Standing standing = tree.standing(at(path), PathDisk(policy.places.state));
+    const Standing standing = tree.standing(at(path), PathDisk(policy.places.state), operation);
     ASSERT_NE(decide(operation, standing), Verdict::allowed) << path;
     run.denials.push_back(describe(operation, at(path), standing, policy.files));
   }

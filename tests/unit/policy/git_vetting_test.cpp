@@ -101,7 +101,7 @@ TEST(NewConfig, TakesNoProgramAndNoOtherPlace) {
        {"[core]\nfsmonitor = x", "[core]\nfsmonitor", "[core]\nworktree = /home", "[core]\nhooksPath = x",
         "[alias]x=!y", "[alias]x=-c a=b y", "[include]\npath = x", "[remote \"a\"]\nurl = ext::sh",
         "[remote \"a\"]\nurl = x://y", "[remote \"a\"]\nurl = -x", "[remote \"a\"]\nvcs = x",
-        "[submodule \"s\"]\nupdate = !x", "[unheard]\nof = 1", "[filter \"lfs\"]\nclean = git-lfs clean -- %f; x",
+        "[submodule \"s\"]\nupdate = !x", "[unheard]\nof = 1", "[filter \"lfs\"]\nclean = \"git-lfs clean -- %f; x\"",
         "[color]\nxcmd = y", "[gc \"expire\"]\ncmd = y", "[extensions]\nrefStorage = files:///tmp",
         "[core]\nbare = \"open"}) {
     EXPECT_FALSE(accepts_in_new(text)) << text;

@@ -108,6 +108,18 @@ TEST_F(Project, AReadFlagOpensWhatItNamesAndLimitsNothingDeeper) {
   EXPECT_TRUE(reads("w/src/a"));
 }
 
+TEST_F(Project, AGrantBeneathAFolderThatItMadeReadOnlyLiftsNoProtection) {
+  folder("w/sub/.claude");
+  folder("w/sub/out");
+  file("w/sub/.mcp.json", "{}");
+  for (const std::string above : {".", "sub"}) {
+    project("filesystem = { '" + above +
+            "' = 'read', 'sub/.claude' = 'write', 'sub/.mcp.json' = 'write', 'sub/out' = 'write' }");
+    EXPECT_TRUE(writes("w/sub/out/f") && writes("w/sub/.claude/notes")) << above;
+    EXPECT_FALSE(writes("w/sub/.claude/settings.json") || writes("w/sub/.mcp.json")) << above;
+  }
+}
+
 TEST_F(Project, ApprovalPoliciesThatCannotBothHoldAreRefused) {
   use_profile("approval.policy = 'untrusted'");
   project("approval.policy = 'on-request'");
