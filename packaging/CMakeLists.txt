@@ -15,6 +15,7 @@ add_custom_target(manuals ALL DEPENDS generated)
 install(DIRECTORY ${share}/man ${share}/bash-completion ${share}/fish DESTINATION share)
 install(FILES ${share}/zsh/site-functions/_sbx DESTINATION ${SBX_ZSH_COMPLETIONS})
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs/ examples DESTINATION share/doc/sbx)
+install(FILES ${PROJECT_SOURCE_DIR}/CHANGELOG.md DESTINATION share/doc/sbx)
 install(DIRECTORY licenses/ DESTINATION share/licenses/sbx)
 install(FILES ${PROJECT_SOURCE_DIR}/LICENSE DESTINATION share/licenses/sbx)
 # Not in /etc/apparmor.d, since loading it is the administrator's choice.

@@ -42,7 +42,8 @@ void sweep_repository_records(const Places& places) {
   const std::string folder = child_path(places.state, repository_records);
   std::vector<DirectoryEntry> records = list_directory(AT_FDCWD, folder).value_or({});
   if (records.empty()) return;
-  std::ranges::rotate(records, records.begin() + ::getpid() % std::ssize(records));  // each run starts elsewhere
+  // Each run starts elsewhere.
+  std::rotate(records.begin(), records.begin() + ::getpid() % std::ssize(records), records.end());
   int looks_left = 32;
   for (const DirectoryEntry& record : records) {
     const std::string file = child_path(folder, record.name);

@@ -78,7 +78,9 @@ bool is_plain_address(std::string_view address) {
 
 // git passes a remote's name on as an argument, and takes one that has no address for an address.
 bool is_plain_remote(std::string_view name) {
-  const auto is_plain = [](unsigned char c) { return std::isalnum(c) != 0 || contains(std::string_view("._-/@+"), c); };
+  const auto is_plain = [](char c) {
+    return std::isalnum(static_cast<unsigned char>(c)) != 0 || contains(std::string_view("._-/@+"), c);
+  };
   return !name.starts_with('-') && std::ranges::all_of(name, is_plain);
 }
 
