@@ -68,8 +68,8 @@ def checkout(bench: Bench) -> None:
     files = bench.sized(20_000)
     make_tree(bench.workspace / "origin", files, 4000)
     bench.shell("cd origin; git init -q; git add .; git commit -qm all; git repack -qad")
-    # The workspace's own repository is read-only, so check out into a clone that borrows its objects.
-    text = "git clone -q --shared --no-checkout origin copy && git -C copy checkout -q"
+    # The workspace's own repository is read-only, so check out into a clone.
+    text = "git clone -q --no-hardlinks --no-checkout origin copy && git -C copy checkout -q"
     Work(f"git checkout of {files:,} files", text, 1.5, 1.2, reset="rm -rf copy; sync -f .").measure(bench)
 
 
