@@ -13,59 +13,41 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 
+# Most of a compiler's time goes into the standard headers, so the files of one folder are compiled as one. Two of them
+# must therefore not give one name to two private things.
+set(CMAKE_UNITY_BUILD ON CACHE BOOL "Compile the files of each folder as one")
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
+
 # The build tree has the layout of an installed one, so the programs find each other in both.
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(SBX_HELPER_DIR lib/sbx)
 
-add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers -fstack-protector-strong
-                    -ffunction-sections -fdata-sections)
+add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers -ffunction-sections -fdata-sections)
+add_compile_options(-fstack-protector-strong -fstack-clash-protection
+                    $<IF:$<STREQUAL:${CMAKE_SYSTEM_PROCESSOR},x86_64>,-fcf-protection,-mbranch-protection=standard>)
+# It needs optimisation. A distribution's own flags may have chosen a level already.
+if(CMAKE_BUILD_TYPE MATCHES "Rel" AND NOT CMAKE_CXX_FLAGS MATCHES "_FORTIFY_SOURCE")
+  add_compile_options(-U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=3)
+endif()
 add_compile_definitions(_GNU_SOURCE _GLIBCXX_ASSERTIONS)
-add_link_options(-Wl,--gc-sections -Wl,-z,relro,-z,now)
+add_link_options(-Wl,--gc-sections -Wl,-z,relro,-z,now,-z,noexecstack)
 
-# sbx_module(NAME [USES TARGET...]): a library of every source file in the current folder.
-function(sbx_module name)
-  cmake_parse_arguments(PARSE_ARGV 1 module "" "" USES)
-  file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-  list(FILTER sources EXCLUDE REGEX "main\\.cpp$")
-  add_library(sbx_${name} STATIC ${sources})
-  target_include_directories(sbx_${name} PUBLIC ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR})
-  target_link_libraries(sbx_${name} PUBLIC ${module_USES})
-endfunction()
+include(cmake/modules.cmake)
 
-# sbx_static_program(NAME SOURCE LIBRARY...): an installed program with no interpreter.
-function(sbx_static_program name source)
-  add_executable(${name} ${source})
-  target_link_libraries(${name} PRIVATE ${ARGN})
-  target_link_options(${name} PRIVATE -static-pie)
-  install(TARGETS ${name} DESTINATION bin)
-endfunction()
-
-# sbx_order_code(NAME): puts the program's start-up code in one place, if the linker takes such a script.
-# `./dev order` writes the script from the map.
-include(CheckLinkerFlag)
-set(SBX_ORDER_SCRIPT ${PROJECT_SOURCE_DIR}/src/startup.ld)
-check_linker_flag(CXX "-T${SBX_ORDER_SCRIPT}" SBX_LINKER_ORDERS_CODE)
-function(sbx_order_code name)
-  if(SBX_LINKER_ORDERS_CODE)
-    target_link_options(${name} PRIVATE "-T${SBX_ORDER_SCRIPT}" "LINKER:-Map=${PROJECT_BINARY_DIR}/${name}.map")
-    set_property(TARGET ${name} APPEND PROPERTY LINK_DEPENDS ${SBX_ORDER_SCRIPT})
-  endif()
-endfunction()
-
+# From the bottom layer up.
 add_subdirectory(src/base)
-add_subdirectory(src/policy)
-add_subdirectory(src/host)
-add_subdirectory(src/plan)
 add_subdirectory(shim)
-add_subdirectory(src/audit)
-add_subdirectory(src/approval)
+add_subdirectory(src/rules)
+add_subdirectory(src/profile)
+add_subdirectory(src/protocol)
+add_subdirectory(src/plan)
 add_subdirectory(src/supervisor)
-add_subdirectory(src/proxy)
-add_subdirectory(src/launch)
+add_subdirectory(src/brokers/proxy)
+add_subdirectory(src/monitor)
+add_subdirectory(shell-integration)
+add_subdirectory(src/hook)
 add_subdirectory(src/migrate)
 add_subdirectory(src/cli)
-add_subdirectory(shell-integration)
-add_subdirectory(src/shell)
 add_subdirectory(packaging)
 add_subdirectory(scripts/benchmarks)
 

@@ -7,6 +7,7 @@ function(sbx_runs_in_shells target)
                                            -U_GLIBCXX_ASSERTIONS -U_FORTIFY_SOURCE)
 endfunction()
 
+sbx_layer(in_place USES protocol shim)
 add_library(sbx_in_place STATIC in_place.cpp scrub.cpp)
 sbx_runs_in_shells(sbx_in_place)
 

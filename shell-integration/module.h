@@ -20,12 +20,12 @@ constexpr const char* changes_variable = "_sbx_changes";
 template <class Forget, class Deliver>
 void confine_shell(std::span<char* const> arguments, char* const* environment, Forget forget, Deliver deliver) {
   InPlace shell(arguments.front(), arguments.subspan(1), environment);
-  const Parcel& parcel = shell.parcel();
-  for_each_string(shell.bytes(parcel.stale_names), [&](std::span<char> name) { forget(name.data()); });
-  if (!scrub_first_environment(shell.bytes(parcel.environment)) || !scrub_memory(shell.bytes(parcel.secrets))) {
+  const ShellPlan& plan = shell.plan();
+  for_each_string(shell.bytes(plan.stale_names), [&](std::span<char> name) { forget(name.data()); });
+  if (!scrub_first_environment(shell.bytes(plan.environment)) || !scrub_memory(shell.bytes(plan.secrets))) {
     shell.fail("take the secrets out of the shell's memory");
   }
-  deliver(shell.bytes(parcel.changes).data());
+  deliver(shell.bytes(plan.changes).data());
   shell.confine();
 }
 

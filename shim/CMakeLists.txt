@@ -1,2 +1,1 @@
-sbx_module(shim USES sbx_base)
-sbx_static_program(sbx-shim main.cpp sbx_shim sbx_plan)
+sbx_module(shim USES base)

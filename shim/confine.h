@@ -2,11 +2,13 @@
 
 #include <linux/capability.h>
 #include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
 
 #include <cerrno>
 #include <cstdint>
 
-#include "base/inquiry.h"
 #include "base/kernel.h"
 
 // The steps that confine a process. They run between fork and exec, and inside bash and zsh, so they allocate
@@ -53,6 +55,12 @@ struct Applied {
   int listener = -1;
 };
 
+inline const char* action_of(const Applied& failed) {
+  return failed.step == Applied::Step::privileges ? "drop privileges"
+         : failed.step == Applied::Step::landlock ? "apply the Landlock ruleset"
+                                                  : "load the seccomp filter";
+}
+
 // With no_new_privs set, an exec cannot bring back what is dropped here, even for root.
 inline long drop_privileges(uint32_t kept) {
   if (const long failed = raw_syscall(SYS_prctl, PR_SET_NO_NEW_PRIVS, 1)) return failed;
@@ -82,8 +90,7 @@ inline Applied confine(const Confinement& confinement) {
   const auto failure = [](long result, Applied::Step step) { return Applied{static_cast<int>(-result), step}; };
   long result = drop_privileges(confinement.kept_capabilities);
   if (result < 0) return failure(result, Applied::Step::privileges);
-  if (confinement.ruleset >= 0)
-    result = raw_syscall(SYS_landlock_restrict_self, confinement.ruleset, 0, inquiry_option);
+  if (confinement.ruleset >= 0) result = raw_syscall(SYS_landlock_restrict_self, confinement.ruleset);
   if (result < 0) return failure(result, Applied::Step::landlock);
   if (confinement.filter.len > 0) result = load_filter(confinement.filter, confinement.wants_listener);
   if (result < 0) return failure(result, Applied::Step::seccomp);

@@ -20,10 +20,7 @@ bool exists_in_path(const std::string& program) {
 }  // namespace
 
 std::string describe(const Applied& failed) {
-  const char* action = failed.step == Applied::Step::privileges ? "drop privileges"
-                       : failed.step == Applied::Step::landlock ? "apply the Landlock ruleset"
-                                                                : "load the seccomp filter";
-  return std::string("cannot ") + action + ": " + error_text(failed.error);
+  return std::string("cannot ") + action_of(failed) + ": " + error_text(failed.error);
 }
 
 void execute(Strings command, Strings environment) {

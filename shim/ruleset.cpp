@@ -27,11 +27,10 @@ uint64_t rights_of_stream(int stream) {
          (mode == O_WRONLY || mode == O_RDWR ? landlock::write_file | landlock::truncate : 0);
 }
 
-}  // namespace
-
 void add_grants(int built, const Ruleset& ruleset) {
   for (const Grant& grant : ruleset.grants) {
-    const Result<Fd> top = open_without_links(AT_FDCWD, grant.path, O_PATH);
+    const Result<Fd> top =
+        grant.path.empty() ? duplicate(grant.file) : open_without_links(AT_FDCWD, grant.path, O_PATH);
     if (!top) continue;
     const uint64_t rights = grant.rights & ruleset.handled.files;
     if (grant.entries.empty()) add_rule(built, top->get(), rights, grant.path);
@@ -49,14 +48,12 @@ void add_standard_streams(int built, const landlock::Handled& handled) {
   }
 }
 
-Fd empty_ruleset(const landlock::Handled& handled) {
-  if (handled.files == 0) return {};
-  return Fd(check(::syscall(SYS_landlock_create_ruleset, &handled, sizeof handled, 0), "make a Landlock ruleset"));
-}
+}  // namespace
 
 Fd build_ruleset(const Ruleset& ruleset) {
-  Fd built = empty_ruleset(ruleset.handled);
-  if (!built) return built;
+  if (ruleset.handled.files == 0) return {};
+  Fd built(check(::syscall(SYS_landlock_create_ruleset, &ruleset.handled, sizeof ruleset.handled, 0),
+                 "make a Landlock ruleset"));
   add_grants(built.get(), ruleset);
   add_standard_streams(built.get(), ruleset.handled);
   return built;

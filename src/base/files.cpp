@@ -111,12 +111,23 @@ Status write_all(int descriptor, std::string_view bytes) {
   return Done{};
 }
 
+bool has_room(int stream) {
+  pollfd event{stream, POLLOUT, 0};
+  return TEMP_FAILURE_RETRY(::poll(&event, 1, 0)) > 0;
+}
+
 Result<Fd> memory_file(std::string_view content) {
   Result<Fd> file = owned(::memfd_create("sbx", MFD_CLOEXEC));
   if (!file) return file;
   if (const Status written = write_all(file->get(), content); !written) return written.error();
   ::lseek(file->get(), 0, SEEK_SET);
   return file;
+}
+
+Fd require_memory_file(std::string_view content) {
+  Result<Fd> file = memory_file(content);
+  if (!file) throw Failure("cannot make a file in memory: " + error_text(file.error().code));
+  return std::move(*file);
 }
 
 Result<std::vector<DirectoryEntry>> list_directory(int directory, const std::string& path) {

@@ -37,8 +37,12 @@ Result<std::string> read_file(int directory, const std::string& path, size_t lim
 
 Status write_all(int descriptor, std::string_view bytes);
 
+// Whether a short write would return at once.
+bool has_room(int stream);
+
 // A file in memory with this content, positioned at its start.
 Result<Fd> memory_file(std::string_view content);
+Fd require_memory_file(std::string_view content);  // throws Failure
 
 struct DirectoryEntry {
   std::string name;

@@ -60,6 +60,19 @@ constexpr unsigned long sync_wake_up = 1;
 
 }  // namespace sbx::seccomp
 
+// Some versions of <linux/ioprio.h> are not valid C++.
+namespace sbx::ioprio {
+
+constexpr int of_process = 1, of_group = 2, of_user = 3;
+
+}  // namespace sbx::ioprio
+
+namespace sbx::terminal {
+
+constexpr unsigned long get_attributes = 0x802c542a;  // TCGETS2, which isatty uses since glibc 2.42
+
+}  // namespace sbx::terminal
+
 // These are the same on every architecture.
 namespace sbx::syscall_number {
 

@@ -37,11 +37,9 @@ std::optional<ProcessInfo> process_info(pid_t pid) {
   const std::string text = read_file(AT_FDCWD, process_path(pid, "stat"), largest_proc_file).value_or({});
   // The name before it is the process's own choice, and may have spaces and brackets.
   const std::vector<std::string_view> fields = split(std::string_view(text).substr(text.rfind(')') + 1), ' ');
-  constexpr size_t processor = 36;
-  if (fields.size() <= processor) return std::nullopt;
+  if (fields.size() < 5) return std::nullopt;
   const auto number = [&](size_t index) { return parse_number<int>(fields[index]).value_or(0); };
-  return ProcessInfo{fields[0].front(), number(1), number(2), number(3), static_cast<unsigned>(number(4)),
-                     number(processor)};
+  return ProcessInfo{fields[0].front(), number(1), number(2), number(3), static_cast<unsigned>(number(4))};
 }
 
 std::string_view proc_field(std::string_view text, std::string_view key) {

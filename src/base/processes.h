@@ -16,7 +16,6 @@ struct ProcessInfo {
   pid_t group = 0;
   pid_t session = 0;
   dev_t terminal = 0;
-  int processor = -1;  // on which it runs, waits to run, or last ran
 };
 
 std::string process_path(pid_t pid, std::string_view name);

@@ -12,10 +12,15 @@
 #include "base/failure.h"
 
 // How structs travel between the processes of one build of sbx. Never a stored format.
-// A struct takes part by naming its members: SBX_WIRE(name, size).
-#define SBX_WIRE(...)                             \
-  auto fields() { return std::tie(__VA_ARGS__); } \
-  [[nodiscard]] auto fields() const { return std::tie(__VA_ARGS__); }
+// A struct takes part by naming its members: SBX_WIRE(name, size). The binding does not compile if one is left out.
+#define SBX_WIRE(...)                        \
+  template <class Self>                      \
+  static auto fields_of(Self& self) {        \
+    auto& [__VA_ARGS__] = self;              \
+    return std::tie(__VA_ARGS__);            \
+  }                                          \
+  auto fields() { return fields_of(*this); } \
+  [[nodiscard]] auto fields() const { return fields_of(*this); }
 
 namespace sbx::wire {
 

@@ -1,9 +1,9 @@
-#include "approval/desk.h"
-#include "approval/prompt.h"
-#include "base/inquiry.h"
-#include "cli/options.h"
+#include "base/query.h"
 #include "cli/subcommands.h"
-#include "policy/places.h"
+#include "monitor/approval/approval_socket.h"
+#include "monitor/approval/prompt.h"
+#include "profile/options.h"
+#include "profile/places.h"
 
 namespace sbx::cli {
 namespace {
@@ -12,13 +12,13 @@ namespace {
 constexpr std::chrono::milliseconds pause_after_withdrawal{2000};
 
 // For a script's answers. A byte at a time, so that the next answer stays where it is.
-std::optional<Answer> read_from_script(const Question& question, const Patience& patience) {
+std::optional<Answer> read_from_script(const Question& question, const Deadline& deadline) {
   constexpr size_t longest = 256;
   print(question_text(question) + '\n');
   std::string line;
   char letter = 0;
   while (letter != '\n') {
-    if (!patience.wait_for(STDIN_FILENO)) return std::nullopt;
+    if (!deadline.wait_for(STDIN_FILENO)) return std::nullopt;
     if (::read(STDIN_FILENO, &letter, 1) != 1) break;
     if (line.size() <= longest) line += letter;
   }
@@ -40,22 +40,22 @@ int approve(const Strings& arguments) {
   if (is_confined()) throw Failure("nothing inside a sandbox can answer", "run sbx approve in another terminal");
 
   const bool is_person = ::isatty(STDIN_FILENO) == 1;
-  const Desk desk(find_places(own_environment()).state);
+  const ApprovalSocket socket(find_places(own_environment()).state);
   print(is_person ? "Waiting for questions. Ctrl-C ends this.\n" : "Waiting for questions.\n");
-  Patience::Clock::time_point calm_from;
+  Deadline::Clock::time_point calm_from;
   while (true) {
-    const std::optional<Desk::Caller> caller = desk.next();
+    const std::optional<ApprovalSocket::Caller> caller = socket.next();
     if (!caller) continue;
-    const Patience patience(caller->channel.get(), Patience::Clock::time_point::max());
-    const auto pause = std::chrono::ceil<std::chrono::milliseconds>(std::max(calm_from - Patience::Clock::now(), {}));
-    const std::optional<Answer> answer = is_person ? prompt(caller->question, STDIN_FILENO, patience, pause)
-                                                   : read_from_script(caller->question, patience);
+    const Deadline deadline(caller->channel.get(), Deadline::Clock::time_point::max());
+    const auto pause = std::chrono::ceil<std::chrono::milliseconds>(std::max(calm_from - Deadline::Clock::now(), {}));
+    const std::optional<Answer> answer = is_person ? prompt(caller->question, STDIN_FILENO, deadline, pause)
+                                                   : read_from_script(caller->question, deadline);
     if (answer) {
       caller->tell(*answer);
       print("Answered " + std::string(name_of(*answer)) + ".\n");
-    } else if (patience.is_over()) {
+    } else if (deadline.is_over()) {
       print("The question was withdrawn.\n");
-      calm_from = Patience::Clock::now() + pause_after_withdrawal;
+      calm_from = Deadline::Clock::now() + pause_after_withdrawal;
     } else {
       caller->tell(Answer::no);
       return 0;  // the input has ended

@@ -1,8 +1,8 @@
-#include "cli/options.h"
 #include "cli/subcommands.h"
-#include "launch/launch.h"
-#include "policy/commands.h"
-#include "policy/language/values.h"
+#include "monitor/launch.h"
+#include "profile/language/values.h"
+#include "profile/options.h"
+#include "rules/commands.h"
 
 namespace sbx::cli {
 

@@ -1,10 +1,10 @@
 #include <nlohmann/json.hpp>
 
-#include "base/inquiry.h"
-#include "cli/options.h"
+#include "base/query.h"
 #include "cli/self_test.h"
 #include "cli/subcommands.h"
-#include "launch/launch.h"
+#include "monitor/launch.h"
+#include "profile/options.h"
 
 namespace sbx::cli {
 namespace {
@@ -37,7 +37,7 @@ Diagnosis diagnose(const Policy& policy) {
   auto& [host, plan, findings] = result;
   std::string failure;
   try {
-    plan = rehearse(policy, host);
+    plan = dry_run(policy, host);
   } catch (const Failure& error) {
     failure = error.what();
   }

@@ -2,28 +2,28 @@
 #include <sys/signalfd.h>
 #include <sys/wait.h>
 
-#include "approval/requests.h"
 #include "base/channel.h"
-#include "base/inquiry.h"
-#include "cli/options.h"
+#include "base/query.h"
 #include "cli/subcommands.h"
-#include "policy/places.h"
+#include "profile/options.h"
+#include "profile/places.h"
+#include "protocol/requests.h"
 #include "shim/execute.h"
 
 namespace sbx::cli {
 namespace {
 
 int status_after(const std::optional<Message>& message) {
-  if (message && message->is(Progress::finished)) {
+  if (message && message->is(RequestStatus::finished)) {
     const int status = wire::decode<int>(message->body);
     return WIFSIGNALED(status) ? exit_status::signal_base + WTERMSIG(status) : WEXITSTATUS(status);
   }
   if (!message) throw Failure("lost touch with the sandbox's monitor");
   say(message->body);
-  return message->is(Progress::not_found) ? exit_status::not_found : exit_status::not_executable;
+  return message->is(RequestStatus::not_found) ? exit_status::not_found : exit_status::not_executable;
 }
 
-// Waits for the answer, and then stands in for the command until it ends.
+// BlockingCalls for the answer, and then stands in for the command until it ends.
 std::optional<Message> relay_signals(const Channel& monitor) {
   sigset_t signals;
   sigemptyset(&signals);
@@ -40,7 +40,7 @@ std::optional<Message> relay_signals(const Channel& monitor) {
     ::poll(news.data(), news.size(), -1);
     if (news[0].revents != 0) {
       std::optional<Message> message = monitor.receive();
-      if (!message || !message->is(Progress::granted)) return message;
+      if (!message || !message->is(RequestStatus::granted)) return message;
       is_granted = true;
     } else if (!is_granted) {
       // There is no command yet, so the signal is for this process.
@@ -73,13 +73,13 @@ int escalate(const Strings& arguments) {
     say("not approved: " + std::string(why));
     return exit_status::not_executable;
   };
-  const std::string plea =
-      wire::encode(Plea{options->operands, real_path(".", "the current directory"), options->settings["reason"]});
-  if (plea.size() > Channel::largest_body) return refuse(too_long_to_show);
-  const Channel monitor{Fd(inquire(Inquiry::channel))};
+  const std::string command_request = wire::encode(
+      CommandRequest{options->operands, real_path(".", "the current directory"), options->settings["reason"]});
+  if (command_request.size() > Channel::largest_body) return refuse(too_long_to_show);
+  const Channel monitor{Fd(query_sandbox(Query::channel))};
   if (!monitor) return refuse("this sandbox has no supervisor through which to ask");
   // If this fails, the monitor has hung up, and has left the reason.
-  const bool sent = monitor.send(Request::escalate, plea, {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO});
+  const bool sent = monitor.send(Request::escalate, command_request, {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO});
   if (!sent && errno != EPIPE && errno != ECONNRESET) check(-1, "send the request");
 
   return status_after(relay_signals(monitor));

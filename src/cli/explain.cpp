@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "cli/options.h"
 #include "cli/policy_summary.h"
 #include "cli/subcommands.h"
-#include "launch/launch.h"
-#include "policy/decide.h"
-#include "policy/environment_filter.h"
-#include "policy/language/values.h"
+#include "monitor/launch.h"
+#include "profile/environment_filter.h"
+#include "profile/language/values.h"
+#include "profile/options.h"
+#include "rules/decide.h"
 
 namespace sbx::cli {
 namespace {
@@ -45,7 +45,7 @@ SummarySection host_section(const Plan& plan, const Policy& policy) {
     section.rows.push_back({"", {"others' entries in /dev/shm can be read"}});
   }
   if (!policy.network.enabled && policy.network.loopback != Loopback::off && plan.supervised &&
-      !plan.supervision.own_network) {
+      !plan.supervision.own_network()) {
     section.rows.push_back({"", {"its listeners share the host's ports", "and the host's loopback can reach them"}});
   }
   return section;
@@ -169,7 +169,7 @@ int explain(const Strings& arguments) {
   }
   const Policy policy = outer ? *outer : load_policy(options->policy_flags, environment);
   Host host = probe_host();
-  const std::optional<Plan> plan = outer ? std::nullopt : std::optional(rehearse(policy, host));
+  const std::optional<Plan> plan = outer ? std::nullopt : std::optional(dry_run(policy, host));
   print(contains(options->switches, "json") ? as_json(policy, plan, environment)
                                             : as_text(policy, plan, environment, contains(options->switches, "all")));
   return 0;

@@ -1,10 +1,10 @@
 #include "migrate/import.h"
 
 #include "base/files.h"
-#include "cli/options.h"
 #include "cli/subcommands.h"
-#include "policy/file_rules.h"
-#include "policy/language/node.h"
+#include "profile/files/file_rules.h"
+#include "profile/language/node.h"
+#include "profile/options.h"
 
 namespace sbx::cli {
 namespace {

@@ -1,15 +1,15 @@
 #include "migrate/learn.h"
 
 #include "base/files.h"
+#include "base/host.h"
 #include "base/path.h"
 #include "base/processes.h"
-#include "cli/options.h"
 #include "cli/subcommands.h"
-#include "host/host.h"
-#include "launch/launch.h"
-#include "policy/language/flag_keys.h"
-#include "policy/language/values.h"
-#include "policy/places.h"
+#include "monitor/launch.h"
+#include "profile/language/flag_keys.h"
+#include "profile/language/values.h"
+#include "profile/options.h"
+#include "profile/places.h"
 
 namespace sbx::cli {
 namespace {

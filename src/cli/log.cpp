@@ -1,15 +1,15 @@
-#include "audit/log.h"
+#include "monitor/audit/log.h"
 
 #include <nlohmann/json.hpp>
 
-#include "audit/log_file.h"
 #include "base/files.h"
-#include "base/inquiry.h"
 #include "base/path.h"
+#include "base/query.h"
 #include "base/unicode.h"
-#include "cli/options.h"
 #include "cli/subcommands.h"
-#include "policy/places.h"
+#include "monitor/audit/log_file.h"
+#include "profile/options.h"
+#include "profile/places.h"
 
 namespace sbx::cli {
 namespace {

@@ -3,10 +3,10 @@
 
 #include "base/failure.h"
 #include "base/processes.h"
-#include "cli/options.h"
 #include "cli/subcommands.h"
-#include "shell-integration/protocol.h"
-#include "shell/roles.h"
+#include "hook/shell_monitor.h"
+#include "profile/options.h"
+#include "protocol/shell.h"
 
 namespace sbx::cli {
 namespace {
@@ -52,7 +52,6 @@ int dispatch(const Strings& words) {
     return 0;
   }
   if (name == hook::monitor_word) return shell::be_monitor({words.begin() + 1, words.end()});
-  if (name == hook::supervisor_word) shell::be_supervisor({words.begin() + 1, words.end()});
   const auto* const found = std::ranges::find(subcommands, name, &Subcommand::name);
   if (found == subcommands.end()) throw Failure("there is no subcommand " + shell_quote(name), "try sbx --help");
   return found->run({words.begin() + 1, words.end()});

@@ -6,9 +6,9 @@
 
 #include "base/files.h"
 #include "base/path.h"
-#include "policy/decide.h"
-#include "policy/environment_filter.h"
-#include "policy/language/values.h"
+#include "profile/environment_filter.h"
+#include "profile/language/values.h"
+#include "rules/decide.h"
 
 namespace sbx::cli {
 namespace {
@@ -76,7 +76,7 @@ class FileRows {
       add(rule, "");  // keeps the row's place until the count is known
       return true;
     }
-    const FileRule* above = rule.path == "/" ? nullptr : tree_.standing(parent_path(rule.path), disk_).access;
+    const FileRule* above = rule.path == "/" ? nullptr : tree_.match(parent_path(rule.path), disk_).access;
     if (above != nullptr && rule.effect == Effect::read && above->effect == Effect::read &&
         above->origin == rule.origin) {
       return true;
@@ -91,7 +91,7 @@ class FileRows {
       return true;
     }
     if (rule.effect != Effect::protect) return false;
-    if (tree_.standing(rule.path, disk_).effect() != Effect::write) return true;
+    if (tree_.match(rule.path, disk_).effect() != Effect::write) return true;
     const auto name = std::ranges::find_if(policy_.files.guarded_names,
                                            [&](const std::string& one) { return rule.path.ends_with('/' + one); });
     if (rule.origin != FileRule::by_default || name == policy_.files.guarded_names.end()) return false;
@@ -222,7 +222,7 @@ std::vector<const FileRule*> effective_rules(const Policy& policy) {
   std::vector<const FileRule*> rules;
   for (const FileRule& rule : policy.files.rules) {
     const bool competes = rule.effect <= Effect::write && rule.pattern.empty();
-    if (!competes || tree.standing(rule.path, disk).access == &rule) rules.push_back(&rule);
+    if (!competes || tree.match(rule.path, disk).access == &rule) rules.push_back(&rule);
   }
   return rules;
 }

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "base/environment.h"
-#include "policy/policy.h"
+#include "rules/policy.h"
 
 // A policy in words, for `sbx explain`.
 namespace sbx::cli {

@@ -1,12 +1,12 @@
-#include "approval/consent.h"
 #include "base/files.h"
 #include "base/processes.h"
-#include "cli/options.h"
-#include "cli/report_file.h"
 #include "cli/subcommands.h"
-#include "launch/launch.h"
-#include "policy/environment_filter.h"
-#include "policy/nesting.h"
+#include "monitor/approval/consent.h"
+#include "monitor/launch.h"
+#include "monitor/report_file.h"
+#include "profile/environment_filter.h"
+#include "profile/options.h"
+#include "rules/nesting.h"
 #include "shim/execute.h"
 
 namespace sbx::cli {

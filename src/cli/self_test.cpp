@@ -5,11 +5,11 @@
 #include <sys/socket.h>
 
 #include "base/files.h"
+#include "base/ip_address.h"
 #include "base/path.h"
-#include "cli/options.h"
-#include "launch/launch.h"
-#include "launch/scratch.h"
-#include "supervisor/ip_address.h"
+#include "monitor/launch.h"
+#include "monitor/scratch.h"
+#include "profile/options.h"
 
 namespace sbx::cli {
 namespace {

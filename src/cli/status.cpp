@@ -1,7 +1,7 @@
 #include "base/failure.h"
-#include "base/inquiry.h"
-#include "cli/options.h"
+#include "base/query.h"
 #include "cli/subcommands.h"
+#include "profile/options.h"
 
 namespace sbx::cli {
 

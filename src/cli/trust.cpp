@@ -1,12 +1,12 @@
-#include "policy/trust.h"
+#include "profile/project/trust.h"
 
 #include "base/files.h"
-#include "cli/options.h"
 #include "cli/subcommands.h"
-#include "policy/assemble.h"
-#include "policy/grants.h"
-#include "policy/places.h"
-#include "policy/profile_changes.h"
+#include "profile/assemble.h"
+#include "profile/options.h"
+#include "profile/places.h"
+#include "profile/project/grants.h"
+#include "profile/project/profile_changes.h"
 
 namespace sbx::cli {
 namespace {

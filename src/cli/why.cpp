@@ -2,14 +2,14 @@
 
 #include "base/files.h"
 #include "base/path.h"
-#include "cli/options.h"
 #include "cli/subcommands.h"
-#include "launch/launch.h"
-#include "policy/connections.h"
-#include "policy/decide.h"
-#include "policy/domains.h"
-#include "policy/places.h"
-#include "policy/resolver.h"
+#include "monitor/launch.h"
+#include "profile/options.h"
+#include "profile/places.h"
+#include "rules/connections.h"
+#include "rules/decide.h"
+#include "rules/domains.h"
+#include "rules/resolver.h"
 
 namespace sbx::cli {
 namespace {
@@ -46,16 +46,16 @@ Answer about_file(const Policy& policy, bool writes, const std::string& target) 
   if (std::optional<Answer> answer = about_process_entry(policy, operation, place)) return *answer;
 
   const FileTree tree(policy.files);
-  const Standing standing = tree.standing(place.path, PathDisk(policy.places.state), operation);
-  const Verdict verdict = decide(operation, standing);
+  const PathMatch match = tree.match(place.path, PathDisk(policy.places.state), operation);
+  const Verdict verdict = decide(operation, match);
   if (verdict != Verdict::allowed) {
-    const Denial denial = describe(operation, place.path, standing, policy.files);
+    const Denial denial = describe(operation, place.path, match, policy.files);
     return {false, place.path, denial.rule, denial.allow_with};
   }
-  if (writes && standing.is(PathKind::shared_memory) && place.exists() && place.path != standing.access->path) {
+  if (writes && match.is(PathKind::shared_memory) && place.exists() && place.path != match.access->path) {
     return {false, place.path, "in shared memory a command changes only what it made", {"--write", place.path}};
   }
-  return {true, place.path, name_rule(verdict, standing)};
+  return {true, place.path, name_rule(verdict, match)};
 }
 
 // Whatever listens there now is not the listener of a sandbox that has yet to start.
@@ -67,7 +67,7 @@ Answer from_verdict(std::string target, const ConnectionVerdict& verdict) {
 Answer about_socket(const Policy& policy, const std::string& target) {
   if (target.starts_with('@')) return from_verdict(target, decide_unix_socket(policy.network, target));
   const Answer file = about_file(policy, false, target);
-  const bool is_denied = FileTree(policy.files).standing(file.target, PathDisk(policy.places.state)).is_denied();
+  const bool is_denied = FileTree(policy.files).match(file.target, PathDisk(policy.places.state)).is_denied();
   return !is_denied ? from_verdict(file.target, decide_unix_socket(policy.network, file.target)) : file;
 }
 

@@ -3,7 +3,7 @@
 #include "base/path.h"
 #include "migrate/globs.h"
 #include "migrate/srt_sandbox.h"
-#include "policy/language/values.h"
+#include "profile/language/values.h"
 
 namespace sbx {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "migrate/import.h"
-#include "policy/language/node.h"
+#include "profile/language/node.h"
 
 namespace sbx {
 

@@ -7,7 +7,7 @@
 #include "migrate/codex_network.h"
 #include "migrate/globs.h"
 #include "migrate/translation.h"
-#include "policy/language/values.h"
+#include "profile/language/values.h"
 
 namespace sbx {
 namespace {

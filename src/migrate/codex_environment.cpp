@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "migrate/globs.h"
-#include "policy/environment_filter.h"
-#include "policy/language/values.h"
+#include "profile/environment_filter.h"
+#include "profile/language/values.h"
 
 namespace sbx {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "policy/language/values.h"
+#include "profile/language/values.h"
 
 namespace sbx {
 namespace {

@@ -135,7 +135,7 @@ std::string acceptable(const std::string& pattern) {
 }
 
 // None of the tools expands it, but whoever wrote it meant the home directory.
-std::string with_tilde(std::string_view glob) {
+std::string glob_with_tilde(std::string_view glob) {
   const std::string_view first = glob.substr(0, glob.find('/'));
   return first == "$HOME" || first == "${HOME}" ? '~' + std::string(glob.substr(first.size())) : std::string(glob);
 }
@@ -144,8 +144,8 @@ std::string with_tilde(std::string_view glob) {
 
 Strings covering_patterns(const Node& setting, std::string_view glob) {
   if (glob.size() > PATH_MAX) setting.refuse("a path is longer than " + std::to_string(PATH_MAX) + " bytes");
-  Strings spellings{with_tilde(glob)};
-  if (trimmed(glob) != glob) spellings.push_back(with_tilde(trimmed(glob)));
+  Strings spellings{glob_with_tilde(glob)};
+  if (trimmed(glob) != glob) spellings.push_back(glob_with_tilde(trimmed(glob)));
   std::ranges::move(expand(setting, spellings, brace_choices), std::back_inserter(spellings));
 
   Strings patterns;

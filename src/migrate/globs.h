@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "policy/language/node.h"
+#include "profile/language/node.h"
 
 // Other tools' globs as sbx's patterns, which have only `*` and a `**` that is a whole name.
 namespace sbx {

@@ -4,10 +4,10 @@
 
 #include "base/path.h"
 #include "migrate/profile_text.h"
-#include "policy/domains.h"
-#include "policy/file_tree.h"
-#include "policy/language/flag_keys.h"
-#include "policy/language/values.h"
+#include "profile/language/flag_keys.h"
+#include "profile/language/values.h"
+#include "rules/domains.h"
+#include "rules/file_tree.h"
 
 namespace sbx {
 namespace {
@@ -65,10 +65,10 @@ class Learner {
   }
 
   [[nodiscard]] std::string doubt_about_path(const std::string& path, bool writes) const {
-    const Standing standing = tree_.standing(path, disk_);
-    if (standing.is_denied()) return "hidden on purpose";
-    if (writes && standing.effect() == Effect::read && standing.access->path != "/" &&
-        is_within(standing.access->path, policy_.files.workspace)) {
+    const PathMatch match = tree_.match(path, disk_);
+    if (match.is_denied()) return "hidden on purpose";
+    if (writes && match.effect() == Effect::read && match.access->path != "/" &&
+        is_within(match.access->path, policy_.files.workspace)) {
       return "read-only on purpose";
     }
     const std::string& home = policy_.places.home;

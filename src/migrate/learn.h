@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "policy/decide.h"
-#include "policy/policy.h"
+#include "rules/decide.h"
+#include "rules/policy.h"
 
 namespace sbx {
 

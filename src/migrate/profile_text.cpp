@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/unicode.h"
-#include "policy/language/values.h"
+#include "profile/language/values.h"
 
 namespace sbx {
 namespace {

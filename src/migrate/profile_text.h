@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "policy/policy.h"
+#include "rules/policy.h"
 
 namespace sbx {
 

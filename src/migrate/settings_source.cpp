@@ -1,8 +1,8 @@
 #include "migrate/settings_source.h"
 
 #include "base/path.h"
-#include "policy/places.h"
-#include "policy/resolver.h"
+#include "profile/places.h"
+#include "rules/resolver.h"
 
 namespace sbx {
 

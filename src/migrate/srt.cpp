@@ -1,6 +1,6 @@
 #include "migrate/claude.h"
-#include "migrate/json.h"
 #include "migrate/srt_sandbox.h"
+#include "profile/json.h"
 
 namespace sbx {
 

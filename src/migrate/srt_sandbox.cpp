@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "migrate/globs.h"
-#include "policy/domains.h"
-#include "policy/language/values.h"
+#include "profile/language/values.h"
+#include "rules/domains.h"
 
 namespace sbx {
 namespace {

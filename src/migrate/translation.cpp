@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "migrate/globs.h"
-#include "policy/domains.h"
-#include "policy/language/layer.h"
+#include "profile/language/layer.h"
+#include "rules/domains.h"
 
 namespace sbx {
 namespace {

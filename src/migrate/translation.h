@@ -4,7 +4,7 @@
 
 #include "migrate/import.h"
 #include "migrate/profile_text.h"
-#include "policy/language/node.h"
+#include "profile/language/node.h"
 
 namespace sbx {
 

@@ -30,17 +30,28 @@ Filter refuse_unreviewed() {
   return code;
 }
 
-}  // namespace
+scmp_arg_cmp comparison(const ArgumentTest& test) {
+  switch (test.kind) {
+    case ArgumentTest::Kind::masked_equal: return {test.argument, SCMP_CMP_MASKED_EQ, test.mask, test.value};
+    case ArgumentTest::Kind::different: return {test.argument, SCMP_CMP_NE, test.value, 0};
+    case ArgumentTest::Kind::greater: return {test.argument, SCMP_CMP_GT, test.value, 0};
+    case ArgumentTest::Kind::equal: break;
+  }
+  return {test.argument, SCMP_CMP_EQ, test.value, 0};
+}
 
-Filter compile_filter(Traits traits) {
+// Adds the rules' program to `code`.
+Filter compile(Filter code, const std::vector<SyscallRule>& rules, uint32_t otherwise) {
   constexpr unsigned with_notification = 5;
   constexpr unsigned binary_tree = 2;
   require(::seccomp_api_set(with_notification));  // the program must not depend on the kernel that compiles it
-  const std::unique_ptr<void, decltype(&::seccomp_release)> context(::seccomp_init(SCMP_ACT_ALLOW), ::seccomp_release);
+  const std::unique_ptr<void, decltype(&::seccomp_release)> context(::seccomp_init(otherwise), ::seccomp_release);
   require(context ? 0 : -ENOMEM);
   require(::seccomp_attr_set(context.get(), SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_ERRNO(ENOSYS)));
   require(::seccomp_attr_set(context.get(), SCMP_FLTATR_CTL_OPTIMIZE, binary_tree));
-  for (const auto& [number, action, conditions] : syscall_rules(traits)) {
+  for (const auto& [number, action, tests] : rules) {
+    std::vector<scmp_arg_cmp> conditions;
+    for (const ArgumentTest& test : tests) conditions.push_back(comparison(test));
     require(::seccomp_rule_add_exact_array(context.get(), action, number, conditions.size(), conditions.data()));
   }
   const Result<Fd> exported = memory_file({});
@@ -49,11 +60,16 @@ Filter compile_filter(Traits traits) {
   const Result<std::string> bytes = read_all(exported->get(), BPF_MAXINSNS * sizeof(sock_filter));
   require(bytes ? 0 : -bytes.error().code);
 
-  Filter code = refuse_unreviewed();
   const size_t start = code.size();
   code.resize(start + bytes->size() / sizeof(sock_filter));
   std::memcpy(&code.at(start), bytes->data(), bytes->size());
   return code;
 }
+
+}  // namespace
+
+Filter compile_filter(Traits traits) { return compile(refuse_unreviewed(), syscall_rules(traits), SCMP_ACT_ALLOW); }
+
+Filter compile_supervisor_filter() { return compile({}, supervisor_syscall_rules(), SCMP_ACT_ERRNO(ENOSYS)); }
 
 }  // namespace sbx

@@ -35,7 +35,7 @@ void add_file_guarantees(List& list, const Plan& plan, const Policy& policy, con
   list.add("hidden paths",
            {{plan.has_landlock && !layout.hides_by_name, "Landlock"},
             {mounts.holds && !layout.hides_by_name && (plan.has_landlock || layout.holes.empty()), "mounts"},
-            {plan.supervision.reads, "the supervisor"}},
+            {plan.supervision.reads == Reads::by_supervisor, "the supervisor"}},
            mounts.holds ? "needs the supervisor; mounts hide only what exists at the start, and no pattern"
                         : "needs the supervisor");
   const auto is_guarded = [](const FileRule* root) {
@@ -52,12 +52,13 @@ void add_file_guarantees(List& list, const Plan& plan, const Policy& policy, con
 void add_network_guarantees(List& list, const Plan& plan, const NetworkPolicy& network) {
   const Means supervisor{plan.supervised, "the supervisor"};
   if (!network.enabled) {
-    list.add("network", {{plan.supervision.own_network, "a network namespace"},
+    list.add("network", {{plan.supervision.own_network(), "a network namespace"},
                          supervisor,
-                         {(plan.traits & trait::no_ip_sockets) != 0, "seccomp"}});
+                         {(plan.supervision.traits & trait::no_ip_sockets) != 0, "seccomp"}});
   }
-  const Means landlock{plan.supervision.kernel_guards_unix, "Landlock"};
-  list.add("unix sockets", {landlock, supervisor, {(plan.traits & trait::no_unix_sockets) != 0, "seccomp"}});
+  const Means landlock{plan.supervision.landlock_guards_unix(), "Landlock"};
+  list.add("unix sockets",
+           {landlock, supervisor, {(plan.supervision.traits & trait::no_unix_sockets) != 0, "seccomp"}});
   const bool opens_ports = network.loopback == Loopback::host || !network.allow_ports.empty() ||
                            !network.listen_ports.empty() || !network.forwards.empty();
   if (network.proxy || (opens_ports && !network.enabled)) list.add("allowed ports and domains", {supervisor});
@@ -70,19 +71,20 @@ void add_process_guarantees(List& list, const Plan& plan, const Policy& policy, 
   list.add("signals",
            {{(host.landlock.handles.scopes & landlock::scope_signals) != 0, "Landlock"},
             own_pids,
-            {plan.supervision.signals, "the supervisor"}},
+            {plan.supervision.traps_signals(), "the supervisor"}},
            "needs the supervisor, namespaces or Landlock ABI 6");
   list.add("tracing", {{plan.has_landlock, "Landlock"}, {plan.namespaces != 0, "a user namespace"}},
            "needs Landlock or namespaces");
   list.add("limits and priorities of others",
-           {own_pids, supervisor, {(plan.traits & trait::no_other_pids) != 0, "seccomp"}});
+           {own_pids, supervisor, {(plan.supervision.traits & trait::no_other_pids) != 0, "seccomp"}});
   if (!policy.process.host_ipc) {
     list.add("system v ipc", {{(plan.namespaces & CLONE_NEWIPC) != 0, "an ipc namespace"},
-                              {plan.supervision.ipc, "the supervisor"},
-                              {(plan.traits & trait::no_ipc) != 0, "seccomp"}});
+                              {(plan.supervision.traits & trait::trap_ipc) != 0, "the supervisor"},
+                              {(plan.supervision.traits & trait::no_ipc) != 0, "seccomp"}});
   }
   list.add("privileged calls", {{plan.confined, "seccomp"}});
-  if (policy.process.hide_others) list.add("hidden processes", {own_pids, {plan.supervision.reads, "the supervisor"}});
+  if (policy.process.hide_others)
+    list.add("hidden processes", {own_pids, {plan.supervision.reads == Reads::by_supervisor, "the supervisor"}});
   if (policy.process.max_processes) list.add("process limit", {supervisor});
   if (!policy.commands.empty()) list.add("command rules", {supervisor});
 }

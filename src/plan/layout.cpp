@@ -45,7 +45,7 @@ Layout::Layout(const Policy& policy) : tree_(policy.files), disk_(policy.places.
   for (const FileRule* rule : tree_.leading_rules()) {
     if (rule->effect == Effect::none) {
       hidden.push_back(rule);
-    } else if (standing(rule->path).access == rule) {  // a pattern or a ceiling can still overrule it
+    } else if (match(rule->path).access == rule) {  // a pattern or a ceiling can still overrule it
       readable.push_back(rule);
       if (rule->effect == Effect::write) writable.push_back(rule);
     }

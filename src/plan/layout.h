@@ -3,7 +3,7 @@
 #include <string_view>
 #include <vector>
 
-#include "policy/file_tree.h"
+#include "rules/file_tree.h"
 
 namespace sbx {
 
@@ -13,7 +13,7 @@ class Layout {
  public:
   explicit Layout(const Policy& policy);
 
-  [[nodiscard]] Standing standing(std::string_view path) const { return tree_.standing(path, disk_); }
+  [[nodiscard]] PathMatch match(std::string_view path) const { return tree_.match(path, disk_); }
   [[nodiscard]] const FileTree& tree() const { return tree_; }
   [[nodiscard]] bool in_writable_tree(std::string_view path) const;
   [[nodiscard]] bool devices_can_be_listed() const;  // everywhere in /dev

@@ -21,24 +21,24 @@ bool exists(const std::string& path) { return static_cast<bool>(stat_at(AT_FDCWD
 Kind kind_of_grant(const FileRule& rule, const Layout& layout) {
   if (rule.kind == PathKind::shared_memory) return Kind::shared_memory;
   if (is_within(rule.path, "/dev") && !is_within(rule.path, "/dev/shm")) return Kind::device;
-  return rule.effect == Effect::write && layout.standing(rule.path).protection == nullptr ? Kind::writable
-                                                                                          : Kind::read_only;
+  return rule.effect == Effect::write && layout.match(rule.path).protection == nullptr ? Kind::writable
+                                                                                       : Kind::read_only;
 }
 
 // With no supervisor, mounts hold what they can inside the writable trees: the literal paths that exist now.
 void add_inner_restrictions(Wanted& wanted, const Policy& policy, const Layout& layout) {
   for (const FileRule& rule : policy.files.rules) {
     if (!rule.pattern.empty() || !layout.in_writable_tree(rule.path)) continue;
-    const bool hides = rule.effect == Effect::none && layout.standing(rule.path).effect() == Effect::none;
+    const bool hides = rule.effect == Effect::none && layout.match(rule.path).effect() == Effect::none;
     const bool protects = rule.effect == Effect::protect || rule.effect == Effect::read ||
                           (rule.effect == Effect::git_directory && policy.files.git != GitMode::write);
     const Result<struct stat> info = hides || protects ? stat_at(AT_FDCWD, rule.path) : Errno{ENOENT};
-    if (!info || S_ISLNK(info->st_mode) || (!hides && layout.standing(rule.path).effect() == Effect::none)) continue;
+    if (!info || S_ISLNK(info->st_mode) || (!hides && layout.match(rule.path).effect() == Effect::none)) continue;
     wanted.emplace(rule.path, hides ? Kind::hidden : Kind::read_only);
     // A mount point cannot be renamed, so this keeps the way to it in place.
     for (auto up = parent_path(rule.path); up != "/" && layout.in_writable_tree(up); up = parent_path(up)) {
-      const Standing standing = layout.standing(up);
-      if (standing.effect() == Effect::write && standing.protection == nullptr && standing.git == GitPart::outside) {
+      const PathMatch match = layout.match(up);
+      if (match.effect() == Effect::write && match.protection == nullptr && match.git == GitPart::outside) {
         wanted.emplace(up, Kind::writable);
       }
     }

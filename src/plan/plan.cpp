@@ -19,11 +19,11 @@ bool reaches_host_network(const NetworkPolicy& network) {
          std::ranges::any_of(network.allow_sockets, [](const std::string& name) { return name.starts_with('@'); });
 }
 
-int choose_namespaces(const Plan& plan, const Policy& policy, const Host& host, Shape shape) {
+int choose_namespaces(const Plan& plan, const Policy& policy, const Host& host, RunKind run_kind) {
   if (policy.mechanisms.backend == Backend::landlock || !why_no_namespaces(plan, policy, host).empty()) return 0;
   int namespaces = CLONE_NEWUSER | CLONE_NEWNS;
   if (!policy.process.host_ipc) namespaces |= CLONE_NEWIPC;
-  if (shape != Shape::command) return namespaces;
+  if (run_kind != RunKind::command) return namespaces;
   // With the host's /proc, pids inside and the names of their folders there would disagree.
   if (host.why_no_own_proc.empty()) namespaces |= CLONE_NEWPID;
   if (!reaches_host_network(policy.network)) namespaces |= CLONE_NEWNET;
@@ -43,55 +43,67 @@ void require_a_backend(const Plan& plan, const Policy& policy, const Host& host)
                 "either " + landlock_remedy(host) + "\nor " + for_namespaces);
 }
 
-Supervision share_out(const Plan& plan, const Policy& policy, const Host& host, const Layout& layout, Shape shape) {
-  const landlock::Handled& handles = host.landlock.handles;
-  Supervision work{
-      .kernel_guards_unix =
-          (handles.files & landlock::resolve_unix) != 0 && (handles.scopes & landlock::scope_abstract_sockets) != 0,
-      .own_mounts = plan.namespaces != 0,
-      .own_network = (plan.namespaces & CLONE_NEWNET) != 0,
-  };
-  if (!plan.supervised) return work;
+Reads choose_reads(const Plan& plan, const Policy& policy, RunKind run_kind) {
+  const Layout& layout = *plan.layout;
   const bool has_rules = !policy.files.unrestricted;
   const bool sees_others = policy.process.hide_others && (plan.namespaces & CLONE_NEWPID) == 0;
   // A mount cannot hide a path that appears later, so without Landlock every `none` needs the supervisor.
-  work.reads =
-      sees_others || (has_rules && (layout.hides_by_name || !plan.has_landlock || shape == Shape::interactive_shell));
+  const bool needs_names = layout.hides_by_name || !plan.has_landlock || run_kind == RunKind::interactive_shell;
   // Landlock cannot grant the entries of /proc that are yet to appear, nor hide what the sandbox mounts for itself.
-  work.reads |= layout.hides_within("/proc") || (work.own_mounts && layout.hole_on_own_mounts() != nullptr);
-  work.peeks = has_rules && !work.reads && (policy.mechanisms.trace || !policy.files.stand_ins.empty());
-  // On ABI 1 any ruleset forbids the command's own moves between directories.
-  work.changes = has_rules || work.reads || (plan.has_landlock && (handles.files & landlock::refer) == 0);
-  work.listings = has_rules;
-  work.kernel_lists_devices = has_rules && !work.reads && layout.devices_can_be_listed();
-  work.own_terminals = has_rules && work.own_mounts && plan.has_landlock;
-  work.signals = (handles.scopes & landlock::scope_signals) == 0;
-  work.ipc = !policy.process.host_ipc && (plan.namespaces & CLONE_NEWIPC) == 0;
-  work.shell_commands = shape != Shape::command && policy.approval.ask == Ask::untrusted;
-  work.exec = !policy.commands.empty() || work.shell_commands;
-  work.forks = policy.process.max_processes.has_value();
-  return work;
+  const bool hides_remade =
+      layout.hides_within("/proc") || (plan.namespaces != 0 && layout.hole_on_own_mounts() != nullptr);
+  if (sees_others || (has_rules && needs_names) || hides_remade) return Reads::by_supervisor;
+  return has_rules && (policy.mechanisms.trace || !policy.files.stand_ins.empty()) ? Reads::watched
+                                                                                   : Reads::by_landlock;
 }
 
-Traits choose_traits(const Plan& plan, const Policy& policy, const Host& host, Shape shape) {
+Traits traits_if(bool holds, Traits traits) { return holds ? traits : 0; }
+
+bool shares_host_ipc(const Plan& plan, const Policy& policy) {
+  return !policy.process.host_ipc && (plan.namespaces & CLONE_NEWIPC) == 0;
+}
+
+Traits traps_for(const Plan& plan, const Policy& policy, RunKind run_kind) {
   const Supervision& work = plan.supervision;
-  const auto when = [](bool holds, Traits traits) { return holds ? traits : 0; };
-  const Traits by_policy = when(!policy.network.enabled, trait::offline) |
-                           when(!policy.process.debug, trait::no_debug) |
-                           when(!policy.network.netlink, trait::no_netlink);
+  const bool has_rules = !policy.files.unrestricted;
+  // On ABI 1 any ruleset forbids the command's own moves between directories.
+  const bool cannot_move = plan.has_landlock && (work.landlock_files & landlock::refer) == 0;
+  return trait::supervised |
+         traits_if(has_rules || work.reads == Reads::by_supervisor || cannot_move, trait::trap_changes) |
+         traits_if(has_rules, trait::trap_listings) | traits_if(work.reads != Reads::by_landlock, trait::trap_reads) |
+         traits_if((work.landlock_scopes & landlock::scope_signals) == 0, trait::trap_signals) |
+         traits_if(run_kind != RunKind::command, trait::trap_kill) |
+         traits_if(shares_host_ipc(plan, policy), trait::trap_ipc) |
+         traits_if(!policy.commands.empty() || work.judges_shell_commands, trait::trap_exec) |
+         traits_if(policy.process.max_processes.has_value(), trait::trap_forks);
+}
+
+Traits refusals_without_a_supervisor(const Plan& plan, const Policy& policy) {
+  const Supervision& work = plan.supervision;
+  const bool may_use_ip = policy.network.enabled || (work.own_network() && policy.network.loopback != Loopback::off);
+  const bool sees_truncation = (work.landlock_files & landlock::truncate) != 0 || work.own_mounts();
+  return traits_if(!may_use_ip, trait::no_ip_sockets) |
+         traits_if(!work.landlock_guards_unix(), trait::no_unix_sockets) |
+         traits_if(shares_host_ipc(plan, policy), trait::no_ipc) |
+         traits_if(!sees_truncation && !policy.files.unrestricted, trait::no_truncation) |
+         traits_if((work.landlock_scopes & landlock::scope_signals) == 0, trait::no_group_signals) |
+         traits_if((plan.namespaces & CLONE_NEWPID) == 0, trait::no_other_pids);
+}
+
+void share_out(Plan& plan, const Policy& policy, const Host& host, RunKind run_kind) {
+  Supervision& work = plan.supervision;
+  work = {.namespaces = plan.namespaces,
+          .landlock_files = host.landlock.handles.files,
+          .landlock_scopes = host.landlock.handles.scopes};
   if (plan.supervised) {
-    return by_policy | trait::supervised | when(work.changes, trait::trap_changes) |
-           when(work.listings, trait::trap_listings) | when(work.reads || work.peeks, trait::trap_reads) |
-           when(work.signals, trait::trap_signals) | when(shape != Shape::command, trait::trap_kill) |
-           when(work.ipc, trait::trap_ipc) | when(work.exec, trait::trap_exec) | when(work.forks, trait::trap_forks);
+    work.reads = choose_reads(plan, policy, run_kind);
+    work.landlock_lists_devices =
+        !policy.files.unrestricted && work.reads != Reads::by_supervisor && plan.layout->devices_can_be_listed();
+    work.judges_shell_commands = run_kind != RunKind::command && policy.approval.ask == Ask::untrusted;
   }
-  const bool may_use_ip = policy.network.enabled || (work.own_network && policy.network.loopback != Loopback::off);
-  return by_policy | when(!may_use_ip, trait::no_ip_sockets) | when(!work.kernel_guards_unix, trait::no_unix_sockets) |
-         when(!policy.process.host_ipc && (plan.namespaces & CLONE_NEWIPC) == 0, trait::no_ipc) |
-         when((host.landlock.handles.files & landlock::truncate) == 0 && !work.own_mounts && !policy.files.unrestricted,
-              trait::no_truncation) |
-         when((host.landlock.handles.scopes & landlock::scope_signals) == 0, trait::no_group_signals) |
-         when((plan.namespaces & CLONE_NEWPID) == 0, trait::no_other_pids);
+  work.traits = traits_if(!policy.network.enabled, trait::offline) | traits_if(!policy.process.debug, trait::no_debug) |
+                traits_if(!policy.network.netlink, trait::no_netlink) |
+                (plan.supervised ? traps_for(plan, policy, run_kind) : refusals_without_a_supervisor(plan, policy));
 }
 
 uint32_t capabilities_to_keep(const Policy& policy) {
@@ -110,28 +122,28 @@ std::string why_no_namespaces(const Plan& plan, const Policy& policy, const Host
   if (rule == nullptr && !plan.supervised) rule = layout.hole_on_own_mounts();
   if (rule != nullptr) return "they replace " + rule->path + ", which " + rule->origin + " names";
   const std::string& start = policy.places.start;
-  if (is_within(parent_path(start), "/dev/shm") && layout.standing(start).is(PathKind::shared_memory)) {
+  if (is_within(parent_path(start), "/dev/shm") && layout.match(start).is(PathKind::shared_memory)) {
     return "they replace /dev/shm, where the command starts";
   }
   return {};
 }
 
-Plan make_plan(const Policy& policy, const Host& host, Shape shape, std::shared_ptr<const Layout> known) {
-  if (policy.unconfined) return {};
+Plan make_plan(const Policy& policy, const Host& host, RunKind run_kind, std::shared_ptr<const Layout> known) {
+  if (policy.unconfined) return {.run_kind = run_kind};
   Plan plan{
+      .run_kind = run_kind,
       .confined = true,
       .has_landlock = host.landlock.abi > 0,
       .supervised = policy.mechanisms.supervisor && host.why_no_supervisor.empty(),
       .kept_capabilities = capabilities_to_keep(policy),
   };
   plan.layout = known ? std::move(known) : std::make_shared<Layout>(policy);
-  plan.namespaces = choose_namespaces(plan, policy, host, shape);
+  plan.namespaces = choose_namespaces(plan, policy, host, run_kind);
   require_a_backend(plan, policy, host);
   const Layout& layout = *plan.layout;
-  plan.supervision = share_out(plan, policy, host, layout, shape);
-  plan.traits = choose_traits(plan, policy, host, shape);
+  share_out(plan, policy, host, run_kind);
   plan.guarantees = list_guarantees(plan, policy, host, layout);
-  if (shape != Shape::command && policy.approval.ask == Ask::untrusted) {
+  if (run_kind != RunKind::command && policy.approval.ask == Ask::untrusted) {
     plan.guarantees.push_back(
         {"asking about commands", plan.supervised, plan.supervised ? "the supervisor" : "needs the supervisor"});
   }

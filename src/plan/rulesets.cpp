@@ -91,48 +91,51 @@ void grant_writes(const Layout& layout, const Plan& plan, std::vector<Grant>& gr
   }
 }
 
-}  // namespace
-
 landlock::Handled handled_for_command(const Plan& plan, const Policy& policy, const Host& host) {
   if (!plan.confined) return {};
   const landlock::Handled& known = host.landlock.handles;
-  const bool shares_closed_network = !policy.network.enabled && !plan.supervision.own_network;
+  const bool shares_closed_network = !policy.network.enabled && !plan.supervision.own_network();
   return {known.files & (landlock::reading | landlock::writing | landlock::make_devices | landlock::resolve_unix),
           shares_closed_network ? known.network : 0, known.scopes};
 }
 
-Ruleset command_ruleset(const Plan& plan, const Policy& policy, const Host& host, Grants which) {
+}  // namespace
+
+Ruleset command_ruleset(const Plan& plan, const Policy& policy, const Host& host) {
   Ruleset ruleset{handled_for_command(plan, policy, host)};
-  if (ruleset.handled.files == 0 || (which == Grants::on_own_mounts && plan.namespaces == 0)) return ruleset;
+  if (ruleset.handled.files == 0) return ruleset;
   if (policy.files.unrestricted) {
     ruleset.grants.push_back({"/", landlock::reading | landlock::writing});
     return ruleset;
   }
   const Layout& layout = *plan.layout;
-  const bool on_own_mounts = which != Grants::on_host_files && plan.namespaces != 0;
+  const bool on_own_mounts = plan.namespaces != 0;
   Strings roots;
-  for (const FileRule* root : layout.readable) {
-    const bool is_remade = root->kind == PathKind::shared_memory || root->path.starts_with("/proc/");
-    if (which != Grants::on_own_mounts || is_remade) roots.push_back(root->path);
-  }
-  if (on_own_mounts && layout.standing("/proc").effect() != Effect::none) roots.emplace_back("/proc");
+  for (const FileRule* root : layout.readable) roots.push_back(root->path);
+  if (on_own_mounts && layout.match("/proc").effect() != Effect::none) roots.emplace_back("/proc");
   ReadGrants reads(plan, policy, roots, ruleset.grants);
   for (const std::string& root : roots) reads.cover(root);
   if (on_own_mounts) ruleset.grants.push_back({"/dev/pts", landlock::reading | landlock::write_file});
-  if (plan.supervision.kernel_lists_devices) ruleset.grants.push_back({"/dev", landlock::read_dir});
+  if (plan.supervision.landlock_lists_devices) ruleset.grants.push_back({"/dev", landlock::read_dir});
   // Under a supervisor the command has no write right of its own, so a dead supervisor leaves it none.
   if (!plan.supervised) grant_writes(layout, plan, ruleset.grants);
   return ruleset;
 }
 
-Ruleset supervisor_ruleset(const Plan& plan, const Policy& policy, const Host& host) {
-  const uint64_t known = host.landlock.handles.files;
+Ruleset supervisor_ruleset(const Plan& plan, const Policy& policy, const Ruleset& of_command) {
+  const uint64_t known = of_command.handled.files;
   // Without `refer`, a ruleset would forbid every move between directories.
   if (!plan.supervised || policy.files.unrestricted || (known & landlock::refer) == 0) return {};
-  Ruleset ruleset{{.files = known & (landlock::writing | landlock::make_devices)}};
+  // It lists the ancestors of hidden paths, and a right to list would reach into those. So listing is not handled.
+  Ruleset ruleset{{.files = known & (landlock::read_file | landlock::writing | landlock::make_devices)},
+                  of_command.grants};
+  // A hooked shell's supervisor delivers signals to the shells beside it.
+  if (plan.run_kind == RunKind::command) ruleset.handled.scopes = of_command.handled.scopes & landlock::scope_signals;
   grant_writes(*plan.layout, plan, ruleset.grants);
-  for (const char* path : {"/dev/pts", "/proc"})
-    ruleset.grants.push_back({path, landlock::write_file | landlock::truncate});
+  for (const char* path : {"/dev/pts", "/proc"}) {
+    ruleset.grants.push_back({path, landlock::read_file | landlock::write_file | landlock::truncate});
+  }
+  ruleset.grants.push_back({"/dev", landlock::read_file | landlock::write_file, {"null", "tty"}});
   return ruleset;
 }
 

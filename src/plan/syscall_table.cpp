@@ -17,42 +17,32 @@
 #include <csignal>
 #include <initializer_list>
 
-#include "base/inquiry.h"
 #include "base/kernel.h"
+#include "base/query.h"
+#include "rules/trapped_calls.h"
 
 // SCMP_SYS gives a negative number for a call that this architecture lacks.
 namespace sbx {
 namespace {
 
-// Some versions of <linux/ioprio.h> are not valid C++.
-constexpr int ioprio_of_process = 1, ioprio_of_group = 2, ioprio_of_user = 3;
 constexpr int set_delegation = 1040;  // F_SETDELEG, which older headers lack
 
-using Conditions = std::vector<scmp_arg_cmp>;
+using argument::differs, argument::equals, argument::exactly, argument::exceeds, argument::has, argument::masked;
 using Values = std::initializer_list<uint64_t>;
 
-constexpr uint32_t notify = SCMP_ACT_NOTIFY;
 constexpr uint32_t fail(int code) { return SCMP_ACT_ERRNO(code); }
 
-scmp_arg_cmp masked(unsigned argument, uint64_t mask, uint64_t value) {
-  return {argument, SCMP_CMP_MASKED_EQ, mask, value};
-}
-// The kernel ignores the upper half of an int argument, so the filter must too.
-scmp_arg_cmp equals(unsigned argument, uint64_t value) { return masked(argument, UINT32_MAX, value & UINT32_MAX); }
-scmp_arg_cmp has(unsigned argument, uint64_t bits) { return masked(argument, bits, bits); }
-scmp_arg_cmp differs(unsigned argument, uint64_t value) { return {argument, SCMP_CMP_NE, value, 0}; }
-
-class Table {
+class RuleTable {
  public:
-  explicit Table(Traits traits) : traits_(traits) {}
+  explicit RuleTable(Traits traits) : traits_(traits) {}
   [[nodiscard]] bool with(Traits any) const { return (traits_ & any) != 0; }
 
-  void add(uint32_t action, std::initializer_list<int> numbers, const Conditions& conditions = {}) {
+  void add(uint32_t action, std::initializer_list<int> numbers, const ArgumentTests& tests = {}) {
     for (const int number : numbers) {
-      if (number >= 0) rules_.push_back({number, action, conditions});
+      if (number >= 0) rules_.push_back({number, action, tests});
     }
   }
-  void add_each(uint32_t action, int number, unsigned argument, Values values, Conditions others = {}) {
+  void add_each(uint32_t action, int number, unsigned argument, Values values, ArgumentTests others = {}) {
     for (const uint64_t value : values) {
       others.push_back(equals(argument, value));
       add(action, {number}, others);
@@ -71,7 +61,7 @@ class Table {
   std::vector<SyscallRule> rules_;
 };
 
-void refuse_privileged_calls(Table& table) {
+void refuse_privileged_calls(RuleTable& table) {
   table.add(fail(EPERM), {SCMP_SYS(mount), SCMP_SYS(umount2), SCMP_SYS(pivot_root), SCMP_SYS(chroot), SYS_open_tree,
                           SYS_move_mount, SYS_fsopen, SYS_fsconfig, SYS_fsmount, SYS_fspick, SYS_mount_setattr,
                           syscall_number::open_tree_attr, SCMP_SYS(setns), SCMP_SYS(open_by_handle_at)});
@@ -106,27 +96,20 @@ void refuse_privileged_calls(Table& table) {
   }
 }
 
-void guard_the_supervisor(Table& table) {
-  const auto asks = [](Inquiry inquiry) {
-    return Conditions{equals(0, inquiry_option), equals(1, static_cast<uint64_t>(inquiry))};
-  };
-  table.add(fail(0), {SCMP_SYS(prctl)}, asks(Inquiry::is_confined));
+void guard_the_supervisor(RuleTable& table) {
+  const auto is_confined = static_cast<uint64_t>(Query::is_confined);
+  table.add(fail(0), {SCMP_SYS(prctl)}, {equals(0, query_option), equals(1, is_confined)});
   if (!table.with(trait::supervised)) return;
-  for (const Inquiry inquiry : {Inquiry::handshake, Inquiry::policy, Inquiry::channel}) {
-    table.add(notify, {SCMP_SYS(prctl)}, asks(inquiry));
-  }
   // The supervisor could no longer read the caller's arguments.
   table.add(fail(0), {SCMP_SYS(prctl)}, {equals(0, PR_SET_DUMPABLE), equals(1, 0)});
   // Once the supervisor is dead, a new listener could wave the trapped calls through.
   table.add(fail(EBUSY), {SCMP_SYS(seccomp)}, {has(1, SECCOMP_FILTER_FLAG_NEW_LISTENER)});
   // What the supervisor performs would bypass a ruleset that the command adds.
-  table.add(fail(EOPNOTSUPP), {SYS_landlock_create_ruleset, SYS_landlock_add_rule});
-  // sbx marks its own call, which may come after the filter. The mark is of no use without a ruleset.
-  table.add(fail(EOPNOTSUPP), {SYS_landlock_restrict_self}, {differs(2, inquiry_option)});
+  table.add(fail(EOPNOTSUPP), {SYS_landlock_create_ruleset, SYS_landlock_add_rule, SYS_landlock_restrict_self});
 }
 
 // A filter cannot tell a file from a directory, on which the set-group-id bit is ordinary. So chmod may set that one.
-void refuse_set_id_files(Table& table) {
+void refuse_set_id_files(RuleTable& table) {
   table.add(fail(EPERM), {SCMP_SYS(chmod), SCMP_SYS(fchmod)}, {has(1, S_ISUID)});
   table.add(fail(EPERM), {SCMP_SYS(fchmodat), syscall_number::fchmodat2}, {has(2, S_ISUID)});
   for (const uint64_t bit : {S_ISUID, S_ISGID}) {
@@ -139,7 +122,7 @@ void refuse_set_id_files(Table& table) {
   }
 }
 
-void trap_file_calls(Table& table) {
+void guard_files(RuleTable& table) {
   if (table.with(trait::no_truncation)) {
     table.add(fail(EACCES), {SCMP_SYS(truncate)});
     table.add_opens(fail(EACCES), O_ACCMODE | O_TRUNC, O_RDONLY | O_TRUNC);
@@ -151,41 +134,20 @@ void trap_file_calls(Table& table) {
     refuse_set_id_files(table);
     return;
   }
-  if (table.with(trait::trap_reads)) {
-    table.add_opens(notify, 0, 0);
-  } else {
-    for (const uint64_t flag : {O_WRONLY, O_RDWR, O_CREAT, O_TRUNC}) table.add_opens(notify, flag, flag);
-    if (table.with(trait::trap_listings)) table.add_opens(notify, O_DIRECTORY, O_DIRECTORY);
-  }
-  if (table.with(trait::trap_listings))
-    table.add(notify, {SCMP_SYS(write), SCMP_SYS(writev)}, {equals(0, STDERR_FILENO)});
-  table.add(notify, {SCMP_SYS(creat), SYS_openat2, SCMP_SYS(truncate)});
-  table.add(notify, {SCMP_SYS(mkdir), SCMP_SYS(mkdirat), SCMP_SYS(mknod), SCMP_SYS(mknodat), SCMP_SYS(symlink),
-                     SCMP_SYS(symlinkat), SCMP_SYS(link), SCMP_SYS(linkat), SCMP_SYS(unlink), SCMP_SYS(unlinkat),
-                     SCMP_SYS(rmdir), SCMP_SYS(rename), SCMP_SYS(renameat), SCMP_SYS(renameat2)});
-  table.add(notify, {SCMP_SYS(chmod), SCMP_SYS(fchmod), SCMP_SYS(fchmodat), syscall_number::fchmodat2, SCMP_SYS(chown),
-                     SCMP_SYS(lchown), SCMP_SYS(fchown), SCMP_SYS(fchownat), SCMP_SYS(utime), SCMP_SYS(utimes),
-                     SCMP_SYS(futimesat), SCMP_SYS(utimensat)});
-  table.add(notify, {SCMP_SYS(setxattr), SCMP_SYS(lsetxattr), SCMP_SYS(fsetxattr), SCMP_SYS(removexattr),
-                     SCMP_SYS(lremovexattr), SCMP_SYS(fremovexattr)});
-  table.add_each(notify, SCMP_SYS(ioctl), 1, {FS_IOC_SETFLAGS, FS_IOC_FSSETXATTR, TIOCGPTPEER});
-  // Only so that the supervisor has closed its own copy of the file, which would hold the lock too.
-  table.add(notify, {SCMP_SYS(flock)});
-  table.add_each(notify, SCMP_SYS(fcntl), 1, {F_OFD_SETLK, F_OFD_SETLKW});
-  // So new that every caller still falls back to the calls above.
+  // So new that every caller still falls back to the calls that are trapped.
   table.add(fail(ENOSYS), {syscall_number::setxattrat, syscall_number::removexattrat, syscall_number::file_setattr});
 }
 
-void refuse_sockets_without_a_supervisor(Table& table) {
+void refuse_sockets_without_a_supervisor(RuleTable& table) {
   const int socket = SCMP_SYS(socket);
   const uint32_t unsupported = fail(EAFNOSUPPORT);
-  table.add(unsupported, {socket}, {{0, SCMP_CMP_GT, AF_NETLINK, 0}});
+  table.add(unsupported, {socket}, {exceeds(0, AF_NETLINK)});
   for (uint64_t family = 0; family < AF_NETLINK; ++family) {
     const bool is_known = family == AF_UNIX || family == AF_INET || family == AF_INET6;
     const Traits refusal = family == AF_UNIX ? trait::no_unix_sockets : trait::no_ip_sockets;
-    if (!is_known || table.with(refusal)) table.add(unsupported, {socket}, {{0, SCMP_CMP_EQ, family, 0}});
+    if (!is_known || table.with(refusal)) table.add(unsupported, {socket}, {exactly(0, family)});
   }
-  Conditions netlink{{0, SCMP_CMP_EQ, AF_NETLINK, 0}};
+  ArgumentTests netlink{exactly(0, AF_NETLINK)};
   if (!table.with(trait::no_netlink)) netlink.push_back(differs(2, NETLINK_ROUTE));
   table.add(unsupported, {socket}, netlink);
   table.add(unsupported, {SCMP_SYS(socketpair)}, {differs(0, AF_UNIX)});
@@ -193,19 +155,9 @@ void refuse_sockets_without_a_supervisor(Table& table) {
   if (table.with(trait::no_unix_sockets)) table.add(unsupported, {SCMP_SYS(socketpair)}, {masked(1, 0xe, SOCK_DGRAM)});
 }
 
-void guard_the_network(Table& table) {
-  if (table.with(trait::supervised)) {
-    table.add(notify, {SCMP_SYS(socket), SCMP_SYS(bind), SCMP_SYS(listen), SCMP_SYS(connect)});
-    table.add(notify, {SCMP_SYS(socketpair)}, {differs(0, AF_UNIX)});
-    table.add(notify, {SCMP_SYS(socketpair)}, {masked(1, 0xe, SOCK_DGRAM)});
-  } else {
-    refuse_sockets_without_a_supervisor(table);
-  }
+void guard_the_network(RuleTable& table) {
+  if (!table.with(trait::supervised)) refuse_sockets_without_a_supervisor(table);
   if (!table.with(trait::offline)) return;
-  // Only to deliver or to explain a datagram. Nothing rests on it: sendmsg is not trapped, and the kernel refuses both.
-  if (table.with(trait::supervised)) {
-    table.add(notify, {SCMP_SYS(sendto)}, {masked(3, MSG_FASTOPEN, 0), {5, SCMP_CMP_GE, sizeof(sockaddr_in), 0}});
-  }
   // Fast Open connects with no call to connect, or long after it.
   table.add(fail(EOPNOTSUPP), {SCMP_SYS(sendto), SCMP_SYS(sendmmsg)}, {has(3, MSG_FASTOPEN)});
   table.add(fail(EOPNOTSUPP), {SCMP_SYS(sendmsg)}, {has(2, MSG_FASTOPEN)});
@@ -219,65 +171,52 @@ void guard_the_network(Table& table) {
                  {equals(1, IPPROTO_IPV6)});
 }
 
-void guard_signals(Table& table) {
-  if (table.with(trait::trap_kill | trait::trap_signals)) table.add(notify, {SCMP_SYS(kill), SYS_pidfd_send_signal});
-  if (table.with(trait::no_group_signals)) table.add_each(fail(EPERM), SCMP_SYS(kill), 0, {0});
+void guard_signals(RuleTable& table) {
   if (table.with(trait::trap_signals)) {
-    table.add(notify, {SCMP_SYS(tkill), SCMP_SYS(tgkill), SCMP_SYS(rt_sigqueueinfo), SCMP_SYS(rt_tgsigqueueinfo)});
-    table.add_each(notify, SCMP_SYS(fcntl), 1, {F_SETOWN});
     // These name the receiver behind a pointer.
     table.add_each(fail(EPERM), SCMP_SYS(fcntl), 1, {F_SETOWN_EX});
     table.add_each(fail(EPERM), SCMP_SYS(ioctl), 1, {FIOSETOWN, SIOCSPGRP});
   }
-  if (table.with(trait::trap_signals | trait::no_group_signals)) {
-    // On a terminal this alone makes input signal the whole foreground group.
-    const uint32_t action = table.with(trait::trap_signals) ? notify : fail(EPERM);
-    table.add_each(action, SCMP_SYS(fcntl), 1, {F_SETFL}, {has(2, O_ASYNC)});
-    table.add_each(action, SCMP_SYS(ioctl), 1, {FIOASYNC});
-  }
-  if (table.with(trait::no_group_signals)) table.add(fail(ENOSYS), {SYS_pidfd_send_signal});
+  if (!table.with(trait::no_group_signals)) return;
+  table.add_each(fail(EPERM), SCMP_SYS(kill), 0, {0});
+  table.add(fail(ENOSYS), {SYS_pidfd_send_signal});
+  // On a terminal this alone makes input signal the whole foreground group.
+  table.add_each(fail(EPERM), SCMP_SYS(fcntl), 1, {F_SETFL}, {has(2, O_ASYNC)});
+  table.add_each(fail(EPERM), SCMP_SYS(ioctl), 1, {FIOASYNC});
 }
 
-void guard_other_processes(Table& table) {
+void guard_other_processes(RuleTable& table) {
   // A group or a user takes in processes outside, even from a pid namespace.
   table.add_each(fail(EPERM), SCMP_SYS(setpriority), 0, {PRIO_PGRP, PRIO_USER});
-  table.add_each(fail(EPERM), SCMP_SYS(ioprio_set), 0, {ioprio_of_group, ioprio_of_user});
-  if (table.with(trait::supervised | trait::no_other_pids)) {
-    const uint32_t action = table.with(trait::supervised) ? notify : fail(EPERM);
+  table.add_each(fail(EPERM), SCMP_SYS(ioprio_set), 0, {ioprio::of_group, ioprio::of_user});
+  if (table.with(trait::no_other_pids)) {
+    const uint32_t action = fail(EPERM);
     table.add(action, {SCMP_SYS(setpriority)}, {equals(0, PRIO_PROCESS), differs(1, 0)});
-    table.add(action, {SCMP_SYS(ioprio_set)}, {equals(0, ioprio_of_process), differs(1, 0)});
+    table.add(action, {SCMP_SYS(ioprio_set)}, {equals(0, ioprio::of_process), differs(1, 0)});
     table.add(action, {SCMP_SYS(prlimit64)}, {differs(0, 0), differs(2, 0)});
     table.add(
         action,
         {SCMP_SYS(sched_setaffinity), SCMP_SYS(sched_setscheduler), SCMP_SYS(sched_setparam), SCMP_SYS(sched_setattr)},
         {differs(0, 0)});
   }
-  if (table.with(trait::trap_ipc | trait::no_ipc)) {
-    table.add(
-        table.with(trait::trap_ipc) ? notify : fail(EPERM),
-        {SCMP_SYS(shmget), SCMP_SYS(shmat), SCMP_SYS(shmctl), SCMP_SYS(semget), SCMP_SYS(semop), SCMP_SYS(semtimedop),
-         SCMP_SYS(semctl), SCMP_SYS(msgget), SCMP_SYS(msgsnd), SCMP_SYS(msgrcv), SCMP_SYS(msgctl)});
-  }
-  if (table.with(trait::trap_exec)) table.add(notify, {SCMP_SYS(execve), SCMP_SYS(execveat)});
-  if (table.with(trait::trap_forks)) {
-    constexpr uint64_t not_a_plain_fork = CLONE_THREAD | CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWNET |
-                                          CLONE_NEWIPC | CLONE_NEWUTS | CLONE_NEWCGROUP;
-    table.add(notify, {SCMP_SYS(fork), SCMP_SYS(vfork)});
-    table.add(notify, {SCMP_SYS(rt_sigaction)}, {equals(0, SIGCHLD), differs(1, 0)});
-    table.add(notify, {SCMP_SYS(clone)}, {masked(0, not_a_plain_fork, 0)});
+  if (table.with(trait::no_ipc)) {
+    table.add(fail(EPERM), {SCMP_SYS(shmget), SCMP_SYS(shmat), SCMP_SYS(shmctl), SCMP_SYS(semget), SCMP_SYS(semop),
+                            SCMP_SYS(semtimedop), SCMP_SYS(semctl), SCMP_SYS(msgget), SCMP_SYS(msgsnd),
+                            SCMP_SYS(msgrcv), SCMP_SYS(msgctl)});
   }
 }
 
 }  // namespace
 
 std::vector<SyscallRule> syscall_rules(Traits traits) {
-  Table table(traits);
+  RuleTable table(traits);
   refuse_privileged_calls(table);
   guard_the_supervisor(table);
-  trap_file_calls(table);
+  guard_files(table);
   guard_the_network(table);
   guard_signals(table);
   guard_other_processes(table);
+  for (const TrappedCall& call : trapped_calls(traits)) table.add(SCMP_ACT_NOTIFY, {call.number}, call.tests);
   return std::move(table).rules();
 }
 

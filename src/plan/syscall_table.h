@@ -5,17 +5,21 @@
 #include <vector>
 
 #include "plan/filter.h"
+#include "rules/call_pattern.h"
 
 namespace sbx {
 
 struct SyscallRule {
   int number;
   uint32_t action;
-  std::vector<scmp_arg_cmp> conditions;  // all must hold
+  ArgumentTests tests;
 };
 
 // A reviewed call that no rule matches is allowed. No two rules with different actions match the same call.
 std::vector<SyscallRule> syscall_rules(Traits traits);
+
+// What the supervisor itself may call. Anything else gives ENOSYS.
+std::vector<SyscallRule> supervisor_syscall_rules();
 
 struct NumberRange {
   uint32_t first, last;

@@ -1,1 +1,2 @@
-sbx_module(supervisor USES sbx_policy)
+sbx_module(supervisor USES protocol shim)
+sbx_program(sbx-supervisor ${SBX_HELPER_DIR} main.cpp sbx_supervisor)

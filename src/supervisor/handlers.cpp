@@ -41,82 +41,53 @@ void modernize(seccomp_data& call) {
 #endif
 }
 
-Handler handler_for(int number) {
-  switch (number) {
-    case SYS_openat:
-    case SYS_openat2: return open_file;
-    case SYS_flock: return take_lock;
-    case SYS_fcntl:
-      return [](Call& call, Sandbox& sandbox) {
-        const bool locks = call.integer(1) == F_OFD_SETLK || call.integer(1) == F_OFD_SETLKW;
-        return locks ? take_lock(call, sandbox) : reach_process(call, sandbox);
-      };
-    case SYS_mkdirat: return make_directory;
-    case SYS_mknodat: return make_node;
-    case SYS_symlinkat: return make_symlink;
-    case SYS_linkat: return make_link;
-    case SYS_unlinkat: return remove_entry;
-    case SYS_renameat2: return rename_entry;
-    case SYS_fchmod:
-    case syscall_number::fchmodat2: return change_mode;
-    case SYS_fchown:
-    case SYS_fchownat: return change_owner;
-#ifdef __x86_64__
-    case SYS_utime:
-    case SYS_futimesat:
-#endif
-    case SYS_utimensat: return change_times;
-    case SYS_truncate: return change_size;
-    case SYS_setxattr:
-    case SYS_lsetxattr:
-    case SYS_fsetxattr:
-    case SYS_removexattr:
-    case SYS_lremovexattr:
-    case SYS_fremovexattr: return change_attribute;
-    case SYS_write:
-    case SYS_writev: return [](Call& call, Sandbox& sandbox) { return sandbox.errors.overhear(call); };
-    case SYS_ioctl: return control_file;
-    case SYS_socket: return make_socket;
-    case SYS_socketpair: return make_socket_pair;
-    case SYS_bind: return bind_socket;
-    case SYS_listen: return listen_on_socket;
-    case SYS_connect: return connect_socket;
-    case SYS_sendto: return send_datagram;
-    case SYS_kill: return send_signal;
-    case SYS_pidfd_send_signal: return signal_descriptor;
-    case SYS_tkill:
-    case SYS_tgkill:
-    case SYS_rt_sigqueueinfo:
-    case SYS_rt_tgsigqueueinfo:
-    case SYS_setpriority:
-    case SYS_ioprio_set:
-    case SYS_prlimit64:
-    case SYS_sched_setaffinity:
-    case SYS_sched_setscheduler:
-    case SYS_sched_setparam:
-    case SYS_sched_setattr: return reach_process;
-    case SYS_shmget:
-    case SYS_shmat:
-    case SYS_shmctl:
-    case SYS_semget:
-    case SYS_semop:
-    case SYS_semtimedop:
-    case SYS_semctl:
-    case SYS_msgget:
-    case SYS_msgsnd:
-    case SYS_msgrcv:
-    case SYS_msgctl: return [](Call& call, Sandbox& sandbox) { return sandbox.ipc.answer(call); };
-#ifdef __x86_64__
-    case SYS_fork:
-    case SYS_vfork:
-#endif
-    case SYS_clone: return start_process;
-    case SYS_rt_sigaction: return handle_children;
-    case SYS_execve:
-    case SYS_execveat: return [](Call& call, Sandbox& sandbox) { return sandbox.exec.answer(call); };
-    case SYS_prctl: return answer_inquiry;
-    default: return nullptr;
+const TrappedCall* find_trap(const std::vector<TrappedCall>& traps, const seccomp_data& call) {
+  const auto passes = [&](const ArgumentTest& test) {
+    return test.passes(call.args[test.argument]);
+  };  // NOLINT(*-array-index)
+  for (const TrappedCall& trap : traps) {
+    if (trap.number == call.nr && std::ranges::all_of(trap.tests, passes)) return &trap;
   }
+  return nullptr;
+}
+
+Reply dispatch(Handler handler, Call& call, Sandbox& sandbox) {
+  switch (handler) {
+    case Handler::open_file: return open_file(call, sandbox);
+    case Handler::take_lock: return take_lock(call, sandbox);
+    case Handler::overhear_error: return sandbox.errors.overhear(call);
+    case Handler::make_directory: return make_directory(call, sandbox);
+    case Handler::make_node: return make_node(call, sandbox);
+    case Handler::make_symlink: return make_symlink(call, sandbox);
+    case Handler::make_link: return make_link(call, sandbox);
+    case Handler::remove_entry: return remove_entry(call, sandbox);
+    case Handler::rename_entry: return rename_entry(call, sandbox);
+    case Handler::change_mode: return change_mode(call, sandbox);
+    case Handler::change_owner: return change_owner(call, sandbox);
+    case Handler::change_times: return change_times(call, sandbox);
+    case Handler::change_size: return change_size(call, sandbox);
+    case Handler::change_attribute: return change_attribute(call, sandbox);
+    case Handler::change_flags: return change_flags(call, sandbox);
+    case Handler::open_terminal_peer: return open_terminal_peer(call, sandbox);
+    case Handler::make_socket: return make_socket(call, sandbox);
+    case Handler::make_socket_pair: return make_socket_pair(call, sandbox);
+    case Handler::bind_socket: return bind_socket(call, sandbox);
+    case Handler::listen_on_socket: return listen_on_socket(call, sandbox);
+    case Handler::connect_socket: return connect_socket(call, sandbox);
+    case Handler::send_datagram: return send_datagram(call, sandbox);
+    case Handler::send_signal: return send_signal(call, sandbox);
+    case Handler::signal_descriptor: return signal_descriptor(call, sandbox);
+    case Handler::signal_on_input: return signal_on_input(call, sandbox);
+    case Handler::set_signal_owner: return set_signal_owner(call, sandbox);
+    case Handler::set_priority: return set_priority(call, sandbox);
+    case Handler::reach_process: return reach_process(call, sandbox);
+    case Handler::use_ipc: return sandbox.ipc.answer(call);
+    case Handler::start_process: return start_process(call, sandbox);
+    case Handler::handle_children: return handle_children(call, sandbox);
+    case Handler::start_program: return sandbox.exec.answer(call);
+    case Handler::answer_query: return answer_query(call, sandbox);
+  }
+  return Errno{ENOSYS};
 }
 
 }  // namespace sbx

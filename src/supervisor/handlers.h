@@ -1,20 +1,23 @@
 #pragma once
 
+#include "rules/trapped_calls.h"
 #include "supervisor/call.h"
 #include "supervisor/sandbox.h"
 
 // One function for each kind of trapped call. Each copies the arguments, decides, and acts.
 namespace sbx {
 
-using Handler = Reply (*)(Call&, Sandbox&);
+// Null if the table has no row for it.
+const TrappedCall* find_trap(const std::vector<TrappedCall>& traps, const seccomp_data& call);
 
 // Rewrites an old call as its most general successor: mkdir as mkdirat, and so on.
 void modernize(seccomp_data& call);
-// For a call that has been modernized. Null if there is none.
-Handler handler_for(int number);
+// For a call that has been modernized.
+Reply dispatch(Handler handler, Call& call, Sandbox& sandbox);
 
 // open_calls.cpp
 Reply open_file(Call& call, Sandbox& sandbox);
+Reply open_terminal_peer(Call& call, Sandbox& sandbox);
 Reply take_lock(Call& call, Sandbox& sandbox);
 
 // name_calls.cpp
@@ -31,7 +34,7 @@ Reply change_owner(Call& call, Sandbox& sandbox);
 Reply change_times(Call& call, Sandbox& sandbox);
 Reply change_size(Call& call, Sandbox& sandbox);
 Reply change_attribute(Call& call, Sandbox& sandbox);
-Reply control_file(Call& call, Sandbox& sandbox);
+Reply change_flags(Call& call, Sandbox& sandbox);
 
 // socket_calls.cpp, with ip_calls.cpp, datagram_calls.cpp and unix_calls.cpp
 Reply make_socket(Call& call, Sandbox& sandbox);
@@ -44,10 +47,12 @@ Reply send_datagram(Call& call, Sandbox& sandbox);
 // process_calls.cpp
 Reply send_signal(Call& call, Sandbox& sandbox);
 Reply signal_descriptor(Call& call, Sandbox& sandbox);
-Reply signal_on_input(Call& call, const Terminals& terminals);
+Reply signal_on_input(Call& call, Sandbox& sandbox);
+Reply set_signal_owner(Call& call, Sandbox& sandbox);
+Reply set_priority(Call& call, Sandbox& sandbox);
 Reply reach_process(Call& call, Sandbox& sandbox);
 Reply start_process(Call& call, Sandbox& sandbox);
 Reply handle_children(Call& call, Sandbox& sandbox);
-Reply answer_inquiry(Call& call, Sandbox& sandbox);
+Reply answer_query(Call& call, Sandbox& sandbox);
 
 }  // namespace sbx

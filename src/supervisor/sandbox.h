@@ -1,35 +1,35 @@
 #pragma once
 
-#include "supervisor/belongings.h"
-#include "supervisor/error_messages.h"
-#include "supervisor/exec_guard.h"
-#include "supervisor/file_guard.h"
-#include "supervisor/git_files.h"
-#include "supervisor/ipc_objects.h"
-#include "supervisor/listeners.h"
-#include "supervisor/process_count.h"
-#include "supervisor/socket_copies.h"
+#include "supervisor/files/error_messages.h"
+#include "supervisor/files/file_guard.h"
+#include "supervisor/files/git_files.h"
+#include "supervisor/network/listeners.h"
+#include "supervisor/network/socket_copies.h"
+#include "supervisor/owned_objects.h"
+#include "supervisor/processes/exec_guard.h"
+#include "supervisor/processes/ipc_objects.h"
+#include "supervisor/processes/process_count.h"
 
 namespace sbx {
 
 // Everything that the handlers of trapped calls know.
 struct Sandbox {
-  Sandbox(const Policy& rules, Surroundings given, const Channel& to_monitor)
-      : policy(rules), around(std::move(given)), monitor(to_monitor) {}
+  Sandbox(const Policy& rules, Resources given, const Channel& to_monitor)
+      : policy(rules), resources(std::move(given)), monitor(to_monitor) {}
 
   const Policy& policy;
-  Surroundings around;
+  Resources resources;
   const Channel& monitor;
-  Belongings belongings{std::move(around.shared_folder)};
-  FileGuard guard{policy, around, monitor};
+  OwnedObjects owned{std::move(resources.shared_folder)};
+  FileGuard guard{policy, resources, monitor};
   GitFiles git_files{guard, policy.files};
   ErrorMessages errors{guard, monitor};
   SocketCopies sockets;
   Listeners listeners;
-  Listeners host_listeners{std::move(around.host_listeners)};
+  Listeners host_listeners{std::move(resources.host_listeners)};
   IpcObjects ipc;
   ProcessCount processes;
-  ExecGuard exec{policy, around.work, monitor};
+  ExecGuard exec{policy, resources, monitor};
 };
 
 }  // namespace sbx

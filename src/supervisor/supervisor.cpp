@@ -18,7 +18,7 @@ namespace {
 
 constexpr size_t most_undelivered = 64;
 constexpr rlim_t fewest_descriptors = 48;
-// The keeper's thread must not wait in the close of a socket that lingers.
+// The supervisor's thread must not wait in the close of a socket that lingers.
 constexpr std::chrono::milliseconds longest_close{10};
 constexpr std::chrono::milliseconds patience{500};  // for a call that hangs, on a dead network file system say
 
@@ -55,14 +55,15 @@ void Supervisor::answer_all() {
 
 void Supervisor::answer(seccomp_notif& notice) {
   const std::scoped_lock lock(busy_);
+  const TrappedCall* const trap = find_trap(traps_, notice.data);
   modernize(notice.data);
   std::shared_ptr<ThreadFiles>& files = threads_.at(notice.pid % threads_.size());
   const auto thread = static_cast<pid_t>(notice.pid);
   if (!files || files->thread() != thread) files = std::make_shared<ThreadFiles>(thread);
   Call call(listener_.get(), notice, files);
-  Reply reply = decide_and_act(call);
+  Reply reply = handle(call, trap);
   sandbox_.guard.locks.release();
-  if (reply.kind == Reply::Kind::later) return waits_.start(call, std::move(reply.work));
+  if (reply.kind == Reply::Kind::later) return blocking_calls_.start(call, std::move(reply.work));
   if (call.answer(reply, manner_) || reply.kind == Reply::Kind::proceed || reply.value < 0 ||
       !process_info(call.thread()))
     return;
@@ -71,7 +72,7 @@ void Supervisor::answer(seccomp_notif& notice) {
   undelivered_.push_back({std::move(call), std::move(reply)});
 }
 
-Reply Supervisor::decide_and_act(Call& call) {
+Reply Supervisor::handle(Call& call, const TrappedCall* trap) {
   const auto earlier =
       std::ranges::find_if(undelivered_, [&](const Undelivered& lost) { return call.repeats(lost.call); });
   if (earlier != undelivered_.end()) {
@@ -79,20 +80,21 @@ Reply Supervisor::decide_and_act(Call& call) {
     undelivered_.erase(earlier);
     return reply;
   }
-  const Handler handler = handler_for(call.number());
-  if (handler == nullptr) return Errno{ENOSYS};
-  const bool only_looks = call.number() == SYS_write || call.number() == SYS_writev;
-  if (!only_looks && call.number() != SYS_unlinkat && !has_spare_descriptors()) return refuse_for_lack_of_descriptors();
+  if (trap == nullptr) return Errno{ENOSYS};
+  const bool only_looks = trap->handler == Handler::overhear_error;
+  if (!only_looks && trap->handler != Handler::remove_entry && !has_spare_descriptors()) {
+    return refuse_for_lack_of_descriptors();
+  }
   try {
     sandbox_.git_files.settle();
-    return handler(call, sandbox_);
+    return dispatch(trap->handler, call, sandbox_);
   } catch (const std::exception&) {
     if (only_looks) return Reply::proceed();
     return Errno{ENOMEM};  // only running out of memory or descriptors throws
   }
 }
 
-// Calls can make the supervisor hold descriptors, and without any the keeper could not find the tree to end it.
+// Calls can make the supervisor hold descriptors, and without any the supervisor could not find the tree to end it.
 bool Supervisor::has_spare_descriptors() {
   if (unchecked_calls_++ < most_descriptors_ / 16) return true;  // a call leaves only a few behind
   // The lowest free number is always given out, so those past the middle are in use only when half of all are.
@@ -151,7 +153,7 @@ void Supervisor::clean_up() {
   if (!lock) return;
   sandbox_.guard.shared_memory.remove_all();
   sandbox_.ipc.remove_all();
-  sandbox_.belongings.withdraw();
+  sandbox_.owned.withdraw();
 }
 
 }  // namespace sbx

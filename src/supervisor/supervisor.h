@@ -5,8 +5,9 @@
 #include <deque>
 #include <mutex>
 
+#include "rules/trapped_calls.h"
+#include "supervisor/blocking_calls.h"
 #include "supervisor/sandbox.h"
-#include "supervisor/waits.h"
 
 namespace sbx {
 
@@ -14,8 +15,10 @@ namespace sbx {
 // and the act. It must live until the process exits.
 class Supervisor {
  public:
-  Supervisor(const Policy& policy, Surroundings around, const Channel& monitor)
-      : sandbox_(policy, std::move(around), monitor) {}
+  Supervisor(const Policy& policy, Resources resources, const Channel& monitor, Call::Manner manner)
+      : manner_(manner),
+        traps_(trapped_calls(resources.work.traits)),
+        sandbox_(policy, std::move(resources), monitor) {}
 
   // Starts the thread that answers. It inherits the caller's signal mask, which must block everything.
   void serve(Fd listener);
@@ -34,18 +37,19 @@ class Supervisor {
     Reply reply;
   };
   void answer(seccomp_notif& notice);
-  Reply decide_and_act(Call& call);
+  Reply handle(Call& call, const TrappedCall* trap);
   void answer_all();
   bool has_spare_descriptors();
   Errno refuse_for_lack_of_descriptors();
 
   Fd listener_;
-  Call::Manner manner_ = signals_end_waits() ? Call::Manner::careful : Call::Manner::quick;
+  Call::Manner manner_;
+  std::vector<TrappedCall> traps_;
   rlim_t most_descriptors_ = 0;
   rlim_t unchecked_calls_ = 0;
   std::timed_mutex busy_;
   Sandbox sandbox_;
-  Waits waits_;
+  BlockingCalls blocking_calls_;
   std::deque<Undelivered> undelivered_;
   std::array<std::shared_ptr<ThreadFiles>, 16> threads_;  // the latest callers
 };

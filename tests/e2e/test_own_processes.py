@@ -29,7 +29,7 @@ def test_monitor_supervisor_and_proxy_cannot_be_read(box):
     if POWERLESS and box.backend == "namespace":
         pytest.skip("root cannot map its own id without a capability")
     found = readable(box, "sbx", "run", "-p", "dev", "--", *python(START_PROXY + WAIT))
-    assert sorted(found) == [("python3", True), ("sbx", False), ("sbx", False), ("sbx-proxy", False)]
+    assert sorted(found) == [("python3", True), ("sbx", False), ("sbx-proxy", False), ("sbx-supervisor", False)]
 
 
 @pytest.mark.backend("landlock")

@@ -14,7 +14,7 @@ foreach(source IN LISTS sources)
   target_link_libraries(${name} PRIVATE sbx_migrate)
   add_dependencies(fuzzers ${name})
 endforeach()
-target_link_libraries(messages_fuzz PRIVATE sbx_supervisor)
+target_link_libraries(messages_fuzz PRIVATE sbx_monitor)
 target_link_libraries(proxy_fuzz PRIVATE sbx_proxy)
 if(SBX_FUZZ)
   # With this check, clang 14 cannot assemble coroutines.

@@ -1,10 +1,10 @@
 // What sbx's processes send each other, and what a command can send them.
 #include <sys/socket.h>
 
-#include "approval/requests.h"
-#include "policy/decide.h"
-#include "policy/supervision.h"
-#include "supervisor/ip_address.h"
+#include "base/ip_address.h"
+#include "protocol/requests.h"
+#include "rules/decide.h"
+#include "rules/supervision.h"
 #include "target.h"
 
 namespace sbx {
@@ -24,7 +24,7 @@ void read_as(std::string_view input) {
 }  // namespace
 
 void fuzz(std::string_view input) {
-  read_as<Plea>(input);
+  read_as<CommandRequest>(input);
   read_as<Denial>(input);
   read_as<Policy>(input);
   read_as<Supervision>(input);

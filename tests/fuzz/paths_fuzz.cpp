@@ -1,7 +1,7 @@
 // Two lines: a key as a profile spells it, and a path to judge by it.
 #include "base/path.h"
-#include "policy/decide.h"
-#include "policy/path_key.h"
+#include "profile/files/path_key.h"
+#include "rules/decide.h"
 #include "target.h"
 
 namespace sbx {
@@ -33,7 +33,7 @@ void fuzz(std::string_view input) {
   }
   const FileTree tree(policy);
   const auto is_hidden = [&](const std::string& path) {
-    return decide(Operation::read, tree.standing(path, EmptyDisk())) == Verdict::hidden;
+    return decide(Operation::read, tree.match(path, EmptyDisk())) == Verdict::hidden;
   };
   const std::string path = plain_path(lines[1]);
   require(!is_hidden(path) || is_hidden(child_path(path, "beneath")), "what is beneath a hidden path is hidden");

@@ -1,6 +1,6 @@
 // What a client sends to the proxy.
-#include "proxy/request.h"
-#include "proxy/socks.h"
+#include "brokers/proxy/request.h"
+#include "brokers/proxy/socks.h"
 #include "target.h"
 
 void sbx::fuzz(std::string_view input) {

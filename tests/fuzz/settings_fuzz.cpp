@@ -1,7 +1,7 @@
 // Profiles, and the settings of other sandboxes. Anything but a Failure is a finding.
 #include "migrate/import.h"
-#include "policy/language/layer.h"
-#include "policy/language/node.h"
+#include "profile/language/layer.h"
+#include "profile/language/node.h"
 #include "target.h"
 
 void sbx::fuzz(std::string_view input) {

@@ -1,11 +1,11 @@
 // Sizes, times, domains, git's files, tools' settings, and the escaping of text for people.
 #include <algorithm>
 
-#include "policy/domains.h"
-#include "policy/git_config.h"
-#include "policy/git_vetting.h"
-#include "policy/language/values.h"
-#include "policy/scrubbing.h"
+#include "profile/language/values.h"
+#include "profile/secrets/scrubbing.h"
+#include "rules/domains.h"
+#include "rules/git/config.h"
+#include "rules/git/vetting.h"
 #include "target.h"
 
 void sbx::fuzz(std::string_view input) {

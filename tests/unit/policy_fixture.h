@@ -6,12 +6,12 @@
 #include <fstream>
 
 #include "base/files.h"
-#include "base/inquiry.h"
 #include "base/path.h"
-#include "policy/assemble.h"
-#include "policy/decide.h"
-#include "policy/language/flag_keys.h"
+#include "base/query.h"
+#include "profile/assemble.h"
+#include "profile/language/flag_keys.h"
 #include "refusal.h"
+#include "rules/decide.h"
 
 namespace sbx {
 
@@ -62,7 +62,7 @@ class PolicyFixture : public testing::Test {
 
   [[nodiscard]] bool may(const Policy& policy, Operation operation, const std::string& path) const {
     const FileTree tree(policy.files);
-    return decide(operation, tree.standing(at(path), PathDisk(policy.places.state), operation)) == Verdict::allowed;
+    return decide(operation, tree.match(at(path), PathDisk(policy.places.state), operation)) == Verdict::allowed;
   }
   bool reads(const std::string& path) { return may(load(), Operation::read, path); }
   bool writes(const std::string& path) { return may(load(), Operation::write, path); }

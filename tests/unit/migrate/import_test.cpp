@@ -1,6 +1,6 @@
 #include "import_fixture.h"
-#include "policy/commands.h"
-#include "policy/environment_filter.h"
+#include "profile/environment_filter.h"
+#include "rules/commands.h"
 
 namespace sbx {
 namespace {

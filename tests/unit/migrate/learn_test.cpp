@@ -10,9 +10,9 @@ class Learning : public PolicyFixture {
   void deny(Operation operation, const std::string& path) {
     const Policy policy = load();
     const FileTree tree(policy.files);
-    const Standing standing = tree.standing(at(path), PathDisk(policy.places.state), operation);
-    ASSERT_NE(decide(operation, standing), Verdict::allowed) << path;
-    run.denials.push_back(describe(operation, at(path), standing, policy.files));
+    const PathMatch match = tree.match(at(path), PathDisk(policy.places.state), operation);
+    ASSERT_NE(decide(operation, match), Verdict::allowed) << path;
+    run.denials.push_back(describe(operation, at(path), match, policy.files));
   }
   std::string learn() {
     std::string text = learned_profile(load(), run);

@@ -12,6 +12,10 @@
 
 namespace sbx {
 
+constexpr uint32_t allow = SCMP_ACT_ALLOW;
+constexpr uint32_t notify = SCMP_ACT_NOTIFY;
+constexpr uint32_t fails(int code) { return SCMP_ACT_ERRNO(code); }
+
 inline bool jumps(const sock_filter& step, uint32_t value) {
   switch (BPF_OP(step.code)) {
     case BPF_JEQ: return value == step.k;

@@ -21,10 +21,6 @@
 namespace sbx {
 namespace {
 
-constexpr uint32_t allow = SCMP_ACT_ALLOW;
-constexpr uint32_t notify = SCMP_ACT_NOTIFY;
-constexpr uint32_t fails(int code) { return SCMP_ACT_ERRNO(code); }
-
 // The filters with and without some traits.
 class Contrast {
  public:

@@ -8,8 +8,8 @@
 #include <map>
 #include <random>
 
-#include "base/inquiry.h"
 #include "base/kernel.h"
+#include "base/query.h"
 #include "base/text.h"
 #include "bpf.h"
 #include "plan/syscall_table.h"
@@ -17,9 +17,6 @@
 namespace sbx {
 namespace {
 
-constexpr uint32_t allow = SCMP_ACT_ALLOW;
-constexpr uint32_t notify = SCMP_ACT_NOTIFY;
-constexpr uint32_t fails(int code) { return SCMP_ACT_ERRNO(code); }
 constexpr uint64_t upper_half = 0xdead'0000'0000;
 
 constexpr Traits usual =
@@ -105,18 +102,7 @@ TEST(Filter, KeepsASecondListenerAndNewNamespacesOut) {
   EXPECT_EQ(evaluate(filter, SYS_clone, {CLONE_NEWUSER}), fails(EPERM));
   EXPECT_EQ(evaluate(filter, SYS_unshare, {CLONE_NEWUSER}), fails(EPERM));
   EXPECT_EQ(evaluate(filter, SYS_clone, {CLONE_VM | CLONE_THREAD}), allow);
-  EXPECT_EQ(evaluate(filter, SYS_prctl, {inquiry_option, 0}), fails(0));
-}
-
-bool holds(const scmp_arg_cmp& condition, uint64_t value) {
-  switch (condition.op) {
-    case SCMP_CMP_MASKED_EQ: return (value & condition.datum_a) == condition.datum_b;
-    case SCMP_CMP_EQ: return value == condition.datum_a;
-    case SCMP_CMP_NE: return value != condition.datum_a;
-    case SCMP_CMP_GE: return value >= condition.datum_a;
-    case SCMP_CMP_GT: return value > condition.datum_a;
-    default: throw std::logic_error("unknown comparison");
-  }
+  EXPECT_EQ(evaluate(filter, SYS_prctl, {query_option, 0}), fails(0));
 }
 
 // libseccomp merges and reorders conditions, so its program is compared with a plain reading of the table.
@@ -127,14 +113,13 @@ void compare_with_table(Traits traits, std::mt19937_64& random) {
     for (int round = 0; round < 12; ++round) {
       std::array<uint64_t, 6> given{};
       for (uint64_t& value : given) value = random() % 2 == 0 ? random() % 20 : random();
-      for (const scmp_arg_cmp& condition : aimed_at.conditions) {
-        const uint64_t near = condition.op == SCMP_CMP_MASKED_EQ ? condition.datum_b : condition.datum_a;
-        given.at(condition.arg) = near ^ (random() % 2 == 0 ? 0 : 1ULL << (random() % 40));
+      for (const ArgumentTest& test : aimed_at.tests) {
+        given.at(test.argument) = test.value ^ (random() % 2 == 0 ? 0 : 1ULL << (random() % 40));
       }
       uint32_t expected = allow;
       for (const SyscallRule& rule : rules) {
-        const auto is_met = [&](const scmp_arg_cmp& condition) { return holds(condition, given.at(condition.arg)); };
-        if (rule.number != aimed_at.number || !std::ranges::all_of(rule.conditions, is_met)) continue;
+        const auto is_met = [&](const ArgumentTest& test) { return test.passes(given.at(test.argument)); };
+        if (rule.number != aimed_at.number || !std::ranges::all_of(rule.tests, is_met)) continue;
         ASSERT_TRUE(expected == allow || expected == rule.action) << "two rules disagree on " << rule.number;
         expected = rule.action;
       }

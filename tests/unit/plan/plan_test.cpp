@@ -27,18 +27,18 @@ Policy writing_usr() {
 
 TEST(Plan, TheSupervisorClosesWhatAnOldKernelLeavesOpen) {
   const Plan old = make_plan(writing_usr(), first_abi());
-  EXPECT_TRUE(old.supervision.signals);
-  EXPECT_TRUE(old.supervision.changes);
-  EXPECT_FALSE(old.supervision.kernel_guards_unix);
+  EXPECT_TRUE(old.supervision.traps_signals());
+  EXPECT_NE(old.supervision.traits & trait::trap_changes, 0U);
+  EXPECT_FALSE(old.supervision.landlock_guards_unix());
   EXPECT_TRUE(std::ranges::all_of(old.guarantees, &Guarantee::enforced));
-  EXPECT_FALSE(make_plan(writing_usr(), latest_abi()).supervision.signals);
+  EXPECT_FALSE(make_plan(writing_usr(), latest_abi()).supervision.traps_signals());
 }
 
 TEST(Plan, ReadsAreTrappedOnlyWhereLandlockCannotHide) {
   const auto traps_reads = [](FileRule hidden) {
     Policy policy = writing_usr();
     policy.files.rules.push_back(std::move(hidden));
-    return make_plan(policy, latest_abi()).supervision.reads;
+    return make_plan(policy, latest_abi()).supervision.reads == Reads::by_supervisor;
   };
   EXPECT_FALSE(traps_reads({.path = "/etc/secret"}));
   EXPECT_TRUE(traps_reads({.path = "/usr/secret"}));
@@ -89,8 +89,8 @@ TEST(Plan, ASupervisedCommandHasNoWriteRightOfItsOwn) {
   const Policy policy = writing_usr();
   const Plan plan = make_plan(policy, latest_abi());
   EXPECT_FALSE(grants_writing(command_ruleset(plan, policy, latest_abi())));
-  EXPECT_TRUE(grants_writing(supervisor_ruleset(plan, policy, latest_abi())));
-  EXPECT_EQ(supervisor_ruleset(plan, policy, first_abi()).handled.files, 0U);
+  EXPECT_TRUE(grants_writing(supervisor_ruleset(plan, policy, command_ruleset(plan, policy, latest_abi()))));
+  EXPECT_EQ(supervisor_ruleset(plan, policy, command_ruleset(plan, policy, first_abi())).handled.files, 0U);
 }
 
 TEST(Plan, AGuaranteeThatIsNotHeldRefusesTheRunOrWarns) {

@@ -33,7 +33,7 @@ bool is_granted(const Policy& policy, const Host& host, const std::string& path,
 TEST(Walls, LandlockClosesTheHostsSocketsToo) {
   const Host host = landlock_only();
   Policy policy = reading_everything();
-  const auto handled = [&] { return handled_for_command(make_plan(policy, host), policy, host); };
+  const auto handled = [&] { return command_ruleset(make_plan(policy, host), policy, host).handled; };
   EXPECT_EQ(handled().network, tcp_rights);
   policy.network.enabled = true;
   EXPECT_EQ(handled().network, 0U);
@@ -60,8 +60,8 @@ TEST(Walls, WithoutASupervisorTheFilterRefusesWhatNoNamespaceHolds) {
   constexpr Traits refusals = trait::no_ip_sockets | trait::no_other_pids | trait::no_ipc;
   Policy policy = reading_everything();
   policy.mechanisms.supervisor = false;
-  EXPECT_EQ(make_plan(policy, landlock_only()).traits & refusals, refusals);
-  EXPECT_EQ(make_plan(policy, with_namespaces()).traits & refusals, 0U);
+  EXPECT_EQ(make_plan(policy, landlock_only()).supervision.traits & refusals, refusals);
+  EXPECT_EQ(make_plan(policy, with_namespaces()).supervision.traits & refusals, 0U);
 }
 
 TEST(Walls, WithoutASupervisorTheFilterRefusesWhatAnOldLandlockMisses) {
@@ -69,18 +69,18 @@ TEST(Walls, WithoutASupervisorTheFilterRefusesWhatAnOldLandlockMisses) {
   Policy policy = reading_everything();
   policy.mechanisms.supervisor = false;
   Host host = landlock_only();
-  EXPECT_EQ(make_plan(policy, host).traits & refusals, 0U);
+  EXPECT_EQ(make_plan(policy, host).supervision.traits & refusals, 0U);
   host.landlock = {.abi = 2, .handles = {.files = 2 * landlock::refer - 1}};
-  EXPECT_EQ(make_plan(policy, host).traits & refusals, refusals);
+  EXPECT_EQ(make_plan(policy, host).supervision.traits & refusals, refusals);
 }
 
 TEST(Walls, WhatThePolicyTakesAwayReachesTheFilter) {
   constexpr Traits refusals = trait::offline | trait::no_debug | trait::no_netlink;
   Policy policy = reading_everything();
   policy.network.enabled = true;
-  EXPECT_EQ(make_plan(policy, landlock_only()).traits & refusals, 0U);
+  EXPECT_EQ(make_plan(policy, landlock_only()).supervision.traits & refusals, 0U);
   policy.network.enabled = policy.process.debug = policy.network.netlink = false;
-  EXPECT_EQ(make_plan(policy, landlock_only()).traits & refusals, refusals);
+  EXPECT_EQ(make_plan(policy, landlock_only()).supervision.traits & refusals, refusals);
 }
 
 }  // namespace

@@ -1,9 +1,9 @@
 #include <gtest/gtest.h>
 
-#include "proxy/http.h"
-#include "proxy/parent_proxy.h"
-#include "proxy/request.h"
-#include "proxy/socks.h"
+#include "brokers/proxy/http.h"
+#include "brokers/proxy/parent_proxy.h"
+#include "brokers/proxy/request.h"
+#include "brokers/proxy/socks.h"
 
 namespace sbx::proxy {
 namespace {

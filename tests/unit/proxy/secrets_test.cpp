@@ -1,8 +1,8 @@
-#include "proxy/secrets.h"
+#include "brokers/proxy/secrets.h"
 
 #include <gtest/gtest.h>
 
-#include "proxy/tls.h"
+#include "brokers/proxy/tls.h"
 
 namespace sbx::proxy {
 namespace {

@@ -1,4 +1,4 @@
-#include "proxy/server.h"
+#include "brokers/proxy/server.h"
 
 #include <arpa/inet.h>
 #include <gtest/gtest.h>
@@ -10,11 +10,11 @@
 #include <csignal>
 
 #include "base/files.h"
-#include "host/host.h"
-#include "policy/decide.h"
-#include "proxy/confine.h"
-#include "proxy/protocol.h"
-#include "proxy/socks.h"
+#include "base/host.h"
+#include "brokers/proxy/confine.h"
+#include "brokers/proxy/socks.h"
+#include "protocol/proxy.h"
+#include "rules/decide.h"
 
 // The proxy in a child process, driven through its channel. The test plays the monitor, the client and the server.
 namespace sbx::proxy {
@@ -85,11 +85,11 @@ class Proxy : public testing::Test {
       }
     }
     channel = Channel(with_patience(ours.release().release()));
-    channel.send(Kind::settings, {}, {memory_file(wire::encode(settings))->get()});
-    expect(Kind::ready);
+    channel.send(ToProxy::settings, {}, {memory_file(wire::encode(settings))->get()});
+    expect(ToMonitor::proxy_ready);
   }
 
-  std::string expect(Kind kind) {
+  std::string expect(ToMonitor kind) {
     const Message message = channel.receive().value();
     EXPECT_TRUE(message.is(kind));
     return message.body;
@@ -101,7 +101,7 @@ class Proxy : public testing::Test {
     Fd client = with_patience(::socket(AF_INET, SOCK_STREAM, 0));
     check(::connect(client.get(), reinterpret_cast<const sockaddr*>(&meeting.address), sizeof meeting.address),
           "connect");
-    channel.send(Kind::connection, wire::encode(port), {meeting.accept().get()});
+    channel.send(ToProxy::connection, wire::encode(port), {meeting.accept().get()});
     put(client, first_words);
     return client;
   }
@@ -136,7 +136,7 @@ TEST_F(Proxy, SpeaksSocksUnderTheSameRules) {
   const std::string choice = socks::choice(socks::Method::open);
   EXPECT_EQ(get_all(dial(hello + socks::request({"127.0.0.1", other.port()}))),
             choice + socks::reply(socks::Reply::forbidden));
-  EXPECT_EQ(wire::decode<Denial>(expect(Kind::denial)).target, other.name());
+  EXPECT_EQ(wire::decode<Denial>(expect(ToMonitor::denial)).target, other.name());
   EXPECT_TRUE(other.heard_nothing());
   const Fd client = dial(hello + socks::request({"127.0.0.1", server.port()}));
   put(server.accept(), "hi");
@@ -227,14 +227,14 @@ TEST_F(Proxy, AsksAboutAnUnlistedNameAndStillChecksItsAddress) {
   const auto attempt = [&](const Listener& listener, bool allowed) {
     const std::string target = "localhost:" + std::to_string(listener.port());
     const Fd client = dial("CONNECT " + target + " HTTP/1.1\r\n\r\n");
-    EXPECT_EQ(expect(Kind::question), target);
-    channel.send(Kind::answer, wire::encode(Answer{target, allowed}));
+    EXPECT_EQ(expect(ToMonitor::domain_question), target);
+    channel.send(ToProxy::answer, wire::encode(Answer{target, allowed}));
     return status(client);
   };
   EXPECT_EQ(attempt(server, false), "403");
-  EXPECT_EQ(wire::decode<Denial>(expect(Kind::denial)).allow_with, (Strings{"--allow-domain", "localhost"}));
+  EXPECT_EQ(wire::decode<Denial>(expect(ToMonitor::denial)).allow_with, (Strings{"--allow-domain", "localhost"}));
   EXPECT_EQ(attempt(other, true), "403");
-  EXPECT_NE(wire::decode<Denial>(expect(Kind::denial)).rule.find("loopback"), std::string::npos);
+  EXPECT_NE(wire::decode<Denial>(expect(ToMonitor::denial)).rule.find("loopback"), std::string::npos);
   EXPECT_TRUE(server.heard_nothing() && other.heard_nothing());
   EXPECT_EQ(attempt(server, true), "200");
 }

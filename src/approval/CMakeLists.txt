@@ -1,1 +1,0 @@
-sbx_module(approval USES sbx_audit)

@@ -1,0 +1,88 @@
+#include "hook/agent_sandboxes.h"
+
+#include "base/failure.h"
+#include "base/path.h"
+#include "profile/json.h"
+
+namespace sbx::shell {
+namespace {
+
+// Empty if it is not set. A file that cannot be read is the agent's to complain about.
+std::string setting(const std::string& path, const Strings& keys) {
+  if (::access(path.c_str(), R_OK) < 0) return {};
+  try {
+    const std::string text = read_document(path);
+    const Node document = path.ends_with(".toml") ? parse_toml(text, path) : parse_json(text, path);
+    const Node* node = &document;
+    for (const std::string& key : keys) node = node == nullptr ? nullptr : Table(*node).find(key);
+    return node == nullptr ? "" : node->text;
+  } catch (const Failure&) {
+    return {};
+  }
+}
+
+// The value of the last of these flags, or empty.
+std::string flag_value(const Strings& command, std::string_view letter, const std::string& name) {
+  std::string value;
+  for (size_t index = 1; index < command.size(); ++index) {
+    if (command[index - 1] == letter || command[index - 1] == name) value = command[index];
+    if (command[index].starts_with(name + '=')) value = command[index].substr(name.size() + 1);
+  }
+  return value;
+}
+
+std::string folder(const Environment& environment, std::string_view variable, const char* usual) {
+  return environment.contains(variable) ? value_of(environment, variable) : value_of(environment, "HOME") + '/' + usual;
+}
+
+std::string codex_remedy(const Strings& command, const Environment& environment, const std::string& workspace) {
+  if (contains(command, "--yolo") || contains(command, "--dangerously-bypass-approvals-and-sandbox")) return {};
+  const std::string config = folder(environment, "CODEX_HOME", ".codex") + "/config.toml";
+  std::string mode = flag_value(command, "-s", "--sandbox");
+  for (const std::string& word : command) {
+    if (mode.empty() && word.starts_with("sandbox_mode=")) mode = word;
+  }
+  if (mode.empty()) mode = setting(config, {"profiles", flag_value(command, "-p", "--profile"), "sandbox_mode"});
+  if (mode.empty()) mode = setting(workspace + "/.codex/config.toml", {"sandbox_mode"});
+  if (mode.empty()) mode = setting(config, {"sandbox_mode"});
+  if (mode.find("danger-full-access") != std::string::npos) return {};
+  return "give it --sandbox danger-full-access, or set sandbox_mode to that in " + config;
+}
+
+// The first file that has the setting decides.
+std::string remedy_in(const Strings& files, const Strings& keys) {
+  for (const std::string& file : files) {
+    const std::string value = setting(file, keys);
+    if (!value.empty()) return value == "false" ? "" : "set " + join(keys, ".") + " to false in " + file;
+  }
+  return {};
+}
+
+std::string claude_remedy(const Environment& environment, const std::string& workspace) {
+  return remedy_in(
+      {"/etc/claude-code/managed-settings.json", workspace + "/.claude/settings.local.json",
+       workspace + "/.claude/settings.json", folder(environment, "CLAUDE_CONFIG_DIR", ".claude") + "/settings.json"},
+      {"sandbox", "enabled"});
+}
+
+std::string gemini_remedy(const Strings& command, const Environment& environment, const std::string& workspace) {
+  const std::string variable = value_of(environment, "GEMINI_SANDBOX");
+  if (!variable.empty()) return variable == "false" || variable == "0" ? "" : "unset GEMINI_SANDBOX";
+  if (contains(command, "-s") || contains(command, "--sandbox")) return "leave out --sandbox";
+  return remedy_in({workspace + "/.gemini/settings.json", value_of(environment, "HOME") + "/.gemini/settings.json"},
+                   {"tools", "sandbox"});
+}
+
+}  // namespace
+
+std::string own_sandbox_warning(const Strings& command, const Environment& environment, const std::string& workspace) {
+  const std::string agent(base_name(command.front()));
+  const std::string remedy = agent == "codex"    ? codex_remedy(command, environment, workspace)
+                             : agent == "claude" ? claude_remedy(environment, workspace)
+                             : agent == "gemini" ? gemini_remedy(command, environment, workspace)
+                                                 : "";
+  return remedy.empty() ? ""
+                        : "warning: " + agent + "'s own sandbox is on, and does not work together with sbx: " + remedy;
+}
+
+}  // namespace sbx::shell

@@ -1,0 +1,115 @@
+#include "hook/shell_monitor.h"
+
+#include <sys/prctl.h>
+
+#include <algorithm>
+
+#include "base/channel_numbers.h"
+#include "base/files.h"
+#include "base/processes.h"
+#include "hook/hook_options.h"
+#include "hook/invocation.h"
+#include "hook/launch_record.h"
+#include "hook/shell_starter.h"
+#include "monitor/report_file.h"
+#include "profile/places.h"
+#include "protocol/shell.h"
+
+namespace sbx::shell {
+namespace {
+
+static_assert(hook::refused_status == exit_status::refused &&
+              Obstacle::To{hook::obstacle_to_supervisor} == Obstacle::To::supervisor);
+
+pid_t child_named_in(const Strings& words) {
+  const pid_t pid = words.empty() ? 0 : parse_number<pid_t>(words.front()).value_or(0);
+  if (pid <= 0 || ::fcntl(monitor_channel, F_SETFD, FD_CLOEXEC) < 0) {
+    throw Failure("this subcommand is for the shell hook alone", "see sbx-shell --help");
+  }
+  return pid;
+}
+
+// A shell that has met an obstacle to the supervisor is half confined, and cannot try again. So where the policy
+// would let it go on without one, that is found out beforehand.
+void examine_host(const Policy& policy, Starter& starter) {
+  Host& host = starter.host.emplace(probe_host());
+  if (policy.unconfined || !policy.mechanisms.supervisor) return;
+  Host without = host;
+  without.why_no_supervisor = "suppose so";
+  const Plan plan = make_plan(policy, without, starter.run_kind);
+  starter.layout = plan.layout;
+  if (policy.mechanisms.best_effort || std::ranges::all_of(plan.guarantees, &Guarantee::enforced)) {
+    dry_run(policy, host, starter.run_kind);
+  }
+}
+
+// The shell's parent is to see what it would have seen without sbx.
+int end_as(const Outcome& outcome) {
+  if (outcome.exit_code == exit_status::signal_base + outcome.signal && outcome.signal != 0) {
+    std::ignore = ::signal(outcome.signal, SIG_DFL);
+    sigset_t only;
+    sigemptyset(&only);
+    sigaddset(&only, outcome.signal);
+    ::pthread_sigmask(SIG_UNBLOCK, &only, nullptr);
+    std::ignore = ::raise(outcome.signal);
+  }
+  return outcome.exit_code;
+}
+
+}  // namespace
+
+int be_monitor(const Strings& words) {
+  check(::prctl(PR_SET_DUMPABLE, 0), "hide the monitor's memory");
+  WaitingShell shell{{child_named_in(words), Channel(Fd(monitor_channel))}, own_environment()};
+  sigset_t none;
+  sigemptyset(&none);
+  ::pthread_sigmask(SIG_SETMASK, &none, nullptr);  // the shell had blocked them all for the fork
+  const RunKind run_kind = contains(words.at(1), 'i') ? RunKind::interactive_shell : RunKind::shell;
+  const bool is_launched = words.size() > 2 && words[2] == launched_word;
+  Options options = parse_hook_options({words.begin() + (is_launched ? 3 : 2), words.end()});
+  shell.execs = !options.operands.empty();
+  const Strings command = shell.execs ? options.operands : arguments_of(shell.child.pid);
+
+  Starter starter{run_kind,
+                  [&](Monitor& monitor, const Attempt& attempt) { return start_shell(shell, monitor, attempt); }};
+  // Under a launch, all that a shell will do is in its -c text. Otherwise each program is judged as it starts.
+  starter.judges_command = is_launched && read_invocation(command).text.has_value();
+  Environment outside = shell.variables;
+  Policy policy;
+  if (is_launched) {
+    Launch launch = require_launch();
+    shell.lifeline = open_lifeline(launch);
+    shell.new_folders = open_new_folders(launch);
+    restore_variables(launch, outside);
+    options = parse_hook_options(launch.options);
+    policy = std::move(launch.policy);
+    starter.host = examined_host(launch);
+    starter.shared_answers = answers_path(launch);
+    starter.tmp = Scratch::Tmp::borrowed;
+  } else {
+    policy = load_hook_policy(options.policy_flags, outside);
+  }
+  // Unlike a command, a shell stays where it is: the rest of its script counts on that.
+  policy.places.start = real_path(".", "the current directory");
+  const Fd report = open_report(report_path(options), policy);
+  protect_report(report.get(), policy);
+  close_descriptors_except({monitor_channel, report.get(), shell.lifeline.get(), shell.new_folders.get()});
+  if (!starter.host) examine_host(policy, starter);
+
+  shell.quiet = has_switch(options, "quiet");
+  shell.additions.emplace(options_variable, fingerprint(options));
+  // zsh keeps its here-documents there, whatever $TMPDIR says.
+  if (policy.places.tmpdir_is_private) shell.additions["TMPPREFIX"] = policy.places.private_tmp + "/zsh";
+  starter.watchdog->watch_stream(report.get());
+  try {
+    const Outcome outcome = launch(policy, command, outside, starter);
+    if (shell.child.channel) outcome.denials.tell(true);  // it was not admitted
+    if (report) write_report(report.get(), outcome);
+    std::_Exit(end_as(outcome));  // sooner than by freeing the policy
+  } catch (const std::exception& error) {
+    say(error);  // while the watchdog is still there
+    return exit_status::refused;
+  }
+}
+
+}  // namespace sbx::shell

@@ -1,1 +1,0 @@
-sbx_module(host USES sbx_base)

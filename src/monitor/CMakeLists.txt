@@ -1,0 +1,1 @@
+sbx_module(monitor USES profile plan protocol shim)

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "rules/decide.h"
+
+namespace sbx {
+
+enum class QuestionKind : uint8_t {
+  escalate,  // run a command outside
+  exec,      // run a command inside
+  retry,     // run a failed command again, with more
+  domain,    // connect through the proxy
+};
+
+struct Question {
+  QuestionKind topic = QuestionKind::escalate;
+  Strings argv;
+  std::string cwd;
+  std::string reason;                // for `escalate`, the sandbox's own words
+  std::string program;               // the file that would run
+  bool program_is_writable = false;  // by the sandbox
+  std::string domain;                // "host:port"
+  std::vector<Denial> denials;
+  Strings grants;          // the flags that a retry adds
+  bool may_leave = false;  // a retry may be answered with `unconfined`
+  std::string workspace;
+  SBX_WIRE(topic, argv, cwd, reason, program, program_is_writable, domain, denials, grants, may_leave, workspace)
+};
+
+enum class Answer : uint8_t { no, once, always, unconfined };
+
+struct Response {
+  Answer answer = Answer::no;
+  std::string by;      // "approver", "sbx approve" or "terminal"; empty if nobody was asked
+  std::string remark;  // why, if it is not just what they said
+  SBX_WIRE(answer, by, remark)
+
+  [[nodiscard]] bool is_yes() const { return answer != Answer::no; }
+  // For a no.
+  [[nodiscard]] std::string explanation() const {
+    return "not approved: " + (remark.empty() ? "the answer was no" : remark);
+  }
+};
+
+// What differs between a run, a hooked shell and a launch.
+struct PromptSettings {
+  bool has_terminal = true;    // sbx may ask at its own terminal
+  std::string shared_answers;  // a file in which the shells of one launch keep each `always`
+};
+
+std::string_view name_of(QuestionKind topic);
+std::string_view name_of(Answer answer);
+
+// Exactly one of the answers that this question takes, with any white space around it. Anything else is no.
+Answer read_answer(std::string_view text, const Question& question);
+
+// One line, equal for the questions that one `always` covers.
+std::string subject_of(const Question& question);
+
+// One line, for an approver program.
+std::string question_json(const Question& question);
+
+// For a person, ending in the prompt. Nothing in it can steer a terminal.
+std::string question_text(const Question& question);
+
+}  // namespace sbx

@@ -1,0 +1,202 @@
+#include "monitor/messages.h"
+
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <csignal>
+
+#include "base/files.h"
+#include "base/path.h"
+#include "monitor/repository_records.h"
+#include "rules/connections.h"
+#include "rules/domains.h"
+
+namespace sbx {
+namespace {
+
+void expect(bool holds, const char* problem) {
+  if (!holds) throw Failure(problem);
+}
+
+Fd take_socket(Fd& descriptor, int wanted_type) {
+  int type = 0;
+  socklen_t size = sizeof type;
+  ::getsockopt(descriptor.get(), SOL_SOCKET, SO_TYPE, &type, &size);
+  expect(type == wanted_type, "its descriptor is of the wrong type");
+  return std::move(descriptor);
+}
+
+Channel take_channel(Message& message) { return Channel(take_socket(message.descriptors.front(), SOCK_SEQPACKET)); }
+
+bool is_plain_path(const std::string& path) {
+  const auto is_dots = [](std::string_view name) { return name == "." || name == ".."; };
+  return path.starts_with('/') && !contains(path, '\0') && std::ranges::none_of(split(path, '/'), is_dots);
+}
+
+bool is_in_writable_tree(const std::string& path, const Policy& policy) {
+  const auto holds_it = [&](const FileRule& rule) {
+    return rule.effect == Effect::write && is_within(path, rule.path);
+  };
+  return is_plain_path(path) && (policy.files.unrestricted || std::ranges::any_of(policy.files.rules, holds_it));
+}
+
+// A retry and `sbx learn` apply these flags, so they may grant one thing, and never name a profile or a program.
+Denial read_denial(const std::string& body) {
+  constexpr auto flags_with_value =
+      std::to_array<std::string_view>({"--read", "--write", "--unprotect", "--git", "--allow", "--allow-domain",
+                                       "--allow-port", "--allow-socket", "--loopback", "--max-processes"});
+  auto denial = wire::decode<Denial>(body);
+  const Strings& flags = denial.allow_with;
+  for (size_t index = 0; index < flags.size(); ++index) {
+    if (flags[index] == "--net") continue;
+    expect(contains(flags_with_value, flags[index]) && ++index < flags.size(), "it proposes a flag that is no grant");
+  }
+  return denial;
+}
+
+checked::Message check_obstacle(Message& message, const Policy& /*policy*/) {
+  auto obstacle = wire::decode<Obstacle>(message.body);
+  using To = Obstacle::To;
+  expect(contains(std::array{To::namespaces, To::own_proc, To::supervisor}, obstacle.to), "it names no mechanism");
+  return obstacle;
+}
+
+checked::Message check_repository(Message& message, const Policy& policy) {
+  const int entry = message.descriptors.front().get();
+  const Result<std::string> identity = birth_identity(entry, "");
+  const Result<std::string> path = read_link(AT_FDCWD, descriptor_path(entry));
+  if (!identity || !path || !is_in_writable_tree(*path, policy)) return checked::Void{};
+  return checked::Repository{*identity, *path, message.is(ToMonitor::repository_made)};
+}
+
+checked::Message check_repository_left(Message& message, const Policy& policy) {
+  if (!is_in_writable_tree(message.body, policy)) return checked::Void{};
+  return checked::RepositoryLeft{std::string(parent_path(message.body))};
+}
+
+checked::Message check_proxy_connection(Message& message, const Policy& policy) {
+  const auto port = wire::decode<uint16_t>(message.body);
+  expect(decide_loopback(policy.network, port).reach == Reach::proxied, "the proxy does not serve that port");
+  return checked::ProxyConnection{take_socket(message.descriptors.front(), SOCK_STREAM), port};
+}
+
+checked::Message check_exec_question(Message& message, const Policy& policy) {
+  expect(!policy.commands.empty() || policy.approval.ask == Ask::untrusted, "no rule asks about commands");
+  return checked::Client{take_channel(message), true};
+}
+
+// The monitor sends this signal to itself.
+checked::Message check_stopped(Message& message, const Policy& /*policy*/) {
+  const int signal = wire::decode<int>(message.body);
+  expect(contains(std::array{SIGSTOP, SIGTSTP, SIGTTIN, SIGTTOU}, signal), "that signal stops nothing");
+  return checked::Stopped{signal};
+}
+
+checked::Message check_finished(Message& message, const Policy& policy) {
+  const auto report = wire::decode<ExitReport>(message.body);
+  expect(!report.lingers || policy.process.background == Background::keep, "nothing may run on");
+  expect(WIFEXITED(report.wait_status) || (WIFSIGNALED(report.wait_status) && WTERMSIG(report.wait_status) < NSIG),
+         "no process ends with that status");
+  return report;
+}
+
+checked::Message check_open_file(Message& message, const Policy& /*policy*/) {
+  if (!is_plain_path(message.body)) return checked::Void{};
+  return checked::OpenFile{take_channel(message), message.body};
+}
+
+checked::Message check_local_rules(Message& message, const Policy& policy) {
+  auto query = wire::decode<LocalRulesQuery>(message.body);
+  if (!is_in_writable_tree(query.path, policy)) return checked::Void{};
+  return checked::ReadLocalRules{take_channel(message), std::move(query), std::move(message.descriptors.back())};
+}
+
+checked::Message check_git_pointer(Message& message, const Policy& /*policy*/) {
+  if (!is_record_name(message.body)) return checked::Void{};
+  return checked::ReadGitPointer{take_channel(message), message.body};
+}
+
+checked::Message check_domain_question(Message& message, const Policy& policy) {
+  const std::optional<Destination> destination = parse_destination(message.body);
+  expect(destination && decide_host(policy.network, *destination).listing == Listing::unlisted,
+         "the lists decide about that host");
+  return checked::DomainQuestion{message.body};
+}
+
+struct Row {
+  ToMonitor kind;
+  std::vector<Origin> from;
+  std::vector<size_t> descriptors;  // each count that is in order
+  checked::Message (*check)(Message&, const Policy&);
+};
+
+const std::vector<Row>& message_table() {
+  constexpr Origin starting_sandbox = Origin::starting_sandbox, supervisor = Origin::supervisor, proxy = Origin::proxy;
+  using Checked = checked::Message;
+  static const std::vector<Row> table{
+      {ToMonitor::failure,
+       {starting_sandbox, supervisor, proxy},
+       {0},
+       [](Message& message, const Policy&) -> Checked { return checked::Failed{message.body}; }},
+      {ToMonitor::denial,
+       {supervisor, proxy},
+       {0, 1},
+       [](Message& message, const Policy&) -> Checked {
+         Fd printed = message.descriptors.empty() ? Fd() : std::move(message.descriptors.front());
+         return checked::Denied{read_denial(message.body), true, std::move(printed)};
+       }},
+      // Later it would have the command run again, with a wall less.
+      {ToMonitor::obstacle, {starting_sandbox}, {0}, check_obstacle},
+      {ToMonitor::started,
+       {starting_sandbox},
+       {0},
+       [](Message&, const Policy&) -> Checked { return checked::Started{}; }},
+      {ToMonitor::likely_denial,
+       {supervisor},
+       {0},
+       [](Message& message, const Policy&) -> Checked {
+         return checked::Denied{read_denial(message.body), false};
+       }},
+      {ToMonitor::repository_made, {supervisor}, {1}, check_repository},
+      {ToMonitor::repository_moved, {supervisor}, {1}, check_repository},
+      {ToMonitor::repository_left, {supervisor}, {0}, check_repository_left},
+      {ToMonitor::proxy_connection, {supervisor}, {1}, check_proxy_connection},
+      {ToMonitor::client,
+       {supervisor},
+       {1},
+       [](Message& message, const Policy&) -> Checked { return checked::Client{take_channel(message)}; }},
+      {ToMonitor::exec_question, {supervisor}, {1}, check_exec_question},
+      {ToMonitor::stopped, {starting_sandbox, supervisor}, {0}, check_stopped},
+      {ToMonitor::finished, {starting_sandbox, supervisor}, {0}, check_finished},
+      {ToMonitor::open_file, {supervisor}, {1}, check_open_file},
+      {ToMonitor::local_rules, {supervisor}, {2}, check_local_rules},
+      {ToMonitor::git_pointer, {supervisor}, {1}, check_git_pointer},
+      {ToMonitor::proxy_ready,
+       {proxy},
+       {0, 2},
+       [](Message& message, const Policy&) -> Checked { return checked::ProxyReady{std::move(message.descriptors)}; }},
+      {ToMonitor::domain_question, {proxy}, {0}, check_domain_question},
+  };
+  return table;
+}
+
+}  // namespace
+
+checked::Message check_message(Message message, Origin origin, const Policy& policy) {
+  // The last close of a socket with unsent data waits for as long as its SO_LINGER says.
+  const linger never{};
+  for (const Fd& one : message.descriptors) ::setsockopt(one.get(), SOL_SOCKET, SO_LINGER, &never, sizeof never);
+  try {
+    const std::vector<Row>& table = message_table();
+    const auto row = std::ranges::find(table, static_cast<ToMonitor>(message.kind), &Row::kind);
+    expect(row != table.end() && contains(row->from, origin), "it may send none of that kind now");
+    expect(contains(row->descriptors, message.descriptors.size()), "it has the wrong number of descriptors");
+    return row->check(message, policy);
+  } catch (const Failure& failure) {
+    const std::string sender = origin == Origin::proxy ? "the proxy" : "the supervisor";
+    throw Failure(sender + " has sent a bad message, of kind " + std::to_string(message.kind) + ": " + failure.what());
+  }
+}
+
+}  // namespace sbx

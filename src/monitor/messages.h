@@ -1,0 +1,77 @@
+#pragma once
+
+#include <variant>
+
+#include "base/channel.h"
+#include "base/host.h"
+#include "protocol/supervisor.h"
+#include "rules/decide.h"
+
+// The monitor is not confined, and its children read hostile input. So it acts on no message as it came, only on what
+// check_message has made of it.
+namespace sbx {
+
+// The first two write to one channel: the supervisor's, before and after ToMonitor::started.
+enum class Origin : uint8_t { starting_sandbox, supervisor, proxy };
+
+namespace checked {
+
+struct Failed {
+  std::string reason;
+};
+struct Started {};
+struct Denied {
+  Denial denial;
+  bool is_certain = true;  // else it counts only if the command fails
+  Fd printed;              // to be closed once the line is out
+};
+struct Repository {
+  std::string identity, path;
+  bool is_new = false;  // else only a record that is there may be written
+};
+struct RepositoryLeft {
+  std::string path;
+};
+struct ProxyConnection {
+  Fd socket;
+  uint16_t port = 0;
+};
+struct Client {
+  Channel channel;
+  bool is_supervisor = false;
+};
+struct Stopped {
+  int signal = 0;
+};
+struct OpenFile {
+  Channel answer;
+  std::string path;
+};
+struct ReadLocalRules {
+  Channel answer;
+  LocalRulesQuery query;
+  Fd folder;
+};
+struct ReadGitPointer {
+  Channel answer;
+  std::string identity;
+};
+struct ProxyReady {
+  std::vector<Fd> certificates;
+};
+struct DomainQuestion {
+  std::string target;
+};
+// It was in order, but what it tells of is gone or is not the sandbox's.
+struct Void {};
+
+using Message =
+    std::variant<Void, Failed, Obstacle, Started, Denied, Repository, RepositoryLeft, ProxyConnection, Client, Stopped,
+                 ExitReport, OpenFile, ReadLocalRules, ReadGitPointer, ProxyReady, DomainQuestion>;
+
+}  // namespace checked
+
+// Throws Failure for a message that no honest child sends.
+checked::Message check_message(Message message, Origin origin, const Policy& policy);
+
+}  // namespace sbx

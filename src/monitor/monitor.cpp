@@ -1,0 +1,268 @@
+#include "monitor/monitor.h"
+
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+#include <span>
+
+#include "base/files.h"
+#include "base/overloaded.h"
+#include "base/path.h"
+#include "base/processes.h"
+#include "monitor/repository_records.h"
+#include "profile/environment_filter.h"
+#include "profile/tools/tool_folders.h"
+#include "protocol/supervisor.h"
+#include "rules/named_paths.h"
+
+namespace sbx {
+
+Monitor::Monitor(const Policy& policy, const Environment& outside, Watchdog& watchdog, Scratch::Tmp tmp)
+    : policy_(policy),
+      watchdog_(watchdog),
+      scratch_(policy.places, tmp),
+      outside_(outside),
+      inside_(command_environment(policy, outside)) {
+  check(::prctl(PR_SET_CHILD_SUBREAPER, 1), "become a subreaper");
+  disown_workspace(policy);
+  prepare_tool_folders(policy, outside);
+  if (policy.network.proxy || !policy.network.forwards.empty()) {
+    ProxyLink::Listener listener{
+        .denied = [this](const Denial& denial) { deny(denial); },
+        .ask = [this](const std::string& target,
+                      const std::function<void(bool)>& answer) { ask_about(target, answer); },
+    };
+    proxy_.emplace(policy, outside, loop_, std::move(listener)).announce(inside_);
+  }
+}
+
+void Monitor::begin(const Strings& command, bool was_approved, const PromptSettings& prompts) {
+  watchdog_.start(policy_.process.timeout_ms);
+  approvals_.prompt_with(prompts);
+  command_ = command;
+  log_.started(command);
+  if (was_approved) requests_.expect_exec(command);
+}
+
+Environment Monitor::environment_for(const std::string& backend) const {
+  Environment variables = inside_;
+  if (!policy_.unconfined) variables["SBX_SANDBOX"] = backend;
+  return variables;
+}
+
+std::optional<Obstacle> Monitor::watch(pid_t supervisor, Channel channel, const Plan& plan) {
+  outside_reads_.keep_capabilities(plan.kept_capabilities);
+  supervisor_pid_ = supervisor;
+  watchdog_.watch_supervisor(supervisor);
+  approvals_.share_terminal_with(supervisor);
+  channel_ = std::move(channel);
+  ending_.reset();
+  obstacle_.reset();
+  loop_.watch(channel_.get(), [this] { receive(); });
+  loop_.watch(signals_.descriptor(), [this] { pass_signals_on(); });
+  while (channel_ && !ending_) run_once();
+  if (!failure_.empty()) obstacle_.reset();  // a supervisor that fails looks like one that cannot work here
+  if (!obstacle_) watchdog_.note_end_of_command();
+  if (!ending_ || !ending_->lingers) dismiss_supervisor();
+  if (!obstacle_) approvals_.leave_terminal();
+  signals_.take_back_terminal();
+  if (obstacle_) return obstacle_;
+  if (!ending_ && watchdog_.killed_supervisor()) {
+    kill_descendants();
+    ending_ = {.wait_status = SIGKILL, .timed_out = watchdog_.cause() == 0, .was_stopped = true};
+  }
+  if (ending_ && ending_->wait_status != 0 && !ending_->was_stopped) infer_refused_reads(ending_->wait_status);
+  for (; !untold_.empty(); untold_.pop_front()) tell_(untold_.front());
+  if (!ending_ || !failure_.empty()) {
+    kill_descendants();
+    output_.finish();
+    throw Failure(failure_.empty() ? "the supervisor died, so the command was ended" : failure_);
+  }
+  sweep_repository_records(policy_.places);
+  record(*ending_);
+  return std::nullopt;
+}
+
+void Monitor::run_once() {
+  loop_.run_once();
+  watchdog_.watch_helper(approvals_.helper());
+}
+
+void Monitor::pass_signals_on() {
+  const int stop_signal = signals_.pass_on(channel_, to_stop_);
+  if (stop_signal == 0) return;
+  to_stop_ == ToSupervisor::stop ? watchdog_.note_order_to_stop(stop_signal) : watchdog_.note_signal(stop_signal);
+}
+
+void Monitor::end_with(int descriptor) {
+  loop_.watch(descriptor, [this, descriptor] {
+    loop_.forget(descriptor);
+    ::shutdown(channel_.get(), SHUT_WR);  // the supervisor takes it for the monitor's death, yet can still report
+    watchdog_.note_order_to_stop(SIGTERM);
+  });
+}
+
+void Monitor::dismiss_supervisor() {
+  loop_.forget(channel_.get());
+  channel_.close();
+  unreaped_.reset(&supervisor_pid_);
+  if (!ending_ || obstacle_ || !failure_.empty()) unreaped_.reset();
+}
+
+void Monitor::Reaper::operator()(const pid_t* supervisor) const {
+  ::waitpid(*supervisor, nullptr, 0);
+  watchdog.watch_supervisor(0);
+}
+
+void Monitor::receive() {
+  try {
+    if (std::optional<Message> message = channel_.receive()) {
+      return act_on(check_message(std::move(*message), origin_, policy_));
+    }
+  } catch (const Failure& failure) {
+    if (failure_.empty()) failure_ = failure.what();
+    ::kill(supervisor_pid_, SIGKILL);
+  }
+  loop_.forget(channel_.get());
+  channel_.close();
+}
+
+void Monitor::deny(const Denial& denial) {
+  if (!outcome_.denials.add(denial)) return;
+  if (tell_) untold_.push_back(denial);
+  if (untold_.size() == 1 && tell_) tell_when_stderr_has_room();
+  log_.denied(denial);
+}
+
+// A command that fails with a hidden path in its arguments or its messages has most likely failed to read it.
+void Monitor::infer_refused_reads(int wait_status) {
+  if (policy_.files.unrestricted || policy_.mechanisms.trace) return;
+  const FileTree tree(policy_.files);
+  const HiddenReads reads(policy_, tree, -1);
+  if (!command_.empty() && !contains(command_.front(), '/') &&
+      WEXITSTATUS(wait_status) == exit_status::not_executable) {
+    const std::string folders = value_of(inside_, "PATH");
+    for (const std::string_view folder : split(folders, ':')) {
+      auto denial = reads.refusal_of(child_path(folder, command_.front()), policy_.places.start);
+      if (denial) likely_denials_.push_back(std::move(*denial));
+    }
+  }
+  constexpr size_t most_arguments = 64;
+  for (const std::string& argument : std::span(command_).first(std::min(command_.size(), most_arguments))) {
+    Strings words = possible_paths(argument, false);
+    words.push_back(argument);
+    for (const std::string& word : words) {
+      if (auto denial = reads.refusal_of(word, policy_.places.start)) likely_denials_.push_back(std::move(*denial));
+    }
+  }
+  for (const Denial& denial : std::exchange(likely_denials_, {})) {
+    if (!outcome_.denials.has_target(denial.target)) deny(denial);
+  }
+}
+
+// A monitor that waited for a slow reader would pass no signal on meanwhile.
+void Monitor::tell_when_stderr_has_room() {
+  for (; !untold_.empty() && has_room(STDERR_FILENO); untold_.pop_front()) tell_(untold_.front());
+  if (!untold_.empty()) loop_.after(std::chrono::milliseconds(50), [this] { tell_when_stderr_has_room(); });
+}
+
+void Monitor::ask_about(const std::string& domain, const std::function<void(bool)>& answer) {
+  approvals_.ask({.topic = QuestionKind::domain,
+                  .argv = command_,
+                  .cwd = policy_.places.start,
+                  .reason = "the host is on neither list",
+                  .domain = domain},
+                 [answer](const Response& response) { answer(response.is_yes()); });
+}
+
+void Monitor::act_on(checked::Message message) {
+  constexpr size_t most_listed = 1024;
+  std::visit(
+      Overloaded{
+          [](checked::Void) {},
+          [&](checked::Failed& failed) {
+            if (failure_.empty()) failure_ = failed.reason;  // a later one only follows from it
+          },
+          [&](Obstacle& obstacle) { obstacle_ = obstacle; },
+          [&](checked::Started) { origin_ = Origin::supervisor; },
+          [&](checked::Denied& denied) {
+            if (denied.is_certain) deny(denied.denial);
+            if (!denied.is_certain && likely_denials_.size() < most_listed) likely_denials_.push_back(denied.denial);
+          },
+          [&](checked::Repository& made) {
+            (made.is_new ? record_repository : update_repository_record)(policy_.places, made.identity, made.path);
+          },
+          [&](checked::RepositoryLeft& left) {
+            if (outcome_.created_repositories.size() < most_listed) outcome_.created_repositories.push_back(left.path);
+          },
+          [&](checked::ProxyConnection& connection) {
+            if (proxy_) proxy_->serve(std::move(connection.socket), connection.port);
+          },
+          [&](checked::Client& client) {
+            requests_.receive(std::move(client.channel), client.is_supervisor ? Sender::supervisor : Sender::sandbox);
+          },
+          [&](checked::Stopped stopped) {
+            if (!approvals_.may_have_stopped_sandbox()) signals_.stop_too(stopped.signal, channel_);
+          },
+          [&](ExitReport& report) { ending_ = report; },
+          [&](checked::OpenFile& query) { outside_reads_.answer(query); },
+          [&](checked::ReadLocalRules& query) { outside_reads_.answer(query); },
+          [&](checked::ReadGitPointer& query) { outside_reads_.answer(query); },
+          [](checked::ProxyReady&) {},  // the table keeps these two to the proxy's own channel
+          [](checked::DomainQuestion&) {},
+      },
+      message);
+}
+
+void Monitor::record(const ExitReport& ending) {
+  outcome_.signal = WIFSIGNALED(ending.wait_status) ? WTERMSIG(ending.wait_status) : 0;
+  outcome_.timed_out = ending.timed_out;
+  outcome_.out_of_memory = ending.out_of_memory;
+  outcome_.may_be_repeated = !ending.was_stopped && !ending.lingers;
+  outcome_.output_truncated = output_.finish();
+  outcome_.exit_code = ending.timed_out       ? exit_status::timed_out
+                       : outcome_.signal != 0 ? exit_status::signal_base + outcome_.signal
+                                              : WEXITSTATUS(ending.wait_status);
+  record_lost_output();
+  if (ending.timed_out) say("the command ran out of time and was ended");
+  if (ending.out_of_memory) say("the command used more memory than --max-memory allows and was ended");
+  if (ending.ended_others) say("ended what the command left running; let it run on with --background keep");
+}
+
+// The command could not know that its output was lost, so its success does not count.
+void Monitor::record_lost_output() {
+  const bool was_dropped = output_.is_active() && watchdog_.dropped_output();
+  if (!was_dropped && output_.error() == 0) return;
+  if (was_dropped) say("the reader of the output had stalled, so the rest was dropped");
+  outcome_.output_truncated = true;
+  outcome_.may_be_repeated = false;
+  if (outcome_.exit_code != 0) return;
+  outcome_.timed_out = was_dropped && watchdog_.cause() == 0;
+  outcome_.exit_code = outcome_.timed_out         ? exit_status::timed_out
+                       : was_dropped              ? exit_status::signal_base + watchdog_.cause()
+                       : output_.error() == EPIPE ? exit_status::signal_base + SIGPIPE
+                                                  : exit_status::refused;
+}
+
+bool Monitor::hand_over_to_background() {
+  if (!channel_) return false;
+  watchdog_.watch_supervisor(0);  // if it were killed from here on, nobody would end its tree
+  if (watchdog_.killed_supervisor()) {
+    kill_descendants();
+    return false;
+  }
+  const pid_t copy = ::fork();
+  if (copy != 0) return copy > 0;
+  ::setsid();
+  release_standard_streams();
+  std::ignore = ::chdir("/");
+  watchdog_.start(policy_.process.timeout_ms);
+  watchdog_.watch_supervisor(supervisor_pid_);  // no child of this copy, so it is only woken
+  while (channel_) run_once();
+  proxy_.reset();
+  scratch_.remove();
+  ::_exit(0);
+}
+
+}  // namespace sbx

@@ -1,0 +1,100 @@
+#pragma once
+
+#include <deque>
+#include <optional>
+
+#include "base/environment.h"
+#include "base/event_loop.h"
+#include "monitor/approval/request_server.h"
+#include "monitor/audit/log.h"
+#include "monitor/output_caps.h"
+#include "monitor/outside_reads.h"
+#include "monitor/proxy_link.h"
+#include "monitor/scratch.h"
+#include "monitor/signal_relay.h"
+#include "monitor/watchdog.h"
+#include "plan/plan.h"
+
+namespace sbx {
+
+// The process that the user started. It stays unconfined, and owns what a sandbox must not touch.
+class Monitor {
+ public:
+  Monitor(const Policy& policy, const Environment& outside, Watchdog& watchdog, Scratch::Tmp tmp = Scratch::Tmp::own);
+
+  [[nodiscard]] const SignalRelay& signals() const { return signals_; }
+  [[nodiscard]] const Scratch& scratch() const { return scratch_; }
+  [[nodiscard]] Environment environment_for(const std::string& backend) const;
+
+  // Logs the run. `was_approved`: a person has just let this command start.
+  void begin(const Strings& command, bool was_approved, const PromptSettings& prompts);
+  Log& log() { return log_; }
+
+  // In the monitor's child, before the command starts: gives it the streams that the command is to have.
+  void redirect_output() { output_.redirect(); }
+
+  // Serves the supervisor until the command has ended, unless the supervisor meets an obstacle before it starts.
+  // Throws Failure if the supervisor fails or dies; the tree has then been ended.
+  std::optional<Obstacle> watch(pid_t supervisor, Channel channel, const Plan& plan);
+
+  // Calls back with each distinct denial, as soon as stderr has room for its line.
+  void tell_denials(std::function<void(const Denial&)> tell) { tell_ = std::move(tell); }
+  // A signal that asks to stop no longer ends the tree: a shell may trap it and go on for hours.
+  void only_pass_signals_on() { to_stop_ = ToSupervisor::pass_on; }
+  // Ends the tree once the descriptor is readable, in the background too.
+  void end_with(int descriptor);
+
+  Outcome& outcome() { return outcome_; }
+
+  // If processes run on, a copy of the monitor stays with them, and this one must exit without a destructor.
+  [[nodiscard]] bool hand_over_to_background();
+
+ private:
+  void receive();
+  void deny(const Denial& denial);
+  void infer_refused_reads(int wait_status);
+  void tell_when_stderr_has_room();
+  void pass_signals_on();
+  void run_once();
+  void ask_about(const std::string& domain, const std::function<void(bool)>& answer);
+  void act_on(checked::Message message);
+  void record(const ExitReport& ending);
+  void record_lost_output();
+  void dismiss_supervisor();
+
+  // A supervisor that has reported is waited for last, while the kernel takes its namespaces down.
+  struct Reaper {
+    Watchdog& watchdog;
+    void operator()(const pid_t* supervisor) const;
+  };
+
+  const Policy& policy_;
+  Watchdog& watchdog_;
+  pid_t supervisor_pid_ = 0;
+  SignalRelay signals_{[this](int signal) { watchdog_.note_signal(signal); }};
+  std::unique_ptr<const pid_t, Reaper> unreaped_{nullptr, {watchdog_}};
+  Scratch scratch_;
+  EventLoop loop_;
+  OutputCaps output_{policy_.process, loop_};
+  Environment outside_;
+  Strings command_;
+  Log log_{policy_, outside_};
+  Approvals approvals_{policy_, outside_, loop_, log_};
+  RequestServer requests_{policy_, outside_, loop_, approvals_};
+  OutsideReads outside_reads_{policy_};
+  Environment inside_;
+  std::optional<ProxyLink> proxy_;
+  Outcome outcome_;
+  std::function<void(const Denial&)> tell_;
+  std::deque<Denial> untold_;
+  std::vector<Denial> likely_denials_;
+  ToSupervisor to_stop_ = ToSupervisor::stop;
+
+  Channel channel_;
+  Origin origin_ = Origin::starting_sandbox;
+  std::optional<ExitReport> ending_;
+  std::optional<Obstacle> obstacle_;
+  std::string failure_;
+};
+
+}  // namespace sbx

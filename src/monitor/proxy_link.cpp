@@ -1,0 +1,313 @@
+#include "monitor/proxy_link.h"
+
+#include <poll.h>
+#include <spawn.h>
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <array>
+#include <csignal>
+#include <deque>
+
+#include "base/channel.h"
+#include "base/failure.h"
+#include "base/files.h"
+#include "base/path.h"
+#include "monitor/messages.h"
+#include "protocol/proxy.h"
+
+namespace sbx {
+namespace {
+
+using proxy::ToProxy;
+
+constexpr std::array proxy_variables{"http_proxy",  "https_proxy", "all_proxy",       "HTTP_PROXY",
+                                     "HTTPS_PROXY", "ALL_PROXY",   "YARN_HTTP_PROXY", "YARN_HTTPS_PROXY"};
+constexpr std::array bypass_variables{"no_proxy", "NO_PROXY"};
+
+// Left in, these would win over the usual variables and name a proxy that the command cannot reach. In lower case.
+constexpr std::array rival_variables{"npm_config_proxy", "npm_config_https_proxy", "npm_config_noproxy",
+                                     "pip_proxy",        "cargo_http_proxy",       "grpc_proxy",
+                                     "ftp_proxy"};
+
+constexpr std::array trust_variables{"SSL_CERT_FILE",
+                                     "CURL_CA_BUNDLE",
+                                     "REQUESTS_CA_BUNDLE",
+                                     "NODE_EXTRA_CA_CERTS",
+                                     "GIT_SSL_CAINFO",
+                                     "PIP_CERT",
+                                     "CARGO_HTTP_CAINFO",
+                                     "AWS_CA_BUNDLE",
+                                     "DENO_CERT",
+                                     "HTTPLIB2_CA_CERTS",
+                                     "NIX_SSL_CERT_FILE",
+                                     "GRPC_DEFAULT_SSL_ROOTS_FILE_PATH",
+                                     "CLOUDSDK_CORE_CUSTOM_CA_CERTS_FILE"};
+
+constexpr std::array resolver_variables{"LOCALDOMAIN", "RES_OPTIONS"};
+
+// As long as the secret, so that a swap changes no length. A very short one could not be told from other text.
+std::string stand_in_for(const std::string& real) {
+  constexpr std::string_view mark = "sbx_";
+  constexpr size_t shortest = 8;
+  constexpr size_t otherwise = 24;
+  return std::string(mark) + random_hex((real.size() < shortest ? otherwise : real.size()) - mark.size());
+}
+
+const proxy::Mask& add_mask(std::vector<proxy::Mask>& masks, const std::string& variable, const Environment& outside) {
+  if (const auto known = std::ranges::find(masks, variable, &proxy::Mask::variable); known != masks.end())
+    return *known;
+  const std::string real = value_of(outside, variable);
+  if (real.empty()) throw Failure("the profile needs the secret " + variable + ", which is not set or is empty");
+  if (std::ranges::any_of(real, [](unsigned char byte) { return byte < ' ' || byte == '\x7f'; })) {
+    throw Failure("the secret " + variable + " has a line break or a control character, which no header can carry");
+  }
+  std::string stand_in = stand_in_for(real);
+  while (std::ranges::count(masks, stand_in, &proxy::Mask::stand_in) > 0) stand_in = stand_in_for(real);
+  return masks.emplace_back(proxy::Mask{variable, real, stand_in});
+}
+
+proxy::Settings settings_for(const NetworkPolicy& network, const Environment& outside) {
+  proxy::Settings settings{.network = network};
+  for (const Secret& secret : network.secrets) add_mask(settings.masks, secret.variable, outside);
+  for (const Route& route : network.routes) {
+    proxy::fill_references(route.value,
+                           [&](const std::string& name) { return add_mask(settings.masks, name, outside).stand_in; });
+  }
+  if (!network.routes.empty()) settings.broker_token = random_hex(32);
+  for (const auto& [name, value] : outside) {
+    if (contains(proxy_variables, name) || contains(bypass_variables, name) || name.starts_with("SSL_CERT_")) {
+      settings.outside.push_back({name, value});
+    }
+  }
+  return settings;
+}
+
+// The last of two settings wins, so these go after the user's own.
+void add_java_property(Environment& inside, const std::string& name, const std::string& value) {
+  std::string& options = inside["JAVA_TOOL_OPTIONS"];
+  options += (options.empty() ? "-D" : " -D") + name + '=';
+  for (const char letter : value) {
+    const char quote = letter == '"' ? '\'' : '"';
+    const bool special = std::string_view("\"' \t\n\v\f\r").find(letter) != std::string_view::npos;
+    options += special ? std::string{quote, letter, quote} : std::string{letter};
+  }
+}
+
+std::string proxy_url() { return "http://127.0.0.1:" + std::to_string(NetworkPolicy::proxy_port); }
+
+void announce_address(Environment& inside) {
+  std::erase_if(inside, [](const auto& variable) { return contains(rival_variables, lowercase(variable.first)); });
+  // ALL_PROXY too names HTTP: some clients refuse to start on a SOCKS address without an optional library.
+  for (const char* name : proxy_variables) inside[name] = proxy_url();
+  // Loopback is the supervisor's to judge, and only it knows the sandbox's own servers.
+  for (const char* name : bypass_variables) inside[name] = "localhost,127.0.0.1,::1,0.0.0.0";
+  inside["NODE_USE_ENV_PROXY"] = "1";
+  for (const std::string scheme : {"http", "https"}) {
+    add_java_property(inside, scheme + ".proxyHost", "127.0.0.1");
+    add_java_property(inside, scheme + ".proxyPort", std::to_string(NetworkPolicy::proxy_port));
+  }
+  add_java_property(inside, "http.nonProxyHosts", "localhost|127.*|[::1]|0.0.0.0");
+}
+
+void copy_to_new_file(const Fd& source, const std::string& path) {
+  constexpr size_t largest = size_t{64} << 20;
+  const Result<std::string> content = read_all(source.get(), largest);
+  const Result<Fd> file = open_at(AT_FDCWD, path, O_WRONLY | O_CREAT | O_EXCL, 0444);
+  if (!content || !file || !write_all(file->get(), *content)) check(-1, "write " + path);
+}
+
+// In a session of its own, so that no key pressed at the terminal ends it, and with none of the monitor's streams.
+pid_t spawn_proxy(const Channel& its_end, Strings variables) {
+  Strings arguments{child_path(installation_root(), SBX_HELPER_DIR "/sbx-proxy")};
+  posix_spawn_file_actions_t actions;
+  ::posix_spawn_file_actions_init(&actions);
+  int error = ::posix_spawn_file_actions_adddup2(&actions, its_end.get(), monitor_channel);
+  for (int stream = 0; stream <= STDERR_FILENO && error == 0; ++stream) {
+    error = ::posix_spawn_file_actions_addopen(&actions, stream, "/dev/null", O_RDWR, 0);
+  }
+  if (error == 0) error = ::posix_spawn_file_actions_addclosefrom_np(&actions, monitor_channel + 1);
+  posix_spawnattr_t attributes;
+  ::posix_spawnattr_init(&attributes);
+  ::posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK);  // the mask starts empty
+  pid_t pid = 0;
+  if (error == 0) {
+    error = ::posix_spawn(&pid, arguments[0].c_str(), &actions, &attributes, c_array(arguments).data(),
+                          c_array(variables).data());
+  }
+  ::posix_spawnattr_destroy(&attributes);
+  ::posix_spawn_file_actions_destroy(&actions);
+  if (error != 0) throw Failure("cannot start " + arguments[0] + ": " + error_text(error));
+  return pid;
+}
+
+bool has_input(const Channel& channel, int timeout_ms) {
+  pollfd event{channel.get(), POLLIN, 0};
+  return TEMP_FAILURE_RETRY(::poll(&event, 1, timeout_ms)) > 0;
+}
+
+}  // namespace
+
+struct ProxyLink::State {
+  struct Queued {
+    ToProxy kind;
+    std::string body;
+    Fd descriptor;
+  };
+
+  const Policy* policy = nullptr;
+  proxy::Settings settings;
+  Strings proxy_environment;
+  std::string private_tmp;
+  EventLoop* loop = nullptr;
+  Listener listener;
+
+  bool started = false;  // never twice: a new proxy would have an authority that the command does not trust
+  pid_t pid = 0;
+  Channel channel;                                         // does not block; closed once the proxy is gone
+  std::deque<Queued> unsent;                               // what the channel had no room for
+  std::shared_ptr<Done> alive = std::make_shared<Done>();  // for callbacks that may outlive this
+
+  void start() {
+    started = true;
+    Result<Fd> file = memory_file(wire::encode(settings));
+    if (!file) throw Failure("cannot pass the proxy its settings: " + error_text(file.error().code));
+    auto [ours, theirs] = Channel::make_pair();
+    check(::fcntl(ours.get(), F_SETFL, O_NONBLOCK), "set up the proxy's channel");
+    pid = spawn_proxy(theirs, proxy_environment);
+    channel = std::move(ours);
+    loop->watch(channel.get(), [this] { hear(); });
+    send({ToProxy::settings, {}, std::move(*file)});
+  }
+
+  [[nodiscard]] checked::ProxyReady wait_until_ready() const {
+    constexpr int patience_ms = 30'000;
+    std::optional<Message> message = has_input(channel, patience_ms) ? channel.receive() : std::nullopt;
+    checked::Message news = message ? check_message(std::move(*message), Origin::proxy, *policy) : checked::Void{};
+    if (auto* const ready = std::get_if<checked::ProxyReady>(&news)) return std::move(*ready);
+    if (const auto* const failed = std::get_if<checked::Failed>(&news)) throw Failure(failed->reason);
+    throw Failure("the proxy did not start", "sbx-proxy needs the shared libraries of OpenSSL 3");
+  }
+
+  void stop() {
+    if (!channel) return;
+    // While its end is open the proxy lives, so the pid is still its own, whoever else reaps children.
+    pollfd event{channel.get(), 0, 0};
+    if (::poll(&event, 1, 0) == 0 && ::kill(pid, SIGKILL) == 0) TEMP_FAILURE_RETRY(::waitpid(pid, nullptr, 0));
+    loop->forget(channel.get());
+    channel.close();
+    unsent.clear();
+  }
+
+  void give_up(const std::string& reason) {
+    stop();
+    listener.denied({.operation = "connect", .target = "through the proxy", .rule = reason, .notable = true});
+  }
+
+  void send(Queued letter) {
+    if (!channel) return;
+    unsent.push_back(std::move(letter));
+    if (unsent.size() == 1) flush();
+  }
+
+  void flush() {
+    for (; !unsent.empty(); unsent.pop_front()) {
+      const Queued& letter = unsent.front();
+      const std::vector<int> descriptors(letter.descriptor ? 1 : 0, letter.descriptor.get());
+      if (channel.send(letter.kind, letter.body, descriptors) || (errno != EAGAIN && errno != ETOOMANYREFS)) continue;
+      loop->after(std::chrono::milliseconds(2), [this, life = std::weak_ptr(alive)] {
+        if (!life.expired()) flush();
+      });
+      return;
+    }
+  }
+
+  // Takes what is waiting, so that a denial is known before the end of the command that met it.
+  void hear() {
+    constexpr int most_at_once = 512;
+    for (int count = 0; count < most_at_once && channel && has_input(channel, 0); ++count) {
+      std::optional<Message> message = channel.receive();
+      if (!message) return give_up("the proxy has ended, so the network is closed");
+      try {
+        const checked::Message news = check_message(std::move(*message), Origin::proxy, *policy);
+        if (const auto* const failed = std::get_if<checked::Failed>(&news)) return give_up(failed->reason);
+        if (const auto* const denied = std::get_if<checked::Denied>(&news)) listener.denied(denied->denial);
+        if (const auto* const question = std::get_if<checked::DomainQuestion>(&news)) ask(question->target);
+      } catch (const Failure& failure) {
+        return give_up(failure.what());
+      }
+    }
+  }
+
+  void ask(const std::string& target) {
+    const auto answer = [this, target, life = std::weak_ptr(alive)](bool allowed) {
+      if (!life.expired()) send({ToProxy::answer, wire::encode(proxy::Answer{target, allowed})});
+    };
+    if (!listener.ask) return answer(false);
+    listener.ask(target, answer);
+  }
+
+  void announce_trust(const std::vector<Fd>& files, Environment& inside) const {
+    if (private_tmp.empty() || files.size() != 2) throw Failure("there is no place for the proxy's certificate");
+    const std::string stem = child_path(private_tmp, "sbx-trust-" + random_hex(8));
+    copy_to_new_file(files[0], stem + ".pem");
+    copy_to_new_file(files[1], stem + ".jks");
+    for (const char* name : trust_variables) inside[name] = stem + ".pem";
+    add_java_property(inside, "javax.net.ssl.trustStore", stem + ".jks");
+    add_java_property(inside, "javax.net.ssl.trustStoreType", "JKS");
+  }
+};
+
+ProxyLink::ProxyLink(const Policy& policy, const Environment& outside, EventLoop& loop, Listener listener)
+    : state_(std::make_unique<State>()) {
+  state_->settings = settings_for(policy.network, outside);
+  for (const std::string name : resolver_variables) {
+    if (outside.contains(name)) state_->proxy_environment.push_back(name + '=' += value_of(outside, name));
+  }
+  state_->private_tmp = policy.places.private_tmp;
+  state_->policy = &policy;
+  state_->loop = &loop;
+  state_->listener = std::move(listener);
+}
+
+ProxyLink::~ProxyLink() { state_->stop(); }
+
+void ProxyLink::announce(Environment& inside) {
+  proxy::Settings& settings = state_->settings;
+  const NetworkPolicy& network = settings.network;
+  if (!network.proxy) return;
+  announce_address(inside);
+  if (network.secrets.empty() && network.routes.empty()) return;
+
+  for (const char* name : trust_variables) {
+    const std::string file = value_of(inside, name);
+    if (!file.empty() && !contains(settings.command_roots, file)) settings.command_roots.push_back(file);
+  }
+  // Routes too start it now: it must read whom to trust before the command can change that file.
+  state_->start();
+  const checked::ProxyReady ready = state_->wait_until_ready();
+  if (!network.secrets.empty()) state_->announce_trust(ready.certificates, inside);
+  for (const proxy::Mask& mask : settings.masks) {
+    inside.erase(mask.variable);
+    if (std::ranges::count(network.secrets, mask.variable, &Secret::variable) > 0)
+      inside[mask.variable] = mask.stand_in;
+  }
+  if (!network.routes.empty()) {
+    inside["SBX_BROKER_URL"] = proxy_url();
+    inside["SBX_BROKER_TOKEN"] = settings.broker_token;
+  }
+}
+
+void ProxyLink::serve(Fd connection, uint16_t port) {
+  constexpr size_t longest_queue =
+      512;  // past it a connection is closed, so that the monitor keeps descriptors to spare
+  try {
+    if (!state_->started) state_->start();
+  } catch (const Failure& failure) {
+    state_->give_up(failure.what());
+  }
+  if (state_->unsent.size() < longest_queue)
+    state_->send({ToProxy::connection, wire::encode(port), std::move(connection)});
+}
+
+}  // namespace sbx

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/environment.h"
+#include "profile/language/layer.h"
+
+namespace sbx {
+
+// One requirements file. An unset member sets no limit.
+struct Ceiling {
+  std::string file;
+  bool machine_wide = false;  // no variable of the user's may then widen what its paths mean
+
+  std::vector<PathRequest> restrictions;  // `deny` and `protect`
+  std::optional<std::vector<PathRequest>> writable, sockets;
+  std::optional<Strings> domains, variables;
+  std::optional<std::vector<uint16_t>> ports;
+  std::optional<std::vector<Feature>> features;
+  std::optional<Loopback> loopback;
+  std::optional<GitMode> git;
+  std::vector<CommandRule> commands;
+
+  // Each of these would pass other limits, so those limits turn it off unless the file says `true`.
+  bool network = true;
+  bool host_loopback = true;
+  bool leave = true;       // by an approval
+  bool unconfined = true;  // danger-full-access
+  bool best_effort = true;
+};
+
+// Throws Failure, as do all that follow.
+Ceiling read_ceiling(const std::string& file, std::string_view text);
+
+// Trims what built-ins ask beyond the ceiling, and refuses what anyone else does. Not for paths and sockets.
+void hold_settings_to(const Ceiling& ceiling, Layer& settings, const Mechanisms& mechanisms);
+
+// The same for file rules, of which the layers up to `built_in_layers` are sbx's own, and for sockets.
+void hold_paths_to(const Ceiling& ceiling, Policy& policy, int built_in_layers, const Environment& environment);
+
+}  // namespace sbx

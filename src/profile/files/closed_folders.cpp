@@ -1,0 +1,85 @@
+#include "profile/files/closed_folders.h"
+
+#include <algorithm>
+
+#include "base/path.h"
+#include "profile/files/file_rules.h"
+#include "profile/places.h"
+#include "rules/git/layout.h"
+
+namespace sbx {
+namespace {
+
+// A `.git` file that came with an archive must not open another project's history.
+bool is_its_own(const GitLayout& layout, const std::string& top, Resolver& resolver) {
+  const std::string& directory = layout.directory.path;
+  if (layout.common.path != directory || !repository_parts({AT_FDCWD, directory}).make_a_repository()) return false;
+  bool is_bare = false;
+  for (const auto& [key, value] : read_git_settings(resolver, child_path(directory, "config")).value_or({})) {
+    if (key == "core.worktree" && value) return resolver.resolve(directory, *value).path == top;
+    if (key == "core.bare") is_bare = value != "false";
+  }
+  // A submodule that a sandbox made has no core.worktree.
+  const size_t modules = directory.find("/.git/modules/");
+  if (modules != std::string::npos) return is_within(top, directory.substr(0, modules));
+  return !is_bare && !contains(split(directory, '/'), ".git");
+}
+
+}  // namespace
+
+Strings closed_folders(const std::string& workspace, const Environment& environment, const Places& places) {
+  Strings folders;
+  Resolver resolver;
+  for (const std::string& folder :
+       {places.home, account_home(), value_of(environment, "XDG_RUNTIME_DIR"),
+        "/run/user/" + std::to_string(::geteuid()), std::string("/home"), std::string("/root")}) {
+    if (!folder.starts_with('/') || contains(folders, folder)) continue;
+    const Resolution place = resolver.resolve(folder);
+    // The home of a system account is often a folder of the system's, such as /usr/sbin.
+    const bool is_of_system = place.path == "/" || place.path == "/tmp" || place.path == "/var" ||
+                              place.path == "/var/tmp" || place.path == "/run" || is_within(place.path, "/dev") ||
+                              is_within(place.path, "/proc") || base_name(place.path) == "bin" ||
+                              base_name(place.path) == "sbin" ||
+                              (is_within(place.path, "/usr") && !is_within(place.path, "/usr/home"));
+    if (S_ISDIR(place.type) && !is_of_system && !(places.is_project && is_within(place.path, workspace))) {
+      folders.push_back(folder);
+    }
+  }
+  return folders;
+}
+
+void drop_needless_closings(std::vector<FileRule>& rules) {
+  Strings needless;
+  for (const FileRule& closing : rules) {
+    if (closing.kind != PathKind::closed) continue;
+    const auto hides_it = [&](const FileRule& rule) {
+      return rule.effect == Effect::none && rule.kind != PathKind::closed && rule.pattern.empty() &&
+             is_within(closing.path, rule.path);
+    };
+    if (std::ranges::any_of(rules, hides_it)) needless.push_back(closing.path);
+  }
+  std::erase_if(rules,
+                [&](const FileRule& rule) { return rule.kind == PathKind::closed && contains(needless, rule.path); });
+}
+
+std::vector<Resolution> places_of_work(const std::string& workspace, const Places& places, Resolver& resolver) {
+  const std::string home = resolver.resolve(places.home).path;
+  if (!places.is_project) {
+    // Settings and logins lie in the home's dot folders, and are no one's work.
+    const bool is_for_work = !is_within(home, places.start) && !places.start.starts_with(home + "/.");
+    return is_for_work && !places.start.empty() ? std::vector{resolver.resolve(places.start)}
+                                                : std::vector<Resolution>();
+  }
+  const std::string top = work_tree_top(workspace);
+  if (top.empty() || is_within(home, top)) return {resolver.resolve(workspace)};
+  std::vector<Resolution> found = {resolver.resolve(top)};
+  const GitLayout layout = find_git_layout(resolver, child_path(top, ".git"));
+  if (is_linked_worktree(resolver, layout)) {
+    found.push_back(layout.common);
+  } else if (!is_within(layout.directory.path, top) && is_its_own(layout, top, resolver)) {
+    found.push_back(layout.directory);
+  }
+  return found;
+}
+
+}  // namespace sbx

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <optional>
+
+#include "profile/language/layer.h"
+#include "rules/domains.h"
+
+namespace sbx {
+
+// The host and port that a route leads to. Nothing if its URL has none.
+std::optional<Destination> upstream_of(const Route& route);
+
+// Checks every host and pattern, and puts the hosts of forwards in their one spelling. Throws Failure.
+void check_network_settings(Layer::Network& network);
+
+// All but the sockets, whose paths depend on the workspace.
+NetworkPolicy network_policy(const Layer::Network& network);
+
+}  // namespace sbx

@@ -1,0 +1,181 @@
+#include "profile/options.h"
+
+#include <algorithm>
+
+#include "base/files.h"
+#include "profile/assemble.h"
+#include "profile/language/flag_keys.h"
+#include "profile/places.h"
+
+namespace sbx {
+namespace {
+
+std::vector<FlagGroup> policy_groups() {
+  return {
+      {"Profile",
+       {{"profile", "NAME|FILE",
+         "read-only, workspace-write, dev, strict, external, danger-full-access, one of your own, or a file. "
+         "Default: workspace-write in a git work tree or with -C, else read-only",
+         'p'},
+        {"workspace", "DIR", "Default: the top of the git work tree, else the current directory", 'C'},
+        {"requirements", "FILE", "A ceiling that no profile, flag or approval passes"}}},
+      {"Files (repeatable; the deepest rule wins)",
+       {{"read", "PATH", "Allow reading, and no more"},
+        {"write", "PATH", "Allow reading and changing"},
+        {"deny", "PATH", "Hide it; * and ** are wildcards"},
+        {"protect", "PATH", "Never changed, whatever is granted; takes wildcards"},
+        {"unprotect", "PATH", "Lift a default protection, such as .vscode"},
+        {"git", "MODE", "What may change in .git: read-only (default), commit or write"}}},
+      {"Network (off by default)",
+       {{"net", "", "Open the network, but no Unix socket"},
+        {"loopback", "MODE", "off, private (default: its own servers) or host"},
+        {"allow-domain", "DOMAIN", "Through the proxy: a.org, *.a.org or **.a.org, with an optional :port"},
+        {"allow-port", "[HOST:]N", "Reach this port of the host's loopback, or HOST's service there"},
+        {"listen-port", "N", "Be reachable from the host's loopback on this port"},
+        {"allow-socket", "PATH", "Reach this Unix socket; @NAME if it is abstract"}}},
+      {"Process (a limit counts the whole tree)",
+       {{"env", "NAME[=VALUE]", "Pass a variable on, or set it"},
+        {"allow", "FEATURE", "Also allow debug, gpu or sysv-ipc"},
+        {"timeout", "TIME", "End it with status 124 after, say, 500ms, 30s, 10m or 1h"},
+        {"max-output", "SIZE", "Keep the head and tail of each stream; KiB, MiB or GiB"},
+        {"max-lines", "N", "The same, in lines"},
+        {"max-processes", "N", "Refuse a fork beyond this many"},
+        {"max-memory", "SIZE", "End it if it uses more"},
+        {"background", "end|keep", "What happens to what the command leaves running"},
+        {"ask", "POLICY", "When a person is asked: never, on-request (default), on-failure or untrusted"}}},
+      {"Mechanisms",
+       {{"backend", "NAME", "auto (default), landlock or namespace"},
+        {"no-supervisor", "", "Native speed, where the policy needs no supervisor"},
+        {"best-effort", "", "Warn of a rule that this host cannot enforce, instead of refusing"},
+        {"trace", "", "Report refused reads too"}}},
+  };
+}
+
+// From "name[,LETTER][=VALUE]:Help".
+Flag own_flag(std::string_view text) {
+  const std::string_view head = text.substr(0, text.find(':'));
+  const std::string_view names = head.substr(0, head.find('='));
+  return {.name = names.substr(0, names.find(',')),
+          .value_name = head.substr(std::min(names.size() + 1, head.size())),
+          .help = text.substr(head.size() + 1),
+          .letter = contains(names, ',') ? names.back() : '\0'};
+}
+
+FlagGroup own_group(const Usage& usage) {
+  FlagGroup group{"Options"};
+  if (usage.runs_command || usage.takes_text)
+    group.flags.push_back({"command", "TEXT", "The command is /bin/sh -c TEXT", 'c'});
+  if (usage.runs_command) {
+    group.flags.push_back({"report", "FILE", "Write the result and the denials there, as JSON"});
+    group.flags.push_back({"quiet", "", "Print no denial lines"});
+  }
+  for (const std::string& text : usage.switches) group.flags.push_back(own_flag(text));
+  for (const std::string& text : usage.settings) group.flags.push_back(own_flag(text));
+  group.flags.push_back({"help", "", "Print this help", 'h'});
+  return group;
+}
+
+std::vector<FlagGroup> all_groups(const Usage& usage) {
+  std::vector<FlagGroup> groups = usage.takes_policy ? policy_groups() : std::vector<FlagGroup>{};
+  groups.insert(groups.begin(), own_group(usage));
+  return groups;
+}
+
+void add_flag(const GivenFlag& given, PolicyRequest& request) {
+  const std::string& name = given.name;
+  const Node value{.type = Node::Type::text, .key = name, .text = given.value, .origin = "--" + name};
+  if (name == "profile") {
+    request.profile = read_nonempty(value);
+  } else if (name == "workspace") {
+    request.workspace = read_nonempty(value);
+  } else if (name == "requirements") {
+    request.requirements.push_back(read_nonempty(value));
+  } else if (name == "allow") {
+    request.more_features.push_back({read_word<Feature>(value), value.origin});
+  } else if (name == "backend") {
+    request.mechanisms.backend = read_word<Backend>(value);
+  } else if (name == "no-supervisor") {
+    request.mechanisms.supervisor = false;
+  } else if (name == "best-effort") {
+    request.mechanisms.best_effort = true;
+  } else if (name == "trace") {
+    request.mechanisms.trace = true;
+  } else {
+    const bool is_relative = flag_takes_path(name) && !given.value.starts_with('/');
+    read_layer(flag_as_profile(name, given.value).value(),
+               {.base = is_relative ? real_path(".", "the current directory") : ""}, request.flags);
+  }
+}
+
+PolicyRequest read_request(const Strings& policy_flags) {
+  PolicyRequest request;
+  for (const GivenFlag& given : named_policy_flags(policy_flags)) add_flag(given, request);
+  return request;
+}
+
+void ignore_notice(const std::string& /*notice*/) {}
+
+}  // namespace
+
+std::string help_text(const Usage& usage) {
+  return "Usage: " + usage.synopsis + "\n\n" + usage.description + '\n' + describe_flags(all_groups(usage));
+}
+
+std::optional<Options> parse_options(const Usage& usage, const Strings& arguments) {
+  const std::vector<FlagGroup> groups = all_groups(usage);
+  const FlagGroup& own = groups.front();
+  CommandLine line = parse_command_line(groups, arguments);
+
+  Options options{.operands = std::move(line.operands)};
+  for (const GivenFlag& given : line.flags) {
+    const auto flag = std::ranges::find(own.flags, given.name, &Flag::name);
+    if (flag == own.flags.end()) {
+      options.policy_flags.insert(options.policy_flags.end(), given.words.begin(), given.words.end());
+    } else if (given.name == "help") {
+      print(help_text(usage));
+      return std::nullopt;
+    } else if ((usage.runs_command || usage.takes_text) && given.name == "command") {
+      if (!options.operands.empty()) throw Failure("-c takes the place of a command: give one or the other, once");
+      options.operands = {"/bin/sh", "-c", given.value};
+    } else if (usage.runs_command && given.name == "report") {
+      if (given.value.empty()) throw Failure("--report needs a value: FILE");
+      options.report = given.value;
+    } else if (usage.runs_command && given.name == "quiet") {
+      options.quiet = true;
+    } else if (flag->value_name.empty()) {
+      options.switches.push_back(given.name);
+    } else {
+      options.settings[given.name] = given.value;
+    }
+  }
+  return options;
+}
+
+std::vector<GivenFlag> named_policy_flags(const Strings& policy_flags) {
+  if (policy_flags.empty()) return {};
+  CommandLine line = parse_command_line(policy_groups(), policy_flags);
+  if (!line.operands.empty()) throw Failure("'" + line.operands.front() + "' is not an option");
+  return std::move(line.flags);
+}
+
+Policy load_policy(const Strings& policy_flags, const Environment& environment, const Policy* outer) {
+  return assemble_policy(read_request(policy_flags), environment, outer,
+                         [](const std::string& notice) { say(notice); });
+}
+
+Policy load_bare_policy(const Strings& policy_flags, const Environment& environment) {
+  PolicyRequest request = read_request(policy_flags);
+  request.heeds_project = false;
+  return assemble_policy(std::move(request), environment, nullptr, ignore_notice);
+}
+
+Policy reload_policy(const Strings& policy_flags, const Environment& environment) {
+  return assemble_policy(read_request(policy_flags), environment, nullptr, ignore_notice);
+}
+
+void print(std::string_view text) {
+  const Status written = write_all(STDOUT_FILENO, text);
+  if (!written) throw Failure("cannot write the output: " + error_text(written.error().code));
+}
+
+}  // namespace sbx

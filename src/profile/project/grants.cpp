@@ -1,0 +1,111 @@
+#include "profile/project/grants.h"
+
+#include <algorithm>
+
+#include "base/path.h"
+
+namespace sbx {
+namespace {
+
+class GrantList {
+ public:
+  GrantList(const ProfileChain& chain, const Workspace& workspace, const Places& places)
+      : chain_(chain), layer_(chain.merged), workspace_(workspace), places_(places) {}
+
+  Strings finish() && {
+    add_files();
+    add_network();
+    add_process();
+    return std::move(lines_);
+  }
+
+ private:
+  void add(const std::string& what, const std::string& origin) {
+    lines_.push_back(what + " (" + std::string(base_name(origin)) + ')');
+  }
+
+  template <class T>
+  void add_if(const Setting<T>& setting, T value, const std::string& what) {
+    if (setting && setting->value == value) add(what, setting->origin);
+  }
+
+  void add_path(const PathRequest& request) {
+    if (request.effect != Effect::read && request.effect != Effect::write) return;
+    const bool is_built_in = request.layer <= chain_.built_in_layers;
+    if (is_built_in && (request.effect == Effect::read || workspace_.is_project)) return;
+    for (const std::string& path : resolve_key(request, workspace_.path, {}, places_)) {
+      // A project's workspace is writable anyway, but for the credentials in a home that lies in it.
+      if (workspace_.is_project && is_within(path, workspace_.path) && !is_within(places_.home, workspace_.path)) {
+        continue;
+      }
+      add((request.effect == Effect::read ? "read " : "write ") + shell_quote(path), request.origin);
+    }
+  }
+
+  void add_files() {
+    const Layer::Files& files = layer_.files;
+    add_if(layer_.confinement, Confinement::no_files, "read and write every file, credentials too");
+    for (const PathRequest& request : files.paths) add_path(request);
+    for (const PathRequest& lift : files.lifted) add("lift the protection of " + shell_quote(lift.key), lift.origin);
+    add_if(files.git, GitMode::commit, "commit");
+    add_if(files.git, GitMode::write, "change git's own files, hooks and config too");
+  }
+
+  void add_network() {
+    const Layer::Network& network = layer_.network;
+    add_if(network.enabled, true, "use the whole network");
+    add_if(network.loopback, Loopback::host, "reach the host's loopback");
+    add_if(network.proxy, true, "ask for domains");
+    for (const auto& domain : network.allow_domains) add("reach " + shell_quote(domain.value), domain.origin);
+    for (const auto& [service, origin, built_in] : network.allow_ports) {
+      add("reach " + (service.host.empty() ? "localhost" : shell_quote(service.host)) + ':' +
+              std::to_string(service.port),
+          origin);
+    }
+    for (const auto& port : network.listen_ports) add("listen on port " + std::to_string(port.value), port.origin);
+    for (const auto& socket : network.allow_sockets) {
+      add("reach the socket " + shell_quote(socket.value.key), socket.origin);
+    }
+    for (const auto& [secret, origin, built_in] : network.secrets) {
+      add("send $" + secret.variable + " to " + shell_line(secret.domains), origin);
+    }
+    for (const auto& [route, origin, built_in] : network.routes) {
+      add("send " + shell_quote(route.header + ": " + route.value) + " to " + route.upstream, origin);
+    }
+  }
+
+  void add_process() {
+    const Layer::Variables& variables = layer_.environment;
+    add_if(variables.inherit, Inherit::all, "inherit every variable, secrets too");
+    for (const auto& name : variables.pass) add("pass the variable " + shell_quote(name.value), name.origin);
+    for (const auto& set : variables.set) add("set " + shell_quote(set.value.name + '=' + set.value.value), set.origin);
+    for (const auto& feature : layer_.process.features.value_or(Settings<Feature>{})) {
+      if (feature.value != Feature::debug) add("use " + word_for(feature.value), feature.origin);
+    }
+    add_if(layer_.process.background, Background::keep, "leave processes running");
+    add_if(layer_.approval.ask, Ask::on_failure, "offer to run a failed command again with more");
+    if (const Setting<Strings>& command = layer_.approval.command; command && !command->value.empty()) {
+      add("run " + shell_line(command->value) + " outside the sandbox, to answer its questions", command->origin);
+    }
+    for (const CommandRule& rule : layer_.commands) {
+      if (rule.ruling != Ruling::allow) continue;
+      Strings words;
+      for (const Strings& choices : rule.prefix) words.push_back(join(choices, "|"));
+      add("run " + shell_line(words) + " unasked", rule.origin);
+    }
+  }
+
+  const ProfileChain& chain_;
+  const Layer& layer_;
+  const Workspace& workspace_;
+  const Places& places_;
+  Strings lines_;
+};
+
+}  // namespace
+
+Strings list_grants(const ProfileChain& chain, const Workspace& workspace, const Places& places) {
+  return GrantList(chain, workspace, places).finish();
+}
+
+}  // namespace sbx

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <array>
+#include <csignal>
+
+#include "base/text.h"
+#include "base/wire.h"
+
+// What travels on a client's channel, which leads from a process inside to the monitor.
+namespace sbx {
+
+enum class Request : uint8_t {
+  escalate,       // CommandRequest, with the three streams
+  exec,           // CommandRequest, from the supervisor: a rule says to ask
+  shell_command,  // the same, but it is `untrusted` that says so
+  signal,         // its number, for the escalated command
+};
+
+struct CommandRequest {
+  Strings argv;
+  std::string cwd, reason;
+  SBX_WIRE(argv, cwd, reason)
+};
+
+enum class RequestStatus : uint8_t {
+  granted,
+  refused,    // why
+  not_found,  // why
+  finished,   // the wait status
+};
+
+inline constexpr std::array relayed_signals{SIGHUP,  SIGINT,   SIGQUIT, SIGTERM, SIGUSR1,
+                                            SIGUSR2, SIGWINCH, SIGTSTP, SIGCONT};
+constexpr const char* too_long_to_show = "the command is too long to show to a person";
+
+}  // namespace sbx

@@ -1,0 +1,62 @@
+#pragma once
+
+#include "base/wire.h"
+#include "protocol/to_monitor.h"
+#include "rules/disk.h"
+#include "rules/supervision.h"
+
+// What the monitor and the supervisor say to each other.
+namespace sbx {
+
+enum class ToSupervisor : uint8_t {
+  setup,    // first, and once: a file that holds the Policy, and then the descriptors that SupervisorSetup lists
+  pass_on,  // a signal's number
+  stop,     // the same, and the tree is to end if that does not end it
+};
+
+enum class Resource : uint8_t {
+  state,           // sbx's state folder, open for reading
+  host_root,       // the root of the host's mounts, from inside a mount namespace
+  host_listeners,  // a socket that lists the host's listeners, from inside a network namespace
+  shared_folder,   // see OwnedObjects
+  new_folders,     // see Folders
+};
+
+enum class Caller : uint8_t {
+  command,
+  shell,  // it keeps all its descriptors, and its denials are shown as they happen
+};
+
+struct SupervisorSetup {
+  Supervision work;
+  Caller caller = Caller::command;
+  std::string filter;        // the supervisor's own seccomp program
+  std::string installation;  // the root of sbx's installed tree
+  std::vector<Resource> resources;
+  SBX_WIRE(work, caller, filter, installation, resources)
+};
+
+struct ExitReport {
+  int wait_status = 0;
+  bool timed_out = false;
+  bool out_of_memory = false;
+  bool was_stopped = false;   // by a signal to sbx, or by a limit
+  bool ended_others = false;  // processes that the command left running
+  bool lingers = false;       // they run on, and so does the supervisor
+  SBX_WIRE(wait_status, timed_out, out_of_memory, was_stopped, ended_others, lingers)
+};
+
+struct LocalRulesQuery {
+  std::string path;
+  Ownership dot_git = Ownership::absent;
+  bool holds_settings = false;
+  SBX_WIRE(path, dot_git, holds_settings)
+};
+
+struct LocalRulesAnswer {
+  std::vector<FileRule> rules;
+  std::string main_work_tree;
+  SBX_WIRE(rules, main_work_tree)
+};
+
+}  // namespace sbx

@@ -1,0 +1,170 @@
+#include "rules/decide.h"
+
+#include "base/files.h"
+#include "base/path.h"
+#include "rules/gpu.h"
+
+namespace sbx {
+namespace {
+
+bool git_allows(Operation operation, GitPart part) {
+  switch (part) {
+    case GitPart::outside: return true;
+    case GitPart::data:
+    case GitPart::reference: return operation != Operation::plant;
+    case GitPart::object: return operation == Operation::touch;  // git does that in place of writing it again
+    case GitPart::new_config:
+    case GitPart::dot_git:
+    case GitPart::mirror: return operation != Operation::plant && operation != Operation::rewrite;
+    case GitPart::new_worktree: return operation == Operation::change || operation == Operation::remove;
+    case GitPart::config:
+    case GitPart::head: return operation == Operation::replace;
+    case GitPart::rebase_steps:
+    case GitPart::rerere_paths:
+    case GitPart::sequencer_options: return operation == Operation::replace || operation == Operation::remove;
+    case GitPart::merge_strategy:
+    case GitPart::apply_options:
+    case GitPart::common_directory: return operation == Operation::write || operation == Operation::remove;
+    case GitPart::fixed: break;
+  }
+  return false;
+}
+
+// A grant on a missing path is skipped, one with a star is refused, and a name can only come or go in a writable
+// directory.
+std::string path_to_grant(Operation operation, std::string path, int host_root) {
+  const auto exists = [&] { return stat_at(AT_FDCWD, path) || (host_root >= 0 && stat_at(host_root, '.' + path)); };
+  if (operation >= Operation::remove) path = std::string(parent_path(path));
+  while (path != "/" && (contains(path, '*') || !exists())) path = std::string(parent_path(path));
+  return path;
+}
+
+bool has_guarded_name(std::string_view path, const FilePolicy& policy) {
+  for (; path != "/"; path = parent_path(path)) {
+    for (const std::string& name : policy.guarded_names) {
+      if (path.ends_with(name) && path.substr(0, path.size() - name.size()).ends_with('/')) return true;
+    }
+  }
+  return false;
+}
+
+// Whether a flag that grants `granted` would win over the rule that decides now.
+bool would_win(const std::string& granted, const FileRule* rule) {
+  if (rule == nullptr) return true;
+  if (rule->kind == PathKind::own || rule->layer == FileRule::ceiling) return false;
+  if (!is_within(granted, rule->path)) return false;
+  // A flag is in the same layer as this one.
+  return rule->origin != "--deny" || (rule->pattern.empty() && granted != rule->path);
+}
+
+bool commit_would_allow(Operation operation, const std::string& path, const PathMatch& match,
+                        const FilePolicy& policy) {
+  if (policy.git != GitMode::read_only || match.in_new_repository) return false;
+  if (path == child_path(policy.workspace, ".git")) return !stat_at(AT_FDCWD, path);
+  const std::string_view git_directory = std::string_view(path).substr(0, match.git_directory_size);
+  return git_allows(operation, git_part(GitMode::commit, git_directory, path, PathDisk("")));
+}
+
+Strings flags_that_allow(Operation operation, const std::string& path, const PathMatch& match, const FilePolicy& policy,
+                         int host_root) {
+  const bool is_closed_device = match.is(PathKind::device) && match.effect() == Effect::none;
+  if (is_closed_device && operation <= Operation::write && is_gpu_path(path)) return {"--allow", "gpu"};
+  Strings flags;
+  if (match.effect() != Effect::write || match.is(PathKind::shared_memory)) {
+    // The sandbox's own /dev lacks a closed device, which must not make all of /dev the suggestion.
+    const std::string granted = is_closed_device ? path : path_to_grant(operation, path, host_root);
+    const bool by_pattern = match.access != nullptr && !match.access->pattern.empty();
+    if (!would_win(granted, match.access) || (by_pattern && granted != path)) return {};
+    if (only_reads(operation)) return {"--read", granted};
+    flags = {"--write", granted};
+    // The grant would make a new top, with its own default protections.
+    for (const std::string& name : policy.guarded_names) {
+      const std::string guarded = child_path(granted, name);
+      if (match.protection == nullptr && is_within(path, guarded)) flags.insert(flags.end(), {"--unprotect", guarded});
+    }
+  }
+  if (const FileRule* rule = match.protection) {
+    if (!rule->is_default()) return {};
+    const bool is_relative = !rule->path.starts_with('/');
+    std::string_view top = path;
+    const std::string ending = "*/" + spelling(*rule);
+    const auto ends_so = [&](std::string_view start) {
+      return matches_wildcard(base_name(ending), base_name(start)) && matches_wildcard(ending, start);
+    };
+    while (is_relative && top != "/" && !ends_so(top)) top = parent_path(top);
+    flags.insert(flags.end(), {"--unprotect", is_relative ? std::string(top) : rule->path});
+  }
+  if (!git_allows(operation, match.git)) {
+    flags.insert(flags.end(), {"--git", commit_would_allow(operation, path, match, policy) ? "commit" : "write"});
+  }
+  return flags;
+}
+
+}  // namespace
+
+Verdict decide(Operation operation, const PathMatch& match) {
+  const bool is_device = match.is(PathKind::device);
+  if (match.effect() == Effect::none) {
+    if (match.is(PathKind::closed) && !only_reads(operation)) return Verdict::read_only;
+    return operation == Operation::list && (is_device || match.shows_names) ? Verdict::allowed : Verdict::hidden;
+  }
+  if (only_reads(operation)) return Verdict::allowed;
+  if (match.effect() == Effect::read || (is_device && operation > Operation::write)) return Verdict::read_only;
+  if (is_device) return Verdict::allowed;
+  if (match.protection != nullptr) return Verdict::is_protected;
+  if (!git_allows(operation, match.git)) return Verdict::git_data;
+  if (match.pin != nullptr && operation >= Operation::remove) return Verdict::pinned;
+  if (match.on_the_way && operation >= Operation::replace) return Verdict::pinned;
+  if (match.leads_to_protected && operation == Operation::plant) return Verdict::pinned;
+  return Verdict::allowed;
+}
+
+bool same_rules_beneath(const PathMatch& from, const PathMatch& to) {
+  return from.beneath == to.beneath && from.git == GitPart::outside && to.git == GitPart::outside &&
+         from.is(PathKind::unguarded) == to.is(PathKind::unguarded) && (to.is_scratch || !from.is_scratch);
+}
+
+std::string spelling(const FileRule& rule) {
+  if (rule.pattern.empty()) return rule.path;
+  return rule.path.empty() ? join(rule.pattern, "/") : child_path(rule.path, join(rule.pattern, "/"));
+}
+
+std::string name_rule(Verdict verdict, const PathMatch& match) {
+  const auto cite = [](const FileRule& rule) { return spelling(rule) + " (" + rule.origin + ")"; };
+  switch (verdict) {
+    case Verdict::allowed:
+      return (match.effect() == Effect::write ? "writable under " : "readable under ") + cite(*match.access);
+    case Verdict::hidden:
+      if (match.is(PathKind::closed)) return match.access->path + " is closed but for toolchains and settings";
+      return match.access == nullptr ? "outside the readable paths" : "hidden by " + cite(*match.access);
+    case Verdict::read_only:
+      return match.access->path == "/" || match.is(PathKind::closed) ? "outside the writable paths"
+                                                                     : "read-only under " + cite(*match.access);
+    case Verdict::is_protected: return "protected by " + cite(*match.protection);
+    case Verdict::git_data:
+      if (match.in_new_repository) return "git would obey this outside the sandbox, even in a new repository";
+      if (match.git == GitPart::object) return "a repository's history is protected";
+      return match.git == GitPart::fixed || match.git == GitPart::data || match.git == GitPart::reference
+                 ? "git's own files are protected"
+                 : "git obeys this file, so only git's own harmless changes to it are let through";
+    case Verdict::pinned: break;
+  }
+  return match.pin != nullptr ? "held in place by " + cite(*match.pin) : "on the way to a path that has a rule";
+}
+
+Denial describe(Operation operation, const std::string& path, const PathMatch& match, const FilePolicy& policy,
+                int host_root) {
+  const Verdict verdict = decide(operation, match);
+  const bool in_git = match.git != GitPart::outside || base_name(path) == ".git";
+  return {
+      .operation = only_reads(operation) ? "read" : "write",
+      .target = path,
+      .rule = name_rule(verdict, match),
+      .allow_with = flags_that_allow(operation, path, match, policy, host_root),
+      .notable = verdict == Verdict::is_protected && !in_git && is_within(path, policy.workspace),
+      .sensitive = in_git || match.protection != nullptr || match.is(PathKind::credential) || match.is(PathKind::own) ||
+                   (!only_reads(operation) && has_guarded_name(path, policy)),
+  };
+}
+
+}  // namespace sbx

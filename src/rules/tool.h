@@ -1,0 +1,68 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/text.h"
+#include "base/wire.h"
+
+enum class SettingsFormat : uint8_t { ini, toml, yaml, json, xml, git, shell };
+
+// What one tool's file says. Nothing in it depends on the machine: a path still starts with "~/", "/" or "$NAME".
+namespace sbx {
+
+struct Tool {
+  struct Condition {
+    enum class Test : uint8_t { readable, hidden, has, reaches, set, online, root, commit, template_hooks };
+    Test test = Test::readable;
+    bool is_negated = false;
+    std::string subject;
+    SBX_WIRE(test, is_negated, subject)
+  };
+
+  // What {name} stands for: the first of the paths whose variable is set.
+  struct Place {
+    std::string name;
+    Strings paths;
+    SBX_WIRE(name, paths)
+  };
+
+  struct Variable {
+    enum class Action : uint8_t { set, append, prepend, git_config };
+    std::string name, value;
+    Action action = Action::set;
+    std::vector<Condition> when;
+    std::string stored_in, otherwise;  // for `prepend`: where the list comes from if the variable is not set
+    std::string unsafe;                // characters that the tool would misread in a path
+    SBX_WIRE(name, value, action, when, stored_in, otherwise, unsafe)
+  };
+
+  struct Link {
+    std::string from, each;
+    std::string into;  // relative to the cache
+    Strings except;
+    std::vector<Condition> when;
+    SBX_WIRE(from, each, into, except, when)
+  };
+
+  struct Settings {
+    Strings paths;
+    SettingsFormat format = SettingsFormat::ini;
+    std::string variable;
+    std::string copy_into;  // relative to the cache
+    Strings in_place_with;
+    bool whole = false;  // it cannot do without a line, so one secret withholds all of it
+    SBX_WIRE(paths, format, variable, copy_into, in_place_with, whole)
+  };
+
+  std::string name;
+  Strings read, credentials, probes, write_probes, registries;
+  Strings path_lists;  // variables that hold several paths, with colons between
+  std::vector<Place> places;
+  std::vector<Variable> variables;  // those of [env] first
+  std::vector<Link> links;
+  std::vector<Settings> settings;
+  SBX_WIRE(name, read, credentials, probes, write_probes, registries, path_lists, places, variables, links, settings)
+};
+
+}  // namespace sbx

@@ -1,0 +1,55 @@
+#pragma once
+
+#include "rules/call_pattern.h"
+#include "rules/traits.h"
+
+// The one table of the calls that go to the supervisor. The seccomp filter is compiled from it, and the supervisor
+// finds each call's handler in it, so the two cannot disagree.
+namespace sbx {
+
+// supervisor/handlers.cpp has the function for each.
+enum class Handler : uint8_t {
+  open_file,
+  take_lock,
+  overhear_error,
+  make_directory,
+  make_node,
+  make_symlink,
+  make_link,
+  remove_entry,
+  rename_entry,
+  change_mode,
+  change_owner,
+  change_times,
+  change_size,
+  change_attribute,
+  change_flags,
+  open_terminal_peer,
+  make_socket,
+  make_socket_pair,
+  bind_socket,
+  listen_on_socket,
+  connect_socket,
+  send_datagram,
+  send_signal,
+  signal_descriptor,
+  signal_on_input,
+  set_signal_owner,
+  set_priority,
+  reach_process,
+  use_ipc,
+  start_process,
+  handle_children,
+  start_program,
+  answer_query,
+};
+
+struct TrappedCall {
+  int number;
+  Handler handler;
+  ArgumentTests tests;
+};
+
+std::vector<TrappedCall> trapped_calls(Traits traits);
+
+}  // namespace sbx

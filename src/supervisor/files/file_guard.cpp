@@ -1,0 +1,227 @@
+#include "supervisor/files/file_guard.h"
+
+#include <linux/magic.h>
+#include <poll.h>
+#include <sys/statfs.h>
+#include <sys/sysmacros.h>
+
+#include <algorithm>
+#include <climits>
+
+#include "base/files.h"
+#include "base/path.h"
+#include "protocol/supervisor.h"
+#include "supervisor/files/entry_disk.h"
+
+namespace sbx {
+namespace {
+
+bool is_on_procfs(const Entry& entry) {
+  struct statfs system {};
+  return entry.file && major(entry.info.st_dev) == 0 &&
+         (::fstatfs(entry.file.get(), &system) < 0 || system.f_type == PROC_SUPER_MAGIC);
+}
+
+}  // namespace
+
+FileGuard::FileGuard(const Policy& policy, Resources& resources, const Channel& monitor)
+    : terminals(policy.files, resources.inherits_terminal),
+      repositories(resources.state.get(), monitor),
+      folders(std::move(resources.new_folders), monitor),
+      locks(resources.state.get()),
+      policy_(policy),
+      resources_(resources),
+      monitor_(monitor) {
+  for (int stream = 0; stream <= 2; ++stream) {
+    const int flags = ::fcntl(stream, F_GETFL);
+    const Result<struct stat> info = stat_at(stream);
+    if (flags >= 0 && (flags & O_PATH) == 0 && info && !S_ISDIR(info->st_mode)) {
+      streams_.at(stream) = {*info, flags & O_ACCMODE};
+    }
+  }
+}
+
+const FileTree& FileGuard::tree() {
+  if (!tree_) tree_ = std::make_shared<FileTree>(policy_.files);
+  return *tree_;
+}
+
+Result<Entry> FileGuard::find_entry(Call& call, int directory, uint64_t path) {
+  const Result<std::string> text = call.text(path, PATH_MAX);
+  if (!text) return text.error();
+  Lookup lookup(call);
+  if (const Status found = lookup.to_entry(directory, *text); !found) {
+    return explain(found.error(), lookup, Operation::change);
+  }
+  return std::move(lookup.entry);
+}
+
+Result<Entry> FileGuard::find_file(Call& call, int directory, uint64_t path, int flags) {
+  const Result<std::string> text = call.text(path, PATH_MAX);
+  if (!text) return text.error();
+  Lookup lookup(call);
+  const bool is_descriptor = text->empty() && (flags & AT_EMPTY_PATH) != 0;
+  Status found = is_descriptor ? lookup.to_descriptor(directory) : lookup.to_entry(directory, *text);
+  if (found && !is_descriptor) found = lookup.to_file((flags & AT_SYMLINK_NOFOLLOW) != 0 ? Follow::no : Follow::yes);
+  if (!found) return explain(found.error(), lookup, Operation::change);
+  return std::move(lookup.entry);
+}
+
+Errno FileGuard::explain(Errno error, const Lookup& lookup, Operation operation) {
+  if (!resources_.host_root || (error.code != ENOENT && error.code != EACCES)) return error;
+  const std::string path = lookup.heading();
+  if (!path.starts_with('/') || (only_reads(operation) && !policy_.mechanisms.trace)) return error;
+  const PathMatch found = tree().match(path, PathDisk(policy_.places.state));
+  if (decide(operation, found) != Verdict::hidden) return error;
+  const std::string_view needed = only_reads(operation) || lookup.is_missing() ? path : parent_path(path);
+  return stat_at(resources_.host_root.get(), "." + std::string(needed)) ? report(operation, path, found) : error;
+}
+
+PathMatch FileGuard::match(const Entry& entry, Operation operation) {
+  if (entry.is_nameless()) return {};
+  const auto look = [&] { return tree().match(entry.path, EntryDisk(entry, repositories, folders, locks), operation); };
+  PathMatch found = look();
+  // A folder that cannot be searched may hold anything, so everything beneath it seems protected. Yet a descriptor
+  // that was opened before still works.
+  const bool seems_protected = !only_reads(operation) && (found.protection != nullptr || found.git != GitPart::outside);
+  if (!seems_protected || !stat_at(AT_FDCWD, entry.path).failed_with(EACCES)) return found;
+  const std::vector<ClosedFolder> opened = open_the_way(entry.path);
+  if (!opened.empty()) found = look();
+  for (const auto& [folder, mode] : opened) ::chmod(descriptor_path(folder.get()).c_str(), mode);
+  return found;
+}
+
+// Only folders whose mode the command could change itself.
+std::vector<FileGuard::ClosedFolder> FileGuard::open_the_way(const std::string& path) {
+  std::vector<ClosedFolder> opened;
+  for (size_t end = path.find('/', 1); end != std::string::npos; end = path.find('/', end + 1)) {
+    const std::string above = path.substr(0, end);
+    Result<Fd> folder = open_without_links(AT_FDCWD, above, O_PATH | O_DIRECTORY);
+    const Result<struct stat> info = folder ? stat_at(folder->get()) : folder.error();
+    if (!info) break;
+    if ((info->st_mode & S_IXUSR) != 0) continue;
+    if (decide(Operation::change, match_at(above, Operation::change)) != Verdict::allowed) break;
+    if (::chmod(descriptor_path(folder->get()).c_str(), info->st_mode | S_IXUSR) < 0) break;
+    opened.push_back({std::move(*folder), info->st_mode});
+  }
+  return opened;
+}
+
+PathMatch FileGuard::match_at(const std::string& path, Operation operation) {
+  return tree().match(path, PathDisk(policy_.places.state), operation);
+}
+
+bool FileGuard::may_be_on_the_way(std::string_view name) {
+  if (!names_on_the_way_) names_on_the_way_ = tree().names_on_the_way();
+  const std::string fold = folded(name);  // empty for "." and ".."
+  return fold.empty() || names_on_the_way_->contains(fold);
+}
+
+bool FileGuard::is_own_stream(Operation operation, const Entry& entry) const {
+  if (operation != Operation::read && operation != Operation::write) return false;
+  const int needed = operation == Operation::read ? O_RDONLY : O_WRONLY;
+  return std::ranges::any_of(streams_, [&](const Stream& stream) {
+    return same_file(stream.info, entry.info) && (stream.mode == needed || stream.mode == O_RDWR);
+  });
+}
+
+// The kernel would judge these by the supervisor's rights, which reach further than the command's.
+std::optional<bool> FileGuard::judge_process_file(Operation operation, const Entry& entry) const {
+  if (!is_on_procfs(entry)) return std::nullopt;
+  if (!is_within(entry.path, "/proc")) return false;
+  const pid_t pid = process_of(entry.path);
+  if (pid == 0) return std::nullopt;
+  const std::string_view name = base_name(entry.path);
+  if (is_in_sandbox(pid)) {
+    constexpr auto own_settings = std::to_array<std::string_view>({"comm", "oom_score_adj", "coredump_filter"});
+    if (operation == Operation::write && name == "mem") return policy_.process.debug;
+    if (operation == Operation::write && contains(own_settings, name)) return true;
+    return std::nullopt;
+  }
+  constexpr auto public_files =
+      std::to_array<std::string_view>({"stat", "statm", "status", "cmdline", "comm", "cgroup", "limits", "task",
+                                       "children", "mounts", "mountinfo", "oom_score", "oom_score_adj", "wchan"});
+  const bool is_public = contains(public_files, name) || (S_ISDIR(entry.info.st_mode) && parse_number<int>(name));
+  if (policy_.process.hide_others || !only_reads(operation) || !is_public) return false;
+  return std::nullopt;
+}
+
+bool FileGuard::allows(Operation operation, const Entry& entry, const PathMatch& match) {
+  if (locks.gave_up()) return false;
+  if (entry.file) {
+    const Operation like = operation == Operation::touch ? Operation::write : operation;
+    if (entry.is_nameless()) return operation <= Operation::change;
+    if (is_own_stream(like, entry) || (operation <= Operation::change && terminals.owns(entry.info))) return true;
+    if (operation <= Operation::write && Terminals::is_multiplexer(entry.info)) return true;  // under any name
+    if (const std::optional<bool> verdict = judge_process_file(like, entry)) return *verdict;
+  }
+  if (decide(operation, match) != Verdict::allowed) return false;
+  return only_reads(operation) || !match.is(PathKind::shared_memory) || resources_.work.own_mounts() ||
+         shared_memory.owns(match.access->path, entry);
+}
+
+Result<PathMatch> FileGuard::permit(Operation operation, const Entry& entry) {
+  PathMatch found = match(entry, operation);
+  if (allows(operation, entry, found)) return found;
+  return entry.is_nameless() ? Errno{EACCES} : report(operation, entry.path, found);
+}
+
+Errno FileGuard::report(Operation operation, const std::string& path, const PathMatch& match) {
+  if (only_reads(operation) && !policy_.mechanisms.trace) return Errno{EACCES};
+  if (locks.gave_up()) return refuse({"write", path, "another sandbox is stopped in the middle of changing it"});
+  // What a tool gets by without would crowd out the denial that matters.
+  const auto matches = [&](const std::string& pattern) { return matches_wildcard(pattern, path); };
+  if (operation != Operation::remove && !policy_.mechanisms.trace &&
+      std::ranges::any_of(policy_.files.harmless_writes, matches)) {
+    return Errno{EACCES};
+  }
+  Denial denial = describe(operation, path, match, policy_.files, resources_.host_root.get());
+  if (decide(operation, match) == Verdict::allowed) denial.rule = "it belongs to a process outside the sandbox";
+  return refuse(std::move(denial));
+}
+
+void FileGuard::refuse_unless_told(Denial denial) {
+  if (!told_.contains(denial.target)) refuse(std::move(denial));
+}
+
+Errno FileGuard::refuse(Denial denial) {
+  constexpr size_t most_remembered = 256;
+  if (told_.size() == most_remembered) told_.clear();
+  told_.insert(denial.target);
+  denial.target.resize(std::min<size_t>(denial.target.size(), PATH_MAX));
+  std::array<int, 2> ends{-1, -1};
+  if (resources_.caller != Caller::shell || waits_for_lines_.take() < 0 || ::pipe2(ends.data(), O_CLOEXEC) < 0) {
+    monitor_.send(ToMonitor::denial, wire::encode(denial));
+    return Errno{EACCES};
+  }
+  // The monitor closes the pipe once it has printed the line, which so comes before the command's own complaint.
+  constexpr int patience_ms = 100;
+  const Fd printed(ends[0]);
+  monitor_.send(ToMonitor::denial, wire::encode(denial), {Fd(ends[1]).get()});
+  pollfd closed{printed.get(), POLLIN, 0};
+  ::poll(&closed, 1, patience_ms);
+  return Errno{EACCES};
+}
+
+void FileGuard::made(const Entry& entry, const PathMatch& match) {
+  if (match.names_repository || match.git == GitPart::new_worktree) {
+    repositories.made({entry.parent.get(), entry.name}, entry.path);
+  }
+  // A clone, which a later command can delete with the settings in it.
+  if (const Location top{entry.parent.get(), "."}; match.names_repository && !match.is_scratch && folders.is_new(top)) {
+    repositories.made(top, std::string(parent_path(entry.path)));
+  }
+  if (match.is(PathKind::shared_memory) && !resources_.work.own_mounts()) {
+    const Result<struct stat> info = entry.file ? stat_at(entry.file.get()) : stat_at(entry.parent.get(), entry.name);
+    if (info) shared_memory.made(match.access->path, *info);
+  }
+}
+
+Status adopt_umask(const Call& call) {
+  const Result<mode_t> mask = call.umask();
+  if (!mask) return mask.error();
+  ::umask(*mask);
+  return Done{};
+}
+
+}  // namespace sbx

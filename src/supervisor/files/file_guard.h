@@ -1,0 +1,84 @@
+#pragma once
+
+#include <fcntl.h>
+
+#include <array>
+
+#include "base/channel.h"
+#include "base/rate_limit.h"
+#include "rules/decide.h"
+#include "rules/named_paths.h"
+#include "supervisor/files/folders.h"
+#include "supervisor/files/locks.h"
+#include "supervisor/files/lookup.h"
+#include "supervisor/files/repositories.h"
+#include "supervisor/files/shared_memory.h"
+#include "supervisor/files/terminals.h"
+#include "supervisor/resources.h"
+
+namespace sbx {
+
+// Asks the policy about entries, adds what only a running sandbox knows, and reports refusals.
+class FileGuard {
+ public:
+  FileGuard(const Policy& policy, Resources& resources, const Channel& monitor);
+
+  // These read the path from the caller's memory. `flags` are AT_SYMLINK_NOFOLLOW and AT_EMPTY_PATH.
+  Result<Entry> find_entry(Call& call, int directory, uint64_t path);
+  Result<Entry> find_file(Call& call, int directory, uint64_t path, int flags);
+  // A lookup that a mount stopped is a refusal, and is reported as one.
+  Errno explain(Errno error, const Lookup& lookup, Operation operation);
+
+  PathMatch match(const Entry& entry, Operation operation);
+  // For a path that a file names. Nothing holds it in place meanwhile.
+  PathMatch match_at(const std::string& path, Operation operation);
+  // False if no directory of this name, wherever it lies, has a rule beneath it.
+  bool may_be_on_the_way(std::string_view name);
+  bool allows(Operation operation, const Entry& entry, const PathMatch& match);
+  // EACCES, reported, unless it is allowed.
+  Result<PathMatch> permit(Operation operation, const Entry& entry);
+  Errno refuse(Denial denial);
+  // For a read that a message suggests. The message may as well be about a change that has been refused.
+  void refuse_unless_told(Denial denial);
+  HiddenReads hidden_reads() { return {policy_, tree(), resources_.host_root.get()}; }
+  // For an operation that `allows` has refused.
+  Errno report(Operation operation, const std::string& path, const PathMatch& match);
+
+  // For a place that has just got a new entry, with its match from before.
+  void made(const Entry& entry, const PathMatch& match);
+
+  Terminals terminals;
+  Repositories repositories;
+  Folders folders;
+  Locks locks;  // `allows` refuses everything once one could not be had
+  SharedMemory shared_memory;
+
+ private:
+  struct Stream {
+    struct stat info {};
+    int mode = O_ACCMODE;
+  };
+  struct ClosedFolder {
+    Fd folder;
+    mode_t mode;  // to put back
+  };
+  std::vector<ClosedFolder> open_the_way(const std::string& path);
+  [[nodiscard]] bool is_own_stream(Operation operation, const Entry& entry) const;
+  [[nodiscard]] std::optional<bool> judge_process_file(Operation operation, const Entry& entry) const;
+
+  const FileTree& tree();  // built at the first need, which a short command may never have
+
+  const Policy& policy_;
+  const Resources& resources_;
+  const Channel& monitor_;
+  std::shared_ptr<const FileTree> tree_;
+  std::optional<std::set<std::string>> names_on_the_way_;
+  std::array<Stream, 3> streams_;
+  std::set<std::string> told_;     // the latest targets of denials
+  RateLimit waits_for_lines_{10};  // a flood of denials must not hold up every other call
+};
+
+// Gives the supervisor the caller's umask, so that the kernel applies it, or a default ACL, as it would for the caller.
+Status adopt_umask(const Call& call);
+
+}  // namespace sbx

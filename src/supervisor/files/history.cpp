@@ -1,0 +1,40 @@
+#include "supervisor/files/history.h"
+
+#include "base/files.h"
+#include "base/path.h"
+#include "base/processes.h"
+
+namespace sbx {
+namespace {
+
+bool is_git(const Call& call) {
+  const std::string program = read_link(AT_FDCWD, process_path(call.thread(), "exe")).value_or({});
+  return base_name(program) == "git" || base_name(program).starts_with("git-");
+}
+
+// Every library for git takes NAME.lock before it removes a reference or its log.
+bool is_locked(const Entry& entry) {
+  if (stat_at(entry.parent.get(), entry.name + ".lock")) return true;
+  constexpr std::string_view logs = "/logs/refs/";
+  const size_t at = entry.path.rfind(logs);
+  return at != std::string::npos &&
+         stat_at(AT_FDCWD, entry.path.substr(0, at) + "/refs/" + entry.path.substr(at + logs.size()) + ".lock");
+}
+
+}  // namespace
+
+bool only_pretends_to_remove(const Call& call, const PathMatch& match) {
+  return match.git == GitPart::object && match.is_in_writable_tree() && match.protection == nullptr && is_git(call);
+}
+
+bool only_shares_object(const Call& call, FileGuard& guard, const Entry& entry, mode_t mode) {
+  return (mode & (S_IRUSR | S_IWGRP | S_IWOTH)) == S_IRUSR && entry.path.find("/objects/") != std::string::npos &&
+         guard.match(entry, Operation::change).git == GitPart::object && is_git(call);
+}
+
+bool may_remove_reference(const Call& call, const Entry& entry) {
+  const Result<struct stat> present = stat_at(entry.parent.get(), entry.name);
+  return !present || S_ISDIR(present->st_mode) || is_git(call) || is_locked(entry);
+}
+
+}  // namespace sbx

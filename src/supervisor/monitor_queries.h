@@ -1,0 +1,19 @@
+#pragma once
+
+#include "base/channel.h"
+#include "rules/local_rules.h"
+
+// The few things that the supervisor needs and cannot read itself. The monitor decides each again, by the policy.
+// A monitor that does not answer within a few seconds has said no.
+namespace sbx {
+
+Result<Fd> open_through_monitor(const Channel& monitor, const std::string& path);
+
+std::optional<std::shared_ptr<const LocalRules>> local_rules_through_monitor(const Channel& monitor,
+                                                                             std::string_view path,
+                                                                             const Location& folder, FolderKind kind);
+
+// The path that the recorded `.git` file with this identity names, or empty.
+std::string git_pointer_through_monitor(const Channel& monitor, const std::string& identity);
+
+}  // namespace sbx
