@@ -9,10 +9,10 @@ import subprocess
 import pytest
 
 from harness import PATIENCE, python
-from test_hook import hooked
-from test_hook_sharing import command
-from test_indirect_access import run_in_new
-from test_local_network import has_ipv6, heard
+from hook.test_hook import hooked
+from hook.test_hook_sharing import command
+from supervisor.test_indirect_access import run_in_new
+from supervisor.network.test_local_network import has_ipv6, heard
 
 SO_COOKIE = 57
 

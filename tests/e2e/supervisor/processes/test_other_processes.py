@@ -8,9 +8,9 @@ from pathlib import Path
 import pytest
 
 from harness import python
-from test_hook import hooked
-from test_isolation import condition
-from test_own_processes import POWERLESS
+from hook.test_hook import hooked
+from supervisor.processes.test_isolation import condition
+from monitor.test_own_processes import POWERLESS
 
 # A process ignores SIGURG unless it asks for it, so one that got out would harm nothing.
 HOLD = "signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGURG})"

@@ -6,7 +6,7 @@ import signal
 
 import pytest
 from harness import process_state, python, wait_for_file, wait_until
-from test_hook import hooked
+from hook.test_hook import hooked
 
 pytestmark = pytest.mark.core
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from harness import python, snapshot
-from test_indirect_access import run_in_new
+from supervisor.test_indirect_access import run_in_new
 
 COMMIT = ["--git", "commit"]
 RENAME = """

@@ -3,8 +3,8 @@
 import pytest
 from approver import Approver, rule
 from harness import python
-from test_approvals import ceiling
-from test_shell_approvals import hooked
+from monitor.test_approvals import ceiling
+from hook.test_shell_approvals import hooked
 
 pytestmark = pytest.mark.once
 ON_FAILURE = 'policy = "on-failure"'
