@@ -48,6 +48,7 @@ add_subdirectory(shell-integration)
 add_subdirectory(src/hook)
 add_subdirectory(src/migrate)
 add_subdirectory(src/cli)
+add_subdirectory(src/manual)
 add_subdirectory(packaging)
 add_subdirectory(scripts/benchmarks)
 

@@ -1,13 +1,12 @@
 set(SBX_ZSH_COMPLETIONS share/zsh/site-functions CACHE STRING "Where zsh's completions go, under the prefix")
 
 set(share ${PROJECT_BINARY_DIR}/share)
-file(GLOB inputs CONFIGURE_DEPENDS generate/* man/* completions/* ${PROJECT_SOURCE_DIR}/profiles/*.toml)
+file(GLOB inputs CONFIGURE_DEPENDS man/* completions/*)
 add_custom_command(
   OUTPUT generated
-  COMMAND sh ${CMAKE_CURRENT_SOURCE_DIR}/generate/run.sh ${share} ${PROJECT_VERSION} $<TARGET_FILE_DIR:sbx>
-          ${CMAKE_CROSSCOMPILING_EMULATOR}
+  COMMAND write_manuals ${CMAKE_CURRENT_SOURCE_DIR} ${share}
   COMMAND ${CMAKE_COMMAND} -E touch generated
-  DEPENDS sbx sbx-shell sbx-shim ${inputs} ${PROJECT_SOURCE_DIR}/docs/profiles.md
+  DEPENDS write_manuals ${inputs}
   COMMENT "Generating the manual pages and completions"
   VERBATIM)
 add_custom_target(manuals ALL DEPENDS generated)

@@ -13,7 +13,6 @@ ExclusiveArch:  x86_64 aarch64
 BuildRequires:  boost-devel
 BuildRequires:  boost-static
 BuildRequires:  cmake >= 3.22
-BuildRequires:  gawk
 BuildRequires:  gcc-c++
 BuildRequires:  glibc-static
 BuildRequires:  json-devel

@@ -28,15 +28,8 @@ std::optional<Answer> read_from_script(const Question& question, const Deadline&
 
 }  // namespace
 
-int approve(const Strings& arguments) {
-  const std::optional<Options> options = parse_options(
-      {.synopsis = "sbx approve",
-       .description = "Wait here for the questions of all your sandboxes, and answer them: once, always, unconfined\n"
-                      "(for a retry) or no. Run it in a terminal of its own. Answers can also be piped in, one a line.",
-       .takes_policy = false},
-      arguments);
-  if (!options) return 0;
-  if (!options->operands.empty()) throw Failure("approve takes no arguments");
+int approve(const Options& options) {
+  if (!options.operands.empty()) throw Failure("approve takes no arguments");
   if (is_confined()) throw Failure("nothing inside a sandbox can answer", "run sbx approve in another terminal");
 
   const bool is_person = ::isatty(STDIN_FILENO) == 1;

@@ -6,19 +6,12 @@
 
 namespace sbx::cli {
 
-int check_command(const Strings& arguments) {
-  const std::optional<Options> options = parse_options(
-      {.synopsis = "sbx check [OPTIONS] [--] CMD [ARG...]",
-       .description = "Print allow, ask or forbid: what the rules and the approval policy say of a command.\n"
-                      "Nothing runs. The status is 0 for allow and 1 otherwise, with the reason on stderr.",
-       .takes_text = true},
-      arguments);
-  if (!options) return 0;
-  if (options->operands.empty()) throw Failure("no command to check", "usage: sbx check [OPTIONS] -- CMD [ARG...]");
+int check_command(const Options& options) {
+  if (options.operands.empty()) throw Failure("no command to check", "usage: sbx check [OPTIONS] -- CMD [ARG...]");
 
   const std::optional<Policy> outer = enclosing_policy();
-  const Policy policy = load_policy(options->policy_flags, own_environment(), outer ? &*outer : nullptr);
-  const CommandVerdict verdict = foresee_command(policy, options->operands);
+  const Policy policy = load_policy(options.policy_flags, own_environment(), outer ? &*outer : nullptr);
+  const CommandVerdict verdict = foresee_command(policy, options.operands);
   print(word_for(verdict.ruling) + '\n');
   if (verdict.ruling == Ruling::allow) return 0;
   say(verdict.reason);

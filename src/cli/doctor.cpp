@@ -91,20 +91,11 @@ std::string as_json(const Diagnosis& diagnosis) {
 
 }  // namespace
 
-int doctor(const Strings& arguments) {
-  if (!arguments.empty() && arguments.front() == self_test_flag) return act_in_self_test(arguments);
-  const std::optional<Options> options =
-      parse_options({.synopsis = "sbx doctor [--json]",
-                     .description = "Test what this host offers by confining a real process, and name the remedy for\n"
-                                    "what is missing. The exit status is 1 if the host can confine nothing.",
-                     .switches = {"json:Print JSON"},
-                     .takes_policy = false},
-                    arguments);
-  if (!options) return 0;
-  if (!options->operands.empty()) throw Failure("doctor takes no arguments");
+int doctor(const Options& options) {
+  if (!options.operands.empty()) throw Failure("doctor takes no arguments");
   if (is_confined()) say("this is inside a sandbox, which hides what the host offers");
   const Diagnosis diagnosis = diagnose(load_bare_policy({"--profile", "read-only"}, own_environment()));
-  print(contains(options->switches, "json") ? as_json(diagnosis) : as_text(diagnosis));
+  print(options.has("json") ? as_json(diagnosis) : as_text(diagnosis));
   return diagnosis.plan.confined ? 0 : 1;
 }
 

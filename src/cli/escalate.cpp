@@ -23,7 +23,7 @@ int status_after(const std::optional<Message>& message) {
   return message->is(RequestStatus::not_found) ? exit_status::not_found : exit_status::not_executable;
 }
 
-// BlockingCalls for the answer, and then stands in for the command until it ends.
+// Waits for the answer, and then stands in for the command until it ends.
 std::optional<Message> relay_signals(const Channel& monitor) {
   sigset_t signals;
   sigemptyset(&signals);
@@ -56,25 +56,16 @@ std::optional<Message> relay_signals(const Channel& monitor) {
 
 }  // namespace
 
-int escalate(const Strings& arguments) {
-  std::optional<Options> options = parse_options(
-      {.synopsis = "sbx escalate [--reason TEXT] [--] CMD [ARG...]",
-       .description = "Ask a person to let one command run outside the sandbox. It gets these streams and this\n"
-                      "directory, but no variable from here. The status is its own, or 126 if it was not approved.\n"
-                      "Where there is no sandbox, it just runs.",
-       .settings = {"reason=TEXT:Why it is needed, for the person who decides"},
-       .takes_policy = false},
-      arguments);
-  if (!options) return 0;
-  if (options->operands.empty()) throw Failure("no command was given", "try sbx escalate --reason TEXT -- git push");
-  if (!is_confined()) shim::execute(options->operands, assignments(own_environment()));
+int escalate(const Options& options) {
+  if (options.operands.empty()) throw Failure("no command was given", "try sbx escalate --reason TEXT -- git push");
+  if (!is_confined()) shim::execute(options.operands, assignments(own_environment()));
 
   const auto refuse = [](std::string_view why) {
     say("not approved: " + std::string(why));
     return exit_status::not_executable;
   };
-  const std::string command_request = wire::encode(
-      CommandRequest{options->operands, real_path(".", "the current directory"), options->settings["reason"]});
+  const std::string command_request =
+      wire::encode(CommandRequest{options.operands, real_path(".", "the current directory"), options.value("reason")});
   if (command_request.size() > Channel::largest_body) return refuse(too_long_to_show);
   const Channel monitor{Fd(query_sandbox(Query::channel))};
   if (!monitor) return refuse("this sandbox has no supervisor through which to ask");

@@ -150,28 +150,21 @@ std::string as_json(const Policy& policy, const std::optional<Plan>& plan, const
 
 }  // namespace
 
-int explain(const Strings& arguments) {
-  const std::optional<Options> options =
-      parse_options({.synopsis = "sbx explain [OPTIONS] [--all | --json]",
-                     .description = "Print the rules that `sbx run` would hold with the same options, where each came\n"
-                                    "from, and which mechanism holds each guarantee on this host.",
-                     .switches = {"all:List every file rule, the built-in ones too", "json:Print JSON"}},
-                    arguments);
-  if (!options) return 0;
-  if (!options->operands.empty()) {
-    throw Failure("explain takes only options, and '" + options->operands.front() + "' is none",
+int explain(const Options& options) {
+  if (!options.operands.empty()) {
+    throw Failure("explain takes only options, and '" + options.operands.front() + "' is none",
                   "`sbx why` explains one access");
   }
   const Environment environment = own_environment();
   const std::optional<Policy> outer = enclosing_policy();
-  if (outer && !options->policy_flags.empty()) {
+  if (outer && !options.policy_flags.empty()) {
     throw Failure("inside a sandbox, explain shows that sandbox's policy and takes no options that shape one");
   }
-  const Policy policy = outer ? *outer : load_policy(options->policy_flags, environment);
+  const Policy policy = outer ? *outer : load_policy(options.policy_flags, environment);
   Host host = probe_host();
   const std::optional<Plan> plan = outer ? std::nullopt : std::optional(dry_run(policy, host));
-  print(contains(options->switches, "json") ? as_json(policy, plan, environment)
-                                            : as_text(policy, plan, environment, contains(options->switches, "all")));
+  print(options.has("json") ? as_json(policy, plan, environment)
+                            : as_text(policy, plan, environment, options.has("all")));
   return 0;
 }
 

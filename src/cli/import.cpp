@@ -21,8 +21,8 @@ Imported from_codex(const std::string& file, const std::string& permissions) {
 Imported from_srt(const std::string& file, const Options& options) {
   const std::string text = read_document(file);
   SettingsSource source = locate_settings(file, own_environment());
-  if (const auto given = options.settings.find("scope"); given != options.settings.end()) {
-    const Node word{.type = Node::Type::text, .text = given->second, .origin = "--scope"};
+  if (options.has("scope")) {
+    const Node word{.type = Node::Type::text, .text = options.value("scope"), .origin = "--scope"};
     source.scope = std::array{Scope::project, Scope::user, Scope::managed}.at(
         word.as_one_of(std::array<std::string_view, 3>{"project", "user", "managed"}));
     if (source.scope != Scope::project) source.project.clear();
@@ -38,29 +38,17 @@ Imported from_srt(const std::string& file, const Options& options) {
 
 }  // namespace
 
-int import_settings(const Strings& arguments) {
-  const std::string synopsis = "sbx import [--permissions NAME] [--scope SCOPE] codex|srt FILE";
-  std::optional<Options> options = parse_options(
-      {.synopsis = synopsis,
-       .description = "Print the profile that matches another sandbox's settings, and on stderr where it differs.\n\n"
-                      "  codex  Codex's config.toml\n"
-                      "  srt    sandbox-runtime's .srt-settings.json, or Claude Code's settings.json",
-       .settings = {"permissions=NAME:Codex's profile to take instead of default_permissions",
-                    "scope=SCOPE:Whose Claude Code settings these are: project, user or managed"},
-       .takes_policy = false},
-      arguments);
-  if (!options) return 0;
-  const Strings& operands = options->operands;
-  if (operands.size() != 2) throw Failure("name the tool and one file", "usage: " + synopsis);
+int import_settings(const Options& options) {
+  const Strings& operands = options.operands;
+  if (operands.size() != 2) throw Failure("name the tool and one file", "usage: " + std::string(import_synopsis));
   const std::string& tool = operands[0];
   const std::string& file = operands[1];
   if (tool != "codex" && tool != "srt")
     throw Failure("cannot import from '" + tool + "'; " + suggest(tool, {"codex", "srt"}));
-  if (tool == "srt" && options->settings.contains("permissions")) throw Failure("--permissions is for codex only");
-  if (tool == "codex" && options->settings.contains("scope")) throw Failure("--scope is for srt only");
+  if (tool == "srt" && options.has("permissions")) throw Failure("--permissions is for codex only");
+  if (tool == "codex" && options.has("scope")) throw Failure("--scope is for srt only");
 
-  const Imported imported =
-      tool == "srt" ? from_srt(file, *options) : from_codex(file, options->settings["permissions"]);
+  const Imported imported = tool == "srt" ? from_srt(file, options) : from_codex(file, options.value("permissions"));
   print(imported.profile);
   for (const std::string& note : imported.notes) say(note);
   return 0;

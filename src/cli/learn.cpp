@@ -36,19 +36,12 @@ Outcome launch_with_output_on_stderr(const Policy& policy, const Strings& comman
 
 }  // namespace
 
-int learn(const Strings& arguments) {
-  const std::optional<Options> options = parse_options(
-      {.synopsis = "sbx learn [OPTIONS] [--] CMD [ARG...]",
-       .description = "Run a command confined, with its output on stderr, and print a profile that adds what it was\n"
-                      "denied. Credentials, protected paths and very wide grants are left commented out.",
-       .takes_text = true},
-      arguments);
-  if (!options) return 0;
-  if (options->operands.empty()) throw Failure("no command was given", "try sbx learn -- make test > make.toml");
+int learn(const Options& options) {
+  if (options.operands.empty()) throw Failure("no command was given", "try sbx learn -- make test > make.toml");
   if (enclosing_policy()) throw Failure("cannot learn inside a sandbox, whose denials only its own sbx sees");
 
   const Environment environment = own_environment();
-  Policy policy = load_policy(options->policy_flags, environment);
+  Policy policy = load_policy(options.policy_flags, environment);
   if (policy.unconfined) throw Failure("there is nothing to learn under danger-full-access, which denies nothing");
   policy.mechanisms.trace = true;
   // A mount namespace leaves unreadable paths out altogether, and a program that looks first then tries nothing.
@@ -58,9 +51,9 @@ int learn(const Strings& arguments) {
   // What a person allows in passing would be missing from the profile.
   if (policy.approval.ask != Ask::untrusted) policy.approval.ask = Ask::never;
 
-  const Outcome outcome = launch_with_output_on_stderr(policy, options->operands, environment);
-  LearnedFrom run{.command = options->operands};
-  for (const GivenFlag& flag : named_policy_flags(options->policy_flags)) {
+  const Outcome outcome = launch_with_output_on_stderr(policy, options.operands, environment);
+  LearnedFrom run{.command = options.operands};
+  for (const GivenFlag& flag : named_policy_flags(options.policy_flags)) {
     run.flags.emplace_back(flag.name, flag_takes_path(flag.name) ? anchored(flag.value) : flag.value);
   }
   for (const CountedDenial& counted : outcome.denials.all()) run.denials.push_back(counted.denial);

@@ -72,27 +72,19 @@ std::string read_log(const std::string& path) {
 
 }  // namespace
 
-int show_log(const Strings& arguments) {
-  std::optional<Options> options = parse_options(
-      {.synopsis = "sbx log [--json] [--denials] [-C DIR] [-n N]",
-       .description = "Show the runs, denials and approvals in the log, oldest first.",
-       .switches = {"json:Print the log's own lines", "denials:Only denials, and requests that were refused"},
-       .settings = {"workspace,C=DIR:Only this workspace", "last,n=N:Only the last N entries"},
-       .takes_policy = false},
-      arguments);
-  if (!options) return 0;
-  if (!options->operands.empty()) throw Failure("log takes no operand; name a workspace with -C");
+int show_log(const Options& options) {
+  if (!options.operands.empty()) throw Failure("log takes no operand; name a workspace with -C");
   if (is_confined()) throw Failure("the log is out of a sandbox's reach");
 
-  View view{.only_denials = contains(options->switches, "denials"), .as_json = contains(options->switches, "json")};
-  if (const auto named = options->settings.find("workspace"); named != options->settings.end()) {
+  View view{.only_denials = options.has("denials"), .as_json = options.has("json")};
+  if (options.has("workspace")) {
+    const std::string named = options.value("workspace");
     // A workspace that has been deleted can still be named in full.
-    const bool is_gone = named->second.starts_with('/') && !stat_at(AT_FDCWD, named->second);
-    view.workspace = valid_utf8(is_gone ? named->second : real_path(named->second, "the workspace"));
+    const bool is_gone = named.starts_with('/') && !stat_at(AT_FDCWD, named);
+    view.workspace = valid_utf8(is_gone ? named : real_path(named, "the workspace"));
   }
-  const std::optional<size_t> last =
-      options->settings.contains("last") ? parse_number<size_t>(options->settings["last"]) : SIZE_MAX;
-  if (!last) throw Failure("--last needs a number, not " + shell_quote(options->settings["last"]));
+  const std::optional<size_t> last = options.has("last") ? parse_number<size_t>(options.value("last")) : SIZE_MAX;
+  if (!last) throw Failure("--last needs a number, not " + shell_quote(options.value("last")));
 
   const std::string state = find_places(own_environment()).state;
   if (state.empty()) throw Failure("there is no state folder", "set HOME or XDG_STATE_HOME");

@@ -20,7 +20,7 @@ void fit_inside(Policy& policy, const Policy& outer, const Options& options, Env
   }
   environment = command_environment(policy, environment);
   const ProcessPolicy& limits = policy.process;
-  if (options.report.empty() && !limits.timeout_ms && !limits.max_output && !limits.max_lines && !limits.background) {
+  if (!options.has("report") && !limits.timeout_ms && !limits.max_output && !limits.max_lines && !limits.background) {
     check(::chdir(policy.places.start.c_str()), "enter " + policy.places.start);
     shim::execute(options.operands, assignments(environment));
   }
@@ -37,7 +37,7 @@ Outcome run_with_retry(Policy& policy, const Options& options, const Environment
   const auto attempt = [&](Policy& rules) {
     protect_report(report, rules);
     Outcome outcome = launch(rules, options.operands, environment, starter);
-    if (!options.quiet) outcome.denials.tell(outcome.exit_code != 0);
+    if (!options.has("quiet")) outcome.denials.tell(outcome.exit_code != 0);
     return outcome;
   };
   const auto widen = [&](Strings flags) {
@@ -57,27 +57,20 @@ Outcome run_with_retry(Policy& policy, const Options& options, const Environment
 
 }  // namespace
 
-int run(const Strings& arguments) {
-  const std::optional<Options> options = parse_options(
-      {.synopsis = "sbx run [OPTIONS] [--] CMD [ARG...]\n       sbx run [OPTIONS] -c TEXT",
-       .description = "Run a command confined. The exit status is the command's own, or 128+N for signal N, 124 for a\n"
-                      "timeout, 125 if sbx refused or failed, 126 if it cannot or may not be run, 127 if not found.",
-       .runs_command = true},
-      arguments);
-  if (!options) return 0;
-  if (options->operands.empty()) throw Failure("no command was given", "try sbx run -- make test");
+int run(const Options& options) {
+  if (options.operands.empty()) throw Failure("no command was given", "try sbx run -- make test");
 
   Environment environment = own_environment();
   const std::optional<Policy> outer = enclosing_policy();
-  Policy policy = load_policy(options->policy_flags, environment, outer ? &*outer : nullptr);
-  const Fd report = open_report(options->report, policy);
+  Policy policy = load_policy(options.policy_flags, environment, outer ? &*outer : nullptr);
+  const Fd report = open_report(options.value("report"), policy);
   close_descriptors_except({report.get()});
-  if (outer) fit_inside(policy, *outer, *options, environment);
+  if (outer) fit_inside(policy, *outer, options, environment);
 
   const Starter starter;
   starter.watchdog->watch_stream(report.get());
   try {
-    const Outcome outcome = run_with_retry(policy, *options, environment, report.get(), starter);
+    const Outcome outcome = run_with_retry(policy, options, environment, report.get(), starter);
     if (report) write_report(report.get(), outcome);
     std::_Exit(outcome.exit_code);  // sooner than by freeing the policy
   } catch (const std::exception& error) {

@@ -1,21 +1,26 @@
 #pragma once
 
-#include "base/text.h"
+#include "profile/options.h"
 
-// Each takes the words after its name and returns the exit status. A thrown Failure gives status 125.
 namespace sbx::cli {
 
-int run(const Strings& arguments);
-int explain(const Strings& arguments);
-int why(const Strings& arguments);
-int doctor(const Strings& arguments);
-int status(const Strings& arguments);
-int trust(const Strings& arguments);
-int check_command(const Strings& arguments);
-int learn(const Strings& arguments);
-int escalate(const Strings& arguments);
-int approve(const Strings& arguments);
-int show_log(const Strings& arguments);
-int import_settings(const Strings& arguments);
+// sbx, with a row for each subcommand.
+Usage sbx_usage();
+
+constexpr std::string_view import_synopsis = "sbx import [--permissions NAME] [--scope SCOPE] codex|srt FILE";
+
+// Each returns the exit status. A thrown Failure gives status 125.
+int run(const Options& options);
+int explain(const Options& options);
+int why(const Options& options);
+int doctor(const Options& options);
+int status(const Options& options);
+int trust(const Options& options);
+int check_command(const Options& options);
+int learn(const Options& options);
+int escalate(const Options& options);
+int approve(const Options& options);
+int show_log(const Options& options);
+int import_settings(const Options& options);
 
 }  // namespace sbx::cli

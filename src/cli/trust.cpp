@@ -26,26 +26,15 @@ void show(const ProfileChain& chain, const Trust& before, const Workspace& works
 
 }  // namespace
 
-int trust(const Strings& arguments) {
-  const std::optional<Options> options = parse_options(
-      {.synopsis = "sbx trust [--show | --revoke] [-C DIR]",
-       .description = "Accept the grants in the workspace's .sbx/profile.toml as it is now, in every work tree of the\n"
-                      "repository, and show them and what has changed. Runs with no --profile then use it. It can\n"
-                      "grant anything, so look first with --show. Its restrictions hold whether it is trusted or not.",
-       .switches = {"show:Only show the grants and the changes", "revoke:Forget the record"},
-       .settings = {"workspace,C=DIR:Default: the top of the git work tree, else the current directory"},
-       .takes_policy = false},
-      arguments);
-  if (!options) return 0;
-  if (!options->operands.empty()) throw Failure("sbx trust takes no operand; name a workspace with -C");
-  const bool only_shows = contains(options->switches, "show");
+int trust(const Options& options) {
+  if (!options.operands.empty()) throw Failure("sbx trust takes no operand; name a workspace with -C");
+  const bool only_shows = options.has("show");
 
   const Environment environment = own_environment();
   const Places places = find_places(environment);
-  const auto named = options->settings.find("workspace");
-  const Workspace workspace = find_workspace(named == options->settings.end() ? "" : named->second, places);
+  const Workspace workspace = find_workspace(options.value("workspace"), places);
   const std::string profile = workspace_profile(workspace.path);
-  if (contains(options->switches, "revoke")) {
+  if (options.has("revoke")) {
     if (only_shows) throw Failure("give --show or --revoke, not both");
     print((revoke_trust(profile, places.state) ? "No longer trusted: " : "Was not trusted: ") + printable(profile) +
           '\n');

@@ -142,21 +142,13 @@ std::string as_json(const std::string& action, const Answer& answer) {
 
 }  // namespace
 
-int why(const Strings& arguments) {
-  const std::optional<Options> options = parse_options(
-      {.synopsis = "sbx why [OPTIONS] read|write|connect TARGET",
-       .description = "Says whether `sbx run` with the same options would allow one access, and by which rule.\n"
-                      "The status is 0 if it would and 1 if not. A relative path starts where the command would.\n"
-                      "For connect, TARGET is HOST[:PORT], a loopback PORT, a URL, a socket's path or @NAME.",
-       .switches = {"json:Print JSON"}},
-      arguments);
-  if (!options) return 0;
-  const Strings& words = options->operands;
+int why(const Options& options) {
+  const Strings& words = options.operands;
   if (words.size() != 2 || words[1].empty() || !contains(Strings{"read", "write", "connect"}, words[0])) {
     throw Failure("why takes read, write or connect, and then one target", "options go first; see `sbx why --help`");
   }
-  const Answer answer = answer_here(options->policy_flags, words[0], words[1]);
-  const std::string text = contains(options->switches, "json") ? as_json(words[0], answer) : as_text(words[0], answer);
+  const Answer answer = answer_here(options.policy_flags, words[0], words[1]);
+  const std::string text = options.has("json") ? as_json(words[0], answer) : as_text(words[0], answer);
   print(text + '\n');
   return answer.allowed ? 0 : 1;
 }

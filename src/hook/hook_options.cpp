@@ -2,37 +2,57 @@
 
 namespace sbx::shell {
 
-Usage hook_usage(std::string synopsis, std::string description) {
-  return {.synopsis = std::move(synopsis),
-          .description = std::move(description),
-          .switches = {"quiet:Print no denial lines"},
-          .settings = {"report=FILE:When the shell ends, write the result and the denials there, as JSON"}};
+Usage init_usage() {
+  return {
+      .name = "init",
+      .summary = "Print the line that confines the calling bash, zsh, dash or fish",
+      .synopsis = R"sh(eval "$(sbx-shell init [SHELL] [OPTIONS])")sh",
+      .description =
+          "Confine the calling shell from this line on. SHELL is bash, zsh, dash or fish, and is "
+          "detected if left out.\nIf that cannot be done, the shell exits 125.",
+      .flags = {{"quiet", "", "Print no denial lines"},
+                {"only-agents", "", "Do nothing unless a coding agent has started the shell"},
+                {"report", "FILE", "When the shell ends, write the result and the denials there, as JSON", any_file()}},
+      .operands = one_of({"bash", "zsh", "dash", "fish"}),
+      .takes_policy = true};
+}
+
+// There is no --report, since no one report could hold many shells.
+Usage launch_usage() {
+  return {.name = "launch",
+          .summary = "Run an agent unconfined, and confine every shell that it starts",
+          .synopsis = "sbx-shell launch [OPTIONS] -- AGENT [ARG...]",
+          .description =
+              "Run an agent unconfined, with its keys and its network, and confine every shell that it\n"
+              "starts. The workspace and the policy are fixed now. A limit holds for each shell.",
+          .flags = {{"quiet", "", "Print no denial lines"}},
+          .operands = any_command(),
+          .takes_policy = true};
+}
+
+Usage shell_usage() {
+  return {.name = "sbx-shell",
+          .synopsis = "eval \"$(sbx-shell init [SHELL] [OPTIONS])\"\nsbx-shell launch [OPTIONS] -- AGENT [ARG...]",
+          .description = "Confine a shell, with its builtins, its redirections and all that it starts.",
+          .subcommands = {init_usage(), launch_usage()},
+          .epilogue = "Both take the options of `sbx run`, and have --help."};
 }
 
 Options parse_hook_options(const Strings& words) {
-  std::optional<Options> options = words.empty() ? Options() : parse_options(hook_usage(), words);
+  std::optional<Options> options = words.empty() ? Options() : parse_options(init_usage(), words);
   if (!options) throw Failure("--help confines nothing");
   return std::move(*options);
 }
 
 Strings option_words(const Options& options) {
   Strings words = options.policy_flags;
-  if (has_switch(options, "quiet")) words.emplace_back("--quiet");
-  if (const std::string report = report_path(options); !report.empty()) words.push_back("--report=" + report);
+  if (options.has("quiet")) words.emplace_back("--quiet");
+  if (options.has("report")) words.push_back("--report=" + options.value("report"));
   return words;
 }
 
 std::string fingerprint(const Options& options) {
   return std::to_string(std::hash<std::string>()(wire::encode(option_words(options))));
-}
-
-bool has_switch(const Options& options, std::string_view name) { return contains(options.switches, name); }
-
-std::string report_path(const Options& options) {
-  const auto found = options.settings.find("report");
-  if (found == options.settings.end()) return {};
-  if (found->second.empty()) throw Failure("--report needs a value: FILE");
-  return found->second;
 }
 
 Policy load_hook_policy(const Strings& policy_flags, const Environment& environment, const Policy* outer) {

@@ -7,8 +7,9 @@ namespace sbx::shell {
 // Set in a hooked shell, to the fingerprint of its options. It never decides whether a shell is confined.
 constexpr std::string_view options_variable = "SBX_SHELL";
 
-// The options of `sbx run`, less -c.
-Usage hook_usage(std::string synopsis = {}, std::string description = {});
+Usage init_usage();
+Usage launch_usage();
+Usage shell_usage();  // the program, with those two
 
 // For words that sbx-shell has written itself, by option_words. Throws Failure.
 Options parse_hook_options(const Strings& words);
@@ -16,9 +17,6 @@ Options parse_hook_options(const Strings& words);
 // The words that give these options again, without the operands and without --only-agents.
 Strings option_words(const Options& options);
 std::string fingerprint(const Options& options);
-
-bool has_switch(const Options& options, std::string_view name);
-std::string report_path(const Options& options);  // empty for none
 
 // Like load_policy, with a shell's defaults. Throws Failure for what cannot hold in a shell.
 Policy load_hook_policy(const Strings& policy_flags, const Environment& environment, const Policy* outer = nullptr);

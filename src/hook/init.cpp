@@ -86,11 +86,7 @@ std::string help_as_code(const std::string& help) {
 }  // namespace
 
 std::string init(const Strings& words) {
-  Usage usage = hook_usage(
-      "eval \"$(sbx-shell init [SHELL] [OPTIONS])\"",
-      "Confine the calling shell from this line on. SHELL is bash, zsh, dash or fish, and is detected if left out.\n"
-      "If that cannot be done, the shell exits 125.");
-  usage.switches.emplace_back("only-agents:Do nothing unless a coding agent has started the shell");
+  const Usage usage = init_usage();
   const bool names_shell = !words.empty() && !words.front().starts_with('-');
   if (contains(words, "--help") || contains(words, "-h")) {
     return ::isatty(STDOUT_FILENO) != 0 ? help_text(usage) : help_as_code(help_text(usage));
@@ -103,7 +99,7 @@ std::string init(const Strings& words) {
 
   const Environment environment = own_environment();
   const auto is_set = [&](std::string_view name) { return environment.contains(name); };
-  if (has_switch(*options, "only-agents") && std::ranges::none_of(split(agent_markers, ' '), is_set)) return {};
+  if (options->has("only-agents") && std::ranges::none_of(split(agent_markers, ' '), is_set)) return {};
   if (const std::optional<Environment> inside = settle_inside(*options, environment)) {
     return or_exit(change_variables(environment, *inside, dialect));
   }

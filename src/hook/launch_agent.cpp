@@ -140,11 +140,7 @@ int run_agent(Launch& launch, const Environment& environment) {
 }  // namespace
 
 int launch_agent(const Strings& words) {
-  Usage usage = hook_usage("sbx-shell launch [OPTIONS] -- AGENT [ARG...]",
-                           "Run an agent unconfined, with its keys and its network, and confine every shell that it\n"
-                           "starts. The workspace and the policy are fixed now. A limit holds for each shell.");
-  usage.settings.clear();  // no one report could hold many shells
-  const std::optional<Options> options = parse_options(usage, words);
+  const std::optional<Options> options = parse_options(launch_usage(), words);
   if (!options) return 0;
   if (options->operands.empty()) throw Failure("no agent was given", "try sbx-shell launch -- claude");
 

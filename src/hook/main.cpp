@@ -4,20 +4,13 @@
 #include "base/path.h"
 #include "base/processes.h"
 #include "hook/commands.h"
+#include "hook/hook_options.h"
 #include "hook/launch_record.h"
 #include "hook/shell_text.h"
 #include "profile/options.h"
 
 namespace sbx::shell {
 namespace {
-
-constexpr std::string_view help =
-    "Usage: eval \"$(sbx-shell init [SHELL] [OPTIONS])\"\n"
-    "       sbx-shell launch [OPTIONS] -- AGENT [ARG...]\n\n"
-    "Confine a shell, with its builtins, its redirections and all that it starts.\n\n"
-    "  init      Print the line that confines the calling bash, zsh, dash or fish\n"
-    "  launch    Run an agent unconfined, and confine every shell that it starts\n\n"
-    "Both take the options of `sbx run`, and have --help.\n";
 
 // `eval` of nothing succeeds, so a failure has to be printed as code.
 int print_code(const Strings& words) {
@@ -43,7 +36,7 @@ int dispatch(const Strings& arguments) {
   const Strings words(arguments.begin() + 1, arguments.end());
   const std::string name = words.empty() ? "" : words.front();
   if (name == "--help" || name == "-h" || name == "help" || name == "--version") {
-    print(name == "--version" ? "sbx-shell " SBX_VERSION "\n" : help);
+    print(name == "--version" ? "sbx-shell " SBX_VERSION "\n" : help_text(shell_usage()));
     return 0;
   }
   if (name == "launch") return launch_agent({words.begin() + 1, words.end()});

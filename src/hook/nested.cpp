@@ -43,8 +43,7 @@ std::optional<Environment> settle_inside(const Options& options, const Environme
   const Policy inner = load_hook_policy(flags, environment, &*outer);
   require_held(*outer, inner);
   if (is_same_line) return environment;
-  if (!report_path(options).empty())
-    throw Failure("--report cannot be had inside a sandbox", "give it to the outer sbx");
+  if (options.has("report")) throw Failure("--report cannot be had inside a sandbox", "give it to the outer sbx");
   return command_environment(inner, environment);
 }
 

@@ -91,12 +91,12 @@ int be_monitor(const Strings& words) {
   }
   // Unlike a command, a shell stays where it is: the rest of its script counts on that.
   policy.places.start = real_path(".", "the current directory");
-  const Fd report = open_report(report_path(options), policy);
+  const Fd report = open_report(options.value("report"), policy);
   protect_report(report.get(), policy);
   close_descriptors_except({monitor_channel, report.get(), shell.lifeline.get(), shell.new_folders.get()});
   if (!starter.host) examine_host(policy, starter);
 
-  shell.quiet = has_switch(options, "quiet");
+  shell.quiet = options.has("quiet");
   shell.additions.emplace(options_variable, fingerprint(options));
   // zsh keeps its here-documents there, whatever $TMPDIR says.
   if (policy.places.tmpdir_is_private) shell.additions["TMPPREFIX"] = policy.places.private_tmp + "/zsh";

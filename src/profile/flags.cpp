@@ -4,6 +4,7 @@
 #include <boost/program_options/errors.hpp>
 #include <boost/program_options/options_description.hpp>
 #include <boost/program_options/parsers.hpp>
+#include <optional>
 #include <sstream>
 
 #include "base/failure.h"
@@ -16,34 +17,60 @@ namespace po = boost::program_options;
 
 constexpr unsigned help_width = 100;
 
-void declare(po::options_description& description, const Flag& flag) {
-  std::string names(flag.name);
-  if (flag.letter != 0) names += {',', flag.letter};
-  const std::string help(flag.help);
-  if (flag.value_name.empty()) {
-    description.add_options()(names.c_str(), help.c_str());
-  } else {
-    description.add_options()(names.c_str(), po::value<std::string>()->value_name(std::string(flag.value_name)),
-                              help.c_str());
-  }
-}
+// Boost is shown one word at a time, so it must not insist on a value that is in the next.
+struct FlagValue : po::typed_value<std::string> {
+  explicit FlagValue(std::string_view name) : typed_value(nullptr) { value_name(std::string(name)); }
+  [[nodiscard]] unsigned min_tokens() const override { return 0; }
+};
 
-const Flag* find_flag(const std::vector<FlagGroup>& groups, std::string_view word) {
-  const bool is_long = word.starts_with("--");
-  if (word.size() < 2 || !word.starts_with('-')) return nullptr;
+po::options_description declare(const std::vector<FlagGroup>& groups) {
+  po::options_description all(help_width);
   for (const FlagGroup& group : groups) {
+    po::options_description description(std::string(group.title), help_width);
     for (const Flag& flag : group.flags) {
-      if (is_long ? word.substr(2, word.find('=') - 2) == flag.name : word[1] == flag.letter) return &flag;
+      std::string names(flag.name);
+      if (flag.letter != 0) names += {',', flag.letter};
+      const std::string help(flag.help);
+      if (flag.value_name.empty()) {
+        description.add_options()(names.c_str(), help.c_str());
+      } else {
+        description.add_options()(names.c_str(), new FlagValue(flag.value_name), help.c_str());  // Boost owns it
+      }
     }
+    all.add(description);
   }
-  return nullptr;
+  return all;
 }
 
-[[noreturn]] void refuse_unknown(const std::vector<FlagGroup>& groups, const std::string& word) {
-  Strings names;
-  for (const FlagGroup& group : groups) {
-    for (const Flag& flag : group.flags) names.push_back("--" + std::string(flag.name));
+bool looks_like_flag(const std::string& word) { return word.size() > 1 && word.starts_with('-') && word != "--"; }
+
+// Nothing for a flag that was not declared.
+std::optional<po::option> read_flag(const po::options_description& flags, const std::string& word) {
+  namespace style = po::command_line_style;
+  try {
+    po::option option = po::command_line_parser(Strings{word})
+                            .options(flags)
+                            .style(style::unix_style & ~style::allow_guessing & ~style::allow_sticky)
+                            .allow_unregistered()
+                            .run()
+                            .options.at(0);
+    // Boost takes --=x for an operand, and ---p for -p.
+    if (option.unregistered || option.string_key.empty() || word.starts_with("---")) return std::nullopt;
+    return option;
+  } catch (const po::error& error) {
+    throw Failure(error.what());
   }
+}
+
+// In `--write --net` a value is missing, while `-c -x` and `--read -px` have theirs.
+bool can_be_value(const po::options_description& flags, const std::string& word) {
+  if (!looks_like_flag(word)) return word != "--";
+  return (word.size() > 2 && !word.starts_with("--")) || !read_flag(flags, word);
+}
+
+[[noreturn]] void refuse_unknown(const po::options_description& flags, const std::string& word) {
+  Strings names;
+  for (const auto& flag : flags.options()) names.push_back("--" + flag->long_name());
   const std::string name = word.substr(0, word.find('='));
   const std::string* nearest = nearest_word(name, names);
   throw Failure("unknown option '" + name + "'; " +
@@ -52,61 +79,31 @@ const Flag* find_flag(const std::vector<FlagGroup>& groups, std::string_view wor
 
 }  // namespace
 
-// Boost would also take flags from among the command's own arguments, so it is shown only the words before them.
-// It is told only of the flags that occur, since declaring the rest would cost every run time.
+// Given the whole line, Boost would take flags from among the command's own arguments, and in quadratic time.
 CommandLine parse_command_line(const std::vector<FlagGroup>& groups, const Strings& arguments) {
-  std::vector<const Flag*> used;
-  std::vector<Strings> occurrences;
-  auto end = arguments.begin();
-  for (; end != arguments.end() && end->size() > 1 && end->starts_with('-') && *end != "--"; ++end) {
-    const Flag* flag = find_flag(groups, *end);
-    if (flag == nullptr) refuse_unknown(groups, *end);
-    if (!contains(used, flag)) used.push_back(flag);
-    occurrences.push_back({*end});
-    if (flag->value_name.empty() || (end->starts_with("--") ? contains(*end, '=') : end->size() > 2)) continue;
-    const std::string& word = *end++;
-    const auto is_flag = [&](const std::string& next) {
-      return (next.size() == 2 || next.starts_with("--")) && find_flag(groups, next) != nullptr;
-    };
-    if (end == arguments.end() || *end == "--" || is_flag(*end)) {
-      throw Failure(word + " needs a value: " + std::string(flag->value_name));
-    }
-    occurrences.back().push_back(*end);
-  }
-  CommandLine line{.operands = {end != arguments.end() && *end == "--" ? end + 1 : end, arguments.end()}};
-  if (used.empty()) return line;
-
-  po::options_description description;
-  for (const Flag* flag : used) declare(description, *flag);
-  try {
-    // One flag at a time, since Boost takes quadratic time over a long line.
-    for (const Strings& words : occurrences) {
-      const po::parsed_options parsed =
-          po::command_line_parser(words)
-              .options(description)
-              .style(po::command_line_style::unix_style & ~po::command_line_style::allow_guessing &
-                     ~po::command_line_style::allow_sticky)
-              .run();
-      for (const po::option& option : parsed.options) {
-        line.flags.push_back(
-            {option.string_key, option.value.empty() ? "" : option.value.front(), option.original_tokens});
+  const po::options_description flags = declare(groups);
+  CommandLine line;
+  auto word = arguments.begin();
+  for (; word != arguments.end() && looks_like_flag(*word); ++word) {
+    const std::optional<po::option> option = read_flag(flags, *word);
+    if (!option) refuse_unknown(flags, *word);
+    GivenFlag given{option->string_key, join(option->value, ""), {*word}};
+    const std::string value_name = flags.find(given.name, false).format_parameter();
+    if (!value_name.empty() && option->value.empty()) {
+      if (++word == arguments.end() || !can_be_value(flags, *word)) {
+        throw Failure(given.words.front() + " needs a value: " + value_name);
       }
+      given.value = given.words.emplace_back(*word);
     }
-  } catch (const po::error& error) {
-    throw Failure(error.what());
+    line.flags.push_back(std::move(given));
   }
+  line.operands.assign(word != arguments.end() && *word == "--" ? word + 1 : word, arguments.end());
   return line;
 }
 
 std::string describe_flags(const std::vector<FlagGroup>& groups) {
-  po::options_description all(help_width);
-  for (const FlagGroup& group : groups) {
-    po::options_description description(std::string(group.title), help_width);
-    for (const Flag& flag : group.flags) declare(description, flag);
-    all.add(description);
-  }
   std::ostringstream text;
-  text << all;
+  text << declare(groups);
   return text.str();
 }
 

@@ -4,81 +4,23 @@
 
 #include "base/files.h"
 #include "profile/assemble.h"
+#include "profile/built_in_profiles.h"
 #include "profile/language/flag_keys.h"
 #include "profile/places.h"
 
 namespace sbx {
 namespace {
 
-std::vector<FlagGroup> policy_groups() {
-  return {
-      {"Profile",
-       {{"profile", "NAME|FILE",
-         "read-only, workspace-write, dev, strict, external, danger-full-access, one of your own, or a file. "
-         "Default: workspace-write in a git work tree or with -C, else read-only",
-         'p'},
-        {"workspace", "DIR", "Default: the top of the git work tree, else the current directory", 'C'},
-        {"requirements", "FILE", "A ceiling that no profile, flag or approval passes"}}},
-      {"Files (repeatable; the deepest rule wins)",
-       {{"read", "PATH", "Allow reading, and no more"},
-        {"write", "PATH", "Allow reading and changing"},
-        {"deny", "PATH", "Hide it; * and ** are wildcards"},
-        {"protect", "PATH", "Never changed, whatever is granted; takes wildcards"},
-        {"unprotect", "PATH", "Lift a default protection, such as .vscode"},
-        {"git", "MODE", "What may change in .git: read-only (default), commit or write"}}},
-      {"Network (off by default)",
-       {{"net", "", "Open the network, but no Unix socket"},
-        {"loopback", "MODE", "off, private (default: its own servers) or host"},
-        {"allow-domain", "DOMAIN", "Through the proxy: a.org, *.a.org or **.a.org, with an optional :port"},
-        {"allow-port", "[HOST:]N", "Reach this port of the host's loopback, or HOST's service there"},
-        {"listen-port", "N", "Be reachable from the host's loopback on this port"},
-        {"allow-socket", "PATH", "Reach this Unix socket; @NAME if it is abstract"}}},
-      {"Process (a limit counts the whole tree)",
-       {{"env", "NAME[=VALUE]", "Pass a variable on, or set it"},
-        {"allow", "FEATURE", "Also allow debug, gpu or sysv-ipc"},
-        {"timeout", "TIME", "End it with status 124 after, say, 500ms, 30s, 10m or 1h"},
-        {"max-output", "SIZE", "Keep the head and tail of each stream; KiB, MiB or GiB"},
-        {"max-lines", "N", "The same, in lines"},
-        {"max-processes", "N", "Refuse a fork beyond this many"},
-        {"max-memory", "SIZE", "End it if it uses more"},
-        {"background", "end|keep", "What happens to what the command leaves running"},
-        {"ask", "POLICY", "When a person is asked: never, on-request (default), on-failure or untrusted"}}},
-      {"Mechanisms",
-       {{"backend", "NAME", "auto (default), landlock or namespace"},
-        {"no-supervisor", "", "Native speed, where the policy needs no supervisor"},
-        {"best-effort", "", "Warn of a rule that this host cannot enforce, instead of refusing"},
-        {"trace", "", "Report refused reads too"}}},
-  };
+Completion profile_names() {
+  Completion completion = any_file();
+  for (const BuiltInProfile& profile : built_in_profiles()) completion.words.emplace_back(profile.name);
+  return completion;
 }
 
-// From "name[,LETTER][=VALUE]:Help".
-Flag own_flag(std::string_view text) {
-  const std::string_view head = text.substr(0, text.find(':'));
-  const std::string_view names = head.substr(0, head.find('='));
-  return {.name = names.substr(0, names.find(',')),
-          .value_name = head.substr(std::min(names.size() + 1, head.size())),
-          .help = text.substr(head.size() + 1),
-          .letter = contains(names, ',') ? names.back() : '\0'};
-}
-
-FlagGroup own_group(const Usage& usage) {
-  FlagGroup group{"Options"};
-  if (usage.runs_command || usage.takes_text)
-    group.flags.push_back({"command", "TEXT", "The command is /bin/sh -c TEXT", 'c'});
-  if (usage.runs_command) {
-    group.flags.push_back({"report", "FILE", "Write the result and the denials there, as JSON"});
-    group.flags.push_back({"quiet", "", "Print no denial lines"});
-  }
-  for (const std::string& text : usage.switches) group.flags.push_back(own_flag(text));
-  for (const std::string& text : usage.settings) group.flags.push_back(own_flag(text));
-  group.flags.push_back({"help", "", "Print this help", 'h'});
-  return group;
-}
-
-std::vector<FlagGroup> all_groups(const Usage& usage) {
-  std::vector<FlagGroup> groups = usage.takes_policy ? policy_groups() : std::vector<FlagGroup>{};
-  groups.insert(groups.begin(), own_group(usage));
-  return groups;
+template <class Enum>
+Completion word_of() {
+  const auto words = words_of(Enum{});
+  return one_of({words.begin(), words.end()});
 }
 
 void add_flag(const GivenFlag& given, PolicyRequest& request) {
@@ -117,35 +59,85 @@ void ignore_notice(const std::string& /*notice*/) {}
 
 }  // namespace
 
+std::vector<FlagGroup> policy_groups() {
+  return {
+      {"Profile",
+       {{"profile", "NAME|FILE",
+         "read-only, workspace-write, dev, strict, external, danger-full-access, one of your own, or a file. "
+         "Default: workspace-write in a git work tree or with -C, else read-only",
+         profile_names(), 'p'},
+        {"workspace", "DIR", "Default: the top of the git work tree, else the current directory", any_folder(), 'C'},
+        {"requirements", "FILE", "A ceiling that no profile, flag or approval passes", any_file()}}},
+      {"Files (repeatable; the deepest rule wins)",
+       {{"read", "PATH", "Allow reading, and no more", any_file()},
+        {"write", "PATH", "Allow reading and changing", any_file()},
+        {"deny", "PATH", "Hide it; * and ** are wildcards", any_file()},
+        {"protect", "PATH", "Never changed, whatever is granted; takes wildcards", any_file()},
+        {"unprotect", "PATH", "Lift a default protection, such as .vscode", any_file()},
+        {"git", "MODE", "What may change in .git: read-only (default), commit or write", word_of<GitMode>()}}},
+      {"Network (off by default)",
+       {{"net", "", "Open the network, but no Unix socket"},
+        {"loopback", "MODE", "off, private (default: its own servers) or host", word_of<Loopback>()},
+        {"allow-domain", "DOMAIN", "Through the proxy: a.org, *.a.org or **.a.org, with an optional :port"},
+        {"allow-port", "[HOST:]N", "Reach this port of the host's loopback, or HOST's service there"},
+        {"listen-port", "N", "Be reachable from the host's loopback on this port"},
+        {"allow-socket", "PATH", "Reach this Unix socket; @NAME if it is abstract", any_file()}}},
+      {"Process (a limit counts the whole tree)",
+       {{"env", "NAME[=VALUE]", "Pass a variable on, or set it"},
+        {"allow", "FEATURE", "Also allow debug, gpu or sysv-ipc", word_of<Feature>()},
+        {"timeout", "TIME", "End it with status 124 after, say, 500ms, 30s, 10m or 1h"},
+        {"max-output", "SIZE", "Keep the head and tail of each stream; KiB, MiB or GiB"},
+        {"max-lines", "N", "The same, in lines"},
+        {"max-processes", "N", "Refuse a fork beyond this many"},
+        {"max-memory", "SIZE", "End it if it uses more"},
+        {"background", "end|keep", "What happens to what the command leaves running", word_of<Background>()},
+        {"ask", "POLICY", "When a person is asked: never, on-request (default), on-failure or untrusted",
+         word_of<Ask>()}}},
+      {"Mechanisms",
+       {{"backend", "NAME", "auto (default), landlock or namespace", word_of<Backend>()},
+        {"no-supervisor", "", "Native speed, where the policy needs no supervisor"},
+        {"best-effort", "", "Warn of a rule that this host cannot enforce, instead of refusing"},
+        {"trace", "", "Report refused reads too"}}},
+  };
+}
+
+std::vector<FlagGroup> flag_groups(const Usage& usage) {
+  std::vector<FlagGroup> groups = usage.takes_policy ? policy_groups() : std::vector<FlagGroup>{};
+  groups.insert(groups.begin(), {"Options", usage.flags})->flags.push_back({"help", "", "Print this help", {}, 'h'});
+  return groups;
+}
+
 std::string help_text(const Usage& usage) {
-  return "Usage: " + usage.synopsis + "\n\n" + usage.description + '\n' + describe_flags(all_groups(usage));
+  std::string text;
+  for (const std::string_view form : split(usage.synopsis, '\n')) {
+    text.append(text.empty() ? "Usage: " : "       ").append(form) += '\n';
+  }
+  text.append("\n").append(usage.description) += '\n';
+  if (usage.subcommands.empty()) return text + describe_flags(flag_groups(usage));
+  for (const Usage& subcommand : usage.subcommands) {
+    text.append("\n  ").append(padded(subcommand.name, 10)).append(subcommand.summary);
+  }
+  return text.append("\n\n").append(usage.epilogue) + '\n';
 }
 
 std::optional<Options> parse_options(const Usage& usage, const Strings& arguments) {
-  const std::vector<FlagGroup> groups = all_groups(usage);
-  const FlagGroup& own = groups.front();
+  const std::vector<FlagGroup> groups = flag_groups(usage);
+  const std::vector<Flag>& own = groups.front().flags;
   CommandLine line = parse_command_line(groups, arguments);
 
   Options options{.operands = std::move(line.operands)};
   for (const GivenFlag& given : line.flags) {
-    const auto flag = std::ranges::find(own.flags, given.name, &Flag::name);
-    if (flag == own.flags.end()) {
+    if (std::ranges::find(own, given.name, &Flag::name) == own.end()) {
       options.policy_flags.insert(options.policy_flags.end(), given.words.begin(), given.words.end());
     } else if (given.name == "help") {
       print(help_text(usage));
       return std::nullopt;
-    } else if ((usage.runs_command || usage.takes_text) && given.name == "command") {
+    } else if (given.name == "command") {
       if (!options.operands.empty()) throw Failure("-c takes the place of a command: give one or the other, once");
       options.operands = {"/bin/sh", "-c", given.value};
-    } else if (usage.runs_command && given.name == "report") {
-      if (given.value.empty()) throw Failure("--report needs a value: FILE");
-      options.report = given.value;
-    } else if (usage.runs_command && given.name == "quiet") {
-      options.quiet = true;
-    } else if (flag->value_name.empty()) {
-      options.switches.push_back(given.name);
     } else {
-      options.settings[given.name] = given.value;
+      if (given.name == "report" && given.value.empty()) throw Failure("--report needs a value: FILE");
+      options.own_flags[given.name] = given.value;
     }
   }
   return options;

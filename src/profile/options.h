@@ -11,24 +11,34 @@
 // The options that `sbx run` and its kin share.
 namespace sbx {
 
-struct Usage {
-  std::string synopsis;  // "sbx run [OPTIONS] [--] CMD [ARG...]"
-  std::string description;
-  Strings switches;           // this subcommand's own flags with no value, as "json:Print JSON"
-  bool runs_command = false;  // takes -c, --report and --quiet
-  Strings settings;           // its own flags with a value, as "reason=TEXT:Why" or "workspace,C=DIR:Where"
-  bool takes_policy = true;   // false: none of the shared options, so a setting may be named like one
-  bool takes_text = false;    // takes -c alone
-};
-
 struct Options {
   Strings policy_flags;  // the words that shape the policy, as they were given
-  Strings switches;      // those of Usage::switches that were given, by name
   Strings operands;      // everything from the first word that is no option; `-c TEXT` gives /bin/sh -c TEXT
-  std::string report;
-  bool quiet = false;
-  std::map<std::string, std::string> settings;  // those of Usage::settings that were given, by name
+  std::map<std::string, std::string> own_flags;  // those of Usage::flags that were given, by name
+
+  [[nodiscard]] bool has(const std::string& name) const { return own_flags.contains(name); }
+  [[nodiscard]] std::string value(const std::string& name) const { return has(name) ? own_flags.at(name) : ""; }
 };
+
+// A program or a subcommand. Its parser, its --help, its manual page and its completions are all made from this.
+struct Usage {
+  std::string_view name;
+  std::string_view summary;   // its line in the program's list of subcommands
+  std::string_view synopsis;  // one form a line
+  std::string_view description;
+  std::vector<Flag> flags;  // its own, without --help
+  Completion operands;
+  bool takes_policy = false;             // the flags of policy_groups() too
+  int (*run)(const Options&) = nullptr;  // returns the exit status
+  std::vector<Usage> subcommands;
+  std::string_view epilogue;  // follows the list of subcommands
+};
+
+// The flags that shape a policy.
+std::vector<FlagGroup> policy_groups();
+
+// Its own flags with --help, and then the policy's if it takes them.
+std::vector<FlagGroup> flag_groups(const Usage& usage);
 
 std::string help_text(const Usage& usage);
 

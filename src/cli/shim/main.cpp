@@ -6,6 +6,7 @@
 #include "base/files.h"
 #include "base/host.h"
 #include "base/processes.h"
+#include "cli/shim/usage.h"
 #include "plan/filter.h"
 #include "shim/execute.h"
 #include "shim/ruleset.h"
@@ -13,14 +14,15 @@
 namespace sbx::shim {
 namespace {
 
-constexpr std::string_view help =
-    "Usage: sbx-shim [--read PATH]... [--write PATH]... [--net] -- CMD [ARG...]\n\n"
-    "Run CMD in this process, with only the listed paths and the harmless devices.\n"
-    "This is weaker than `sbx run`: nothing inside a writable path is protected, the mode, owner and times of the\n"
-    "user's other files can be changed, and the environment is passed on whole.\n\n"
-    "  --read PATH   Allow reading and running what is under PATH\n"
-    "  --write PATH  Allow changing it too\n"
-    "  --net         Allow IP networking\n";
+std::string help() {
+  const Usage usage = shim_usage();
+  std::string text = "Usage: " + std::string(usage.synopsis) + "\n\n" + std::string(usage.description) + "\n\n";
+  for (const Flag& flag : usage.flags) {
+    const std::string spelling = std::string(flag.name) + ' ' + std::string(flag.value_name);
+    text.append("  --").append(padded(spelling, 12)).append(flag.help) += '\n';
+  }
+  return text;
+}
 
 struct Request {
   std::vector<Grant> grants;
@@ -51,7 +53,7 @@ Request parse(const Strings& words) {
   return request;
 }
 
-// What this kernel's Landlock cannot tell apart is refused whole.
+// Where this kernel's Landlock cannot tell a safe use of a call from a way out, the filter refuses both.
 Traits choose_traits(const Request& request, const landlock::Handled& handles) {
   const auto lacking = [](uint64_t present, uint64_t bit, Traits traits) { return (present & bit) == 0 ? traits : 0; };
   return trait::no_ipc | trait::no_other_pids | (request.network ? 0 : trait::offline | trait::no_ip_sockets) |
@@ -85,7 +87,7 @@ Traits choose_traits(const Request& request, const landlock::Handled& handles) {
 int main(int count, char** arguments) {
   try {
     const sbx::Strings words(arguments + std::min(count, 1), arguments + count);
-    if (words == sbx::Strings{"--help"}) return sbx::write_all(STDOUT_FILENO, sbx::shim::help) ? 0 : 1;
+    if (words == sbx::Strings{"--help"}) return sbx::write_all(STDOUT_FILENO, sbx::shim::help()) ? 0 : 1;
     if (words == sbx::Strings{"--version"}) return sbx::write_all(STDOUT_FILENO, "sbx-shim " SBX_VERSION "\n") ? 0 : 1;
     sbx::reserve_standard_streams();
     sbx::shim::run(sbx::shim::parse(words));

@@ -97,6 +97,13 @@ def test_the_profile_page_has_every_built_in_and_an_example_that_works(box, pyte
     assert box.sbx("check", *box.profile(example), "--", "git", "push").stdout == "forbid\n"
 
 
+def test_the_profile_page_has_every_key_that_the_manual_lists(box, pytestconfig):
+    table = (pytestconfig.rootpath / "docs/profiles.md").read_text().split("\n## Keys\n")[1].split("\n#")[0]
+    keys = {key for cell in re.findall(r"(?m)^\| ([^|]*)", table) for key in re.findall(r"`([^`]+)`", cell)}
+    entries = " ".join(re.findall(r"(?m)^\.(?:TP\n|SS )(.*)", page(box, "sbx-profile.5"))).replace(",", "").split()
+    assert {"extends", "[network]"} < keys <= {*entries}
+
+
 @pytest.mark.parametrize("shell", ["bash", "zsh", "fish"])
 def test_completion_offers_every_subcommand_and_flag(box, shell):
     for program in ("sbx", "sbx-shell"):

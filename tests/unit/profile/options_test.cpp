@@ -6,7 +6,8 @@ namespace sbx {
 namespace {
 
 Options parse(const Strings& arguments) {
-  const Usage usage{.switches = {"json:J"}, .runs_command = true, .settings = {"reason,r=TEXT:R"}};
+  const Usage usage{.flags = {{"json"}, {"quiet"}, {"command", "TEXT", "", {}, 'c'}, {"reason", "TEXT", "", {}, 'r'}},
+                    .takes_policy = true};
   return parse_options(usage, arguments).value_or(Options{});
 }
 
@@ -14,8 +15,7 @@ TEST(Options, EndAtTheFirstOperand) {
   const Options options =
       parse({"--deny", "read", "--json", "-pdev", "--git=commit", "-r", "", "ls", "--net", "--", ""});
   EXPECT_EQ(options.policy_flags, (Strings{"--deny", "read", "-pdev", "--git=commit"}));
-  EXPECT_EQ(options.switches, Strings{"json"});
-  EXPECT_EQ(options.settings.at("reason"), "");
+  EXPECT_EQ(options.own_flags, (std::map<std::string, std::string>{{"json", ""}, {"reason", ""}}));
   EXPECT_EQ(options.operands, (Strings{"ls", "--net", "--", ""}));
   EXPECT_EQ(parse({"--", "--help"}).operands, Strings{"--help"});
   EXPECT_EQ(parse({"-c", "-x", "--quiet"}).operands, (Strings{"/bin/sh", "-c", "-x"}));
@@ -30,6 +30,9 @@ TEST(Options, UsageErrorsNameTheirCause) {
   const std::vector<std::pair<Strings, std::string>> cases{{{"--wrte", "x"}, "did you mean '--write'?"},
                                                            {{"--wri", "x"}, "unknown option"},
                                                            {{"-z"}, "unknown option '-z'"},
+                                                           {{"---p", "dev"}, "unknown option '---p'"},
+                                                           {{"--=x"}, "unknown option"},
+                                                           {{"-p", "-c", "x"}, "-p needs a value: NAME|FILE"},
                                                            {{"--write"}, "--write needs a value"},
                                                            {{"--write", "--", "ls"}, "--write needs a value"},
                                                            {{"--write", "--net", "ls"}, "--write needs a value"},
