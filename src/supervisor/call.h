@@ -11,22 +11,30 @@
 
 #include "base/fd.h"
 #include "base/result.h"
+#include "supervisor/refusal.h"
 #include "supervisor/thread_files.h"
 
 namespace sbx {
+
+// Why it is safe to let the kernel run a call, though it then reads the arguments again.
+enum class Because : uint8_t {
+  registers_decide,     // the decision rests on nothing in memory
+  kernel_enforces,      // the kernel would refuse every bad outcome by itself
+  nothing_rests_on_it,  // the call was trapped for a hint, a guard rail or its timing
+};
 
 // How a trapped call ends.
 struct Reply {
   enum class Kind : uint8_t { value, descriptor, proceed, later };
 
   Reply() = default;
-  Reply(Errno error) : value(-error.code) {}                                 // NOLINT(*-explicit-*)
-  Reply(const Status& status) : value(status ? 0 : -status.error().code) {}  // NOLINT(*-explicit-*)
+  Reply(Errno error) : value(-error.code) {}                                                 // NOLINT(*-explicit-*)
+  Reply(const Status& status) : value(status ? 0 : -status.error().code) {}                  // NOLINT(*-explicit-*)
+  Reply(Refusal refusal) : value(-refusal.error.code), denial(std::move(refusal.denial)) {}  // NOLINT(*-explicit-*)
+
   static Reply returning(long returned) { return returned < 0 ? Reply(Errno::last()) : Reply(Kind::value, returned); }
 
-  // The kernel runs the call, reading its arguments again. Only for a decision that rests on registers alone, or
-  // where the kernel would refuse every bad outcome by itself.
-  static Reply proceed() { return {Kind::proceed, 0}; }
+  static Reply proceed(Because /*reason*/) { return {Kind::proceed, 0}; }
 
   // `flags` are those of the open, of which O_CLOEXEC counts.
   static Reply handing_over(Result<Fd> opened, int flags);
@@ -35,7 +43,8 @@ struct Reply {
   static Reply later(std::function<Reply()> blocking);
 
   Kind kind = Kind::value;
-  long value = 0;  // a negative errno on failure
+  long value = 0;                // a negative errno on failure
+  std::optional<Denial> denial;  // a call that succeeds can have one too, for a part that was left undone
   Fd file;
   bool close_on_exec = false;
   bool may_linger = false;     // it does no harm if the caller goes on before the supervisor's copy is closed

@@ -4,7 +4,8 @@
 #include "supervisor/call.h"
 #include "supervisor/sandbox.h"
 
-// One function for each kind of trapped call. Each copies the arguments, decides, and acts.
+// One function for each kind of trapped call. Each copies the arguments. One that changes a file then passes
+// a request to the gate, and any other decides and acts itself.
 namespace sbx {
 
 // Null if the table has no row for it.
@@ -14,6 +15,9 @@ const TrappedCall* find_trap(const std::vector<TrappedCall>& traps, const seccom
 void modernize(seccomp_data& call);
 // For a call that has been modernized.
 Reply dispatch(Handler handler, Call& call, Sandbox& sandbox);
+
+// git_landing.cpp, before each call and now and then
+void land_git_files(Sandbox& sandbox, GitFiles::Which which);
 
 // open_calls.cpp
 Reply open_file(Call& call, Sandbox& sandbox);

@@ -21,9 +21,10 @@ struct Sandbox {
   Resources resources;
   const Channel& monitor;
   OwnedObjects owned{std::move(resources.shared_folder)};
+  DenialReporter denials{monitor, resources.caller};
   FileGuard guard{policy, resources, monitor};
   GitFiles git_files{guard, policy.files};
-  ErrorMessages errors{guard, monitor};
+  ErrorMessages errors{guard, denials, monitor};
   SocketCopies sockets;
   Listeners listeners;
   Listeners host_listeners{std::move(resources.host_listeners)};

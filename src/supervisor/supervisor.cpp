@@ -63,6 +63,7 @@ void Supervisor::answer(seccomp_notif& notice) {
   Call call(listener_.get(), notice, files);
   Reply reply = handle(call, trap);
   sandbox_.guard.locks.release();
+  if (reply.denial) sandbox_.denials.report(*std::exchange(reply.denial, {}));
   if (reply.kind == Reply::Kind::later) return blocking_calls_.start(call, std::move(reply.work));
   if (call.answer(reply, manner_) || reply.kind == Reply::Kind::proceed || reply.value < 0 ||
       !process_info(call.thread()))
@@ -83,13 +84,17 @@ Reply Supervisor::handle(Call& call, const TrappedCall* trap) {
   if (trap == nullptr) return Errno{ENOSYS};
   const bool only_looks = trap->handler == Handler::overhear_error;
   if (!only_looks && trap->handler != Handler::remove_entry && !has_spare_descriptors()) {
-    return refuse_for_lack_of_descriptors();
+    return Refusal({.operation = "calls",
+                    .target = "to the supervisor",
+                    .rule = "it has used up its descriptors; raise ulimit -Hn",
+                    .notable = true},
+                   ENFILE);
   }
   try {
-    sandbox_.git_files.settle();
+    land_git_files(sandbox_, GitFiles::Which::closed);
     return dispatch(trap->handler, call, sandbox_);
   } catch (const std::exception&) {
-    if (only_looks) return Reply::proceed();
+    if (only_looks) return Reply::proceed(Because::nothing_rests_on_it);
     return Errno{ENOMEM};  // only running out of memory or descriptors throws
   }
 }
@@ -114,14 +119,6 @@ bool Supervisor::has_spare_descriptors() {
   return true;
 }
 
-Errno Supervisor::refuse_for_lack_of_descriptors() {
-  sandbox_.guard.refuse({.operation = "calls",
-                         .target = "to the supervisor",
-                         .rule = "it has used up its descriptors; raise ulimit -Hn",
-                         .notable = true});
-  return Errno{ENFILE};
-}
-
 void Supervisor::tidy() {
   const std::unique_lock lock(busy_, std::try_to_lock);
   if (!lock) return;
@@ -130,7 +127,7 @@ void Supervisor::tidy() {
     sandbox_.sockets.sweep();
   }
   sandbox_.exec.tidy();
-  sandbox_.git_files.settle();
+  land_git_files(sandbox_, GitFiles::Which::closed);
   std::erase_if(undelivered_, [](const Undelivered& lost) { return !process_info(lost.call.thread()); });
 }
 
@@ -144,7 +141,7 @@ void Supervisor::drop_connected_sockets() {
 void Supervisor::report() {
   const std::unique_lock lock(busy_, patience);
   if (!lock) return;
-  sandbox_.git_files.settle(GitFiles::Which::all);
+  land_git_files(sandbox_, GitFiles::Which::all);
   sandbox_.guard.repositories.report();
 }
 

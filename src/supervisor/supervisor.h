@@ -40,7 +40,6 @@ class Supervisor {
   Reply handle(Call& call, const TrappedCall* trap);
   void answer_all();
   bool has_spare_descriptors();
-  Errno refuse_for_lack_of_descriptors();
 
   Fd listener_;
   Call::Manner manner_;

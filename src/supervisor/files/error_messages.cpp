@@ -37,7 +37,7 @@ Reply ErrorMessages::overhear(Call& call) {
   for (const std::string_view line : split(std::string_view(text).substr(0, end), '\n')) read_line(call, line);
   text.erase(0, end);
   if (text.empty() || text.size() > longest) unfinished_.erase(call.thread());
-  return Reply::proceed();
+  return Reply::proceed(Because::nothing_rests_on_it);
 }
 
 void ErrorMessages::read_line(Call& call, std::string_view line) {
@@ -60,7 +60,7 @@ void ErrorMessages::read_line(Call& call, std::string_view line) {
     bool found = false;
     for (const std::string& word : candidates) {
       std::optional<Denial> denial = reads.refusal_of(word, directory);
-      if (denial) guard_.refuse_unless_told(std::move(*denial));
+      if (denial) denials_.report_unless_told(std::move(*denial));
       found = found || denial.has_value();
     }
     return found;

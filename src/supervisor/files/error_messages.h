@@ -3,6 +3,7 @@
 #include <map>
 #include <set>
 
+#include "supervisor/denial_reporter.h"
 #include "supervisor/files/file_guard.h"
 
 namespace sbx {
@@ -10,7 +11,8 @@ namespace sbx {
 // Reads along in what is written to descriptor 2, for the paths of reads that Landlock has refused.
 class ErrorMessages {
  public:
-  ErrorMessages(FileGuard& guard, const Channel& monitor) : guard_(guard), monitor_(monitor) {}
+  ErrorMessages(FileGuard& guard, DenialReporter& denials, const Channel& monitor)
+      : guard_(guard), denials_(denials), monitor_(monitor) {}
 
   // For write and writev. The call always goes on, so nothing but a hint rests on what is read.
   Reply overhear(Call& call);
@@ -19,6 +21,7 @@ class ErrorMessages {
   void read_line(Call& call, std::string_view line);
 
   FileGuard& guard_;
+  DenialReporter& denials_;
   const Channel& monitor_;
   std::map<pid_t, std::string> unfinished_;  // by thread: many programs write a message in pieces
   std::set<std::string> mentioned_;

@@ -1,7 +1,6 @@
 #include "supervisor/files/file_guard.h"
 
 #include <linux/magic.h>
-#include <poll.h>
 #include <sys/statfs.h>
 #include <sys/sysmacros.h>
 
@@ -10,7 +9,6 @@
 
 #include "base/files.h"
 #include "base/path.h"
-#include "protocol/supervisor.h"
 #include "supervisor/files/entry_disk.h"
 
 namespace sbx {
@@ -22,6 +20,15 @@ bool is_on_procfs(const Entry& entry) {
          (::fstatfs(entry.file.get(), &system) < 0 || system.f_type == PROC_SUPER_MAGIC);
 }
 
+// Or what anyone who may open it can do anyway.
+bool is_an_open(Operation operation) {
+  return only_reads(operation) || operation == Operation::touch || operation == Operation::write;
+}
+
+bool keeps_its_name(Operation operation) {
+  return is_an_open(operation) || operation == Operation::rewrite || operation == Operation::change;
+}
+
 }  // namespace
 
 FileGuard::FileGuard(const Policy& policy, Resources& resources, const Channel& monitor)
@@ -30,8 +37,7 @@ FileGuard::FileGuard(const Policy& policy, Resources& resources, const Channel& 
       folders(std::move(resources.new_folders), monitor),
       locks(resources.state.get()),
       policy_(policy),
-      resources_(resources),
-      monitor_(monitor) {
+      resources_(resources) {
   for (int stream = 0; stream <= 2; ++stream) {
     const int flags = ::fcntl(stream, F_GETFL);
     const Result<struct stat> info = stat_at(stream);
@@ -42,11 +48,11 @@ FileGuard::FileGuard(const Policy& policy, Resources& resources, const Channel& 
 }
 
 const FileTree& FileGuard::tree() {
-  if (!tree_) tree_ = std::make_shared<FileTree>(policy_.files);
+  if (!tree_) tree_.emplace(policy_.files);
   return *tree_;
 }
 
-Result<Entry> FileGuard::find_entry(Call& call, int directory, uint64_t path) {
+Decision<Entry> FileGuard::find_entry(Call& call, int directory, uint64_t path) {
   const Result<std::string> text = call.text(path, PATH_MAX);
   if (!text) return text.error();
   Lookup lookup(call);
@@ -56,7 +62,7 @@ Result<Entry> FileGuard::find_entry(Call& call, int directory, uint64_t path) {
   return std::move(lookup.entry);
 }
 
-Result<Entry> FileGuard::find_file(Call& call, int directory, uint64_t path, int flags) {
+Decision<Entry> FileGuard::find_file(Call& call, int directory, uint64_t path, int flags) {
   const Result<std::string> text = call.text(path, PATH_MAX);
   if (!text) return text.error();
   Lookup lookup(call);
@@ -67,14 +73,14 @@ Result<Entry> FileGuard::find_file(Call& call, int directory, uint64_t path, int
   return std::move(lookup.entry);
 }
 
-Errno FileGuard::explain(Errno error, const Lookup& lookup, Operation operation) {
+Refusal FileGuard::explain(Errno error, const Lookup& lookup, Operation operation) {
   if (!resources_.host_root || (error.code != ENOENT && error.code != EACCES)) return error;
   const std::string path = lookup.heading();
   if (!path.starts_with('/') || (only_reads(operation) && !policy_.mechanisms.trace)) return error;
   const PathMatch found = tree().match(path, PathDisk(policy_.places.state));
   if (decide(operation, found) != Verdict::hidden) return error;
   const std::string_view needed = only_reads(operation) || lookup.is_missing() ? path : parent_path(path);
-  return stat_at(resources_.host_root.get(), "." + std::string(needed)) ? report(operation, path, found) : error;
+  return stat_at(resources_.host_root.get(), "." + std::string(needed)) ? refusal(operation, path, found) : error;
 }
 
 PathMatch FileGuard::match(const Entry& entry, Operation operation) {
@@ -150,9 +156,9 @@ bool FileGuard::allows(Operation operation, const Entry& entry, const PathMatch&
   if (locks.gave_up()) return false;
   if (entry.file) {
     const Operation like = operation == Operation::touch ? Operation::write : operation;
-    if (entry.is_nameless()) return operation <= Operation::change;
-    if (is_own_stream(like, entry) || (operation <= Operation::change && terminals.owns(entry.info))) return true;
-    if (operation <= Operation::write && Terminals::is_multiplexer(entry.info)) return true;  // under any name
+    if (entry.is_nameless()) return keeps_its_name(operation);
+    if (is_own_stream(like, entry) || (keeps_its_name(operation) && terminals.owns(entry.info))) return true;
+    if (is_an_open(operation) && Terminals::is_multiplexer(entry.info)) return true;  // under any name
     if (const std::optional<bool> verdict = judge_process_file(like, entry)) return *verdict;
   }
   if (decide(operation, match) != Verdict::allowed) return false;
@@ -160,15 +166,15 @@ bool FileGuard::allows(Operation operation, const Entry& entry, const PathMatch&
          shared_memory.owns(match.access->path, entry);
 }
 
-Result<PathMatch> FileGuard::permit(Operation operation, const Entry& entry) {
+Decision<PathMatch> FileGuard::permit(Operation operation, const Entry& entry) {
   PathMatch found = match(entry, operation);
   if (allows(operation, entry, found)) return found;
-  return entry.is_nameless() ? Errno{EACCES} : report(operation, entry.path, found);
+  return entry.is_nameless() ? Errno{EACCES} : refusal(operation, entry.path, found);
 }
 
-Errno FileGuard::report(Operation operation, const std::string& path, const PathMatch& match) {
+Refusal FileGuard::refusal(Operation operation, const std::string& path, const PathMatch& match) const {
   if (only_reads(operation) && !policy_.mechanisms.trace) return Errno{EACCES};
-  if (locks.gave_up()) return refuse({"write", path, "another sandbox is stopped in the middle of changing it"});
+  if (locks.gave_up()) return Denial{"write", path, "another sandbox is stopped in the middle of changing it"};
   // What a tool gets by without would crowd out the denial that matters.
   const auto matches = [&](const std::string& pattern) { return matches_wildcard(pattern, path); };
   if (operation != Operation::remove && !policy_.mechanisms.trace &&
@@ -177,30 +183,7 @@ Errno FileGuard::report(Operation operation, const std::string& path, const Path
   }
   Denial denial = describe(operation, path, match, policy_.files, resources_.host_root.get());
   if (decide(operation, match) == Verdict::allowed) denial.rule = "it belongs to a process outside the sandbox";
-  return refuse(std::move(denial));
-}
-
-void FileGuard::refuse_unless_told(Denial denial) {
-  if (!told_.contains(denial.target)) refuse(std::move(denial));
-}
-
-Errno FileGuard::refuse(Denial denial) {
-  constexpr size_t most_remembered = 256;
-  if (told_.size() == most_remembered) told_.clear();
-  told_.insert(denial.target);
-  denial.target.resize(std::min<size_t>(denial.target.size(), PATH_MAX));
-  std::array<int, 2> ends{-1, -1};
-  if (resources_.caller != Caller::shell || waits_for_lines_.take() < 0 || ::pipe2(ends.data(), O_CLOEXEC) < 0) {
-    monitor_.send(ToMonitor::denial, wire::encode(denial));
-    return Errno{EACCES};
-  }
-  // The monitor closes the pipe once it has printed the line, which so comes before the command's own complaint.
-  constexpr int patience_ms = 100;
-  const Fd printed(ends[0]);
-  monitor_.send(ToMonitor::denial, wire::encode(denial), {Fd(ends[1]).get()});
-  pollfd closed{printed.get(), POLLIN, 0};
-  ::poll(&closed, 1, patience_ms);
-  return Errno{EACCES};
+  return denial;
 }
 
 void FileGuard::made(const Entry& entry, const PathMatch& match) {

@@ -5,7 +5,6 @@
 #include <array>
 
 #include "base/channel.h"
-#include "base/rate_limit.h"
 #include "rules/decide.h"
 #include "rules/named_paths.h"
 #include "supervisor/files/folders.h"
@@ -18,16 +17,16 @@
 
 namespace sbx {
 
-// Asks the policy about entries, adds what only a running sandbox knows, and reports refusals.
+// Asks the policy about entries, and adds what only a running sandbox knows.
 class FileGuard {
  public:
   FileGuard(const Policy& policy, Resources& resources, const Channel& monitor);
 
   // These read the path from the caller's memory. `flags` are AT_SYMLINK_NOFOLLOW and AT_EMPTY_PATH.
-  Result<Entry> find_entry(Call& call, int directory, uint64_t path);
-  Result<Entry> find_file(Call& call, int directory, uint64_t path, int flags);
-  // A lookup that a mount stopped is a refusal, and is reported as one.
-  Errno explain(Errno error, const Lookup& lookup, Operation operation);
+  Decision<Entry> find_entry(Call& call, int directory, uint64_t path);
+  Decision<Entry> find_file(Call& call, int directory, uint64_t path, int flags);
+  // A lookup that a mount stopped is a refusal.
+  Refusal explain(Errno error, const Lookup& lookup, Operation operation);
 
   PathMatch match(const Entry& entry, Operation operation);
   // For a path that a file names. Nothing holds it in place meanwhile.
@@ -35,14 +34,10 @@ class FileGuard {
   // False if no directory of this name, wherever it lies, has a rule beneath it.
   bool may_be_on_the_way(std::string_view name);
   bool allows(Operation operation, const Entry& entry, const PathMatch& match);
-  // EACCES, reported, unless it is allowed.
-  Result<PathMatch> permit(Operation operation, const Entry& entry);
-  Errno refuse(Denial denial);
-  // For a read that a message suggests. The message may as well be about a change that has been refused.
-  void refuse_unless_told(Denial denial);
+  Decision<PathMatch> permit(Operation operation, const Entry& entry);
   HiddenReads hidden_reads() { return {policy_, tree(), resources_.host_root.get()}; }
   // For an operation that `allows` has refused.
-  Errno report(Operation operation, const std::string& path, const PathMatch& match);
+  [[nodiscard]] Refusal refusal(Operation operation, const std::string& path, const PathMatch& match) const;
 
   // For a place that has just got a new entry, with its match from before.
   void made(const Entry& entry, const PathMatch& match);
@@ -70,12 +65,9 @@ class FileGuard {
 
   const Policy& policy_;
   const Resources& resources_;
-  const Channel& monitor_;
-  std::shared_ptr<const FileTree> tree_;
+  std::optional<FileTree> tree_;
   std::optional<std::set<std::string>> names_on_the_way_;
   std::array<Stream, 3> streams_;
-  std::set<std::string> told_;     // the latest targets of denials
-  RateLimit waits_for_lines_{10};  // a flood of denials must not hold up every other call
 };
 
 // Gives the supervisor the caller's umask, so that the kernel applies it, or a default ACL, as it would for the caller.

@@ -33,8 +33,8 @@ bool GitFiles::needs_stand_in(GitPart part) {
          is_of_new_repository(part);
 }
 
-Errno GitFiles::refuse(const std::string& path, const std::string& reason) {
-  return guard_.refuse({"write", path, reason, {"--git", "write"}, true, true});
+Denial GitFiles::denial(const std::string& path, const std::string& reason) {
+  return {"write", path, reason, {"--git", "write"}, true, true};
 }
 
 std::string GitFiles::as_installed(const Entry& entry, GitPart part, std::string text) {
@@ -43,7 +43,7 @@ std::string GitFiles::as_installed(const Entry& entry, GitPart part, std::string
   return part == GitPart::new_config && is_of_submodule ? without_work_tree(text) : std::move(text);
 }
 
-GitFiles::Objection GitFiles::vet(const Entry& entry, const PathMatch& match, const std::string& text) {
+GitFiles::Reason GitFiles::vet(const Entry& entry, const PathMatch& match, const std::string& text) {
   const Result<std::string> found = read_file(entry.parent.get(), entry.name, largest_text);
   if (!found && !found.failed_with(ENOENT)) return "sbx cannot read it: " + error_text(found.error().code);
   const std::string current = found.value_or({});
@@ -75,29 +75,30 @@ Status GitFiles::install(const Entry& entry, const PathMatch& match, const std::
   return done;
 }
 
-Status GitFiles::replace(const Entry& source, const Entry& target, const PathMatch& match) {
-  const Result<struct stat> old = stat_at(target.parent.get(), target.name);
-  if (old && same_file(*old, stat_at(source.parent.get(), source.name).value_or({}))) return Done{};
-  const Result<std::string> text =
-      match.git == GitPart::rerere_paths ? std::string() : read_file(source.parent.get(), source.name, largest_text);
-  if (!text) return text.error();
-  const std::string proposed = as_installed(target, match.git, *text);
-  if (const Objection objection = vet(target, match, proposed)) return refuse(target.path, *objection);
-  if (const Status installed = install(target, match, proposed); !installed) return installed;
-  return status_of(::unlinkat(source.parent.get(), source.name.c_str(), 0));
+Decision<std::string> GitFiles::vetted_text(const Entry& entry, const PathMatch& match, std::string proposed) {
+  proposed = as_installed(entry, match.git, std::move(proposed));
+  if (const Reason reason = vet(entry, match, proposed)) return Refusal(denial(entry.path, *reason));
+  return proposed;
+}
+
+std::string GitFiles::lesser_text(const Entry& entry, const PathMatch& match, const std::string& refused) {
+  if (match.git == GitPart::mirror) return original_text(match).value_or({});
+  return match.git == GitPart::new_config ? harmless_part(as_installed(entry, match.git, refused)) : std::string();
+}
+
+Objection GitFiles::refuse_stand_in(const Entry& entry, const PathMatch& match) {
+  if (!entry.names_entry()) return Errno{EACCES};
+  if (!entry.file && stat_at(entry.parent.get(), entry.name)) return Errno{EEXIST};
+  if (match.git != GitPart::mirror || original_text(match)) return std::nullopt;
+  return denial(entry.path, "git's config names it, so git would obey it outside the sandbox");
 }
 
 Result<Fd> GitFiles::stand_in(Entry& entry, const PathMatch& match, int flags, mode_t mode) {
-  if (!entry.names_entry()) return Errno{EACCES};
-  if (!entry.file && stat_at(entry.parent.get(), entry.name)) return Errno{EEXIST};
   if (match.git == GitPart::common_directory) {
     if (const Status installed = install(entry, match, std::string(common_directory_text)); !installed) {
       return installed.error();
     }
     return memory_file({});
-  }
-  if (match.git == GitPart::mirror && !original_text(match)) {
-    return refuse(entry.path, "git's config names it, so git would obey it outside the sandbox");
   }
   Result<std::string> start = std::string();
   if (entry.file && (flags & O_TRUNC) == 0) start = read_file(entry.parent.get(), entry.name, largest_text);
@@ -116,48 +117,18 @@ Result<Fd> GitFiles::stand_in(Entry& entry, const PathMatch& match, int flags, m
     entry.file = std::move(*empty);
     guard_.made(entry, match);
   }
-  if (pending_.size() >= most_pending) settle(Which::all);
   pending_.push_back({std::move(entry), std::move(*text)});
   return given;
 }
 
-void GitFiles::settle(Which which) {
-  std::erase_if(pending_, [&](Pending& file) {
-    if (which == Which::closed && ::flock(file.text.get(), LOCK_EX | LOCK_NB) < 0) return false;
-    land(file);
-    guard_.locks.release();
-    return true;
-  });
-}
-
-// The folder may have moved since the file was opened, and the file may have gone.
-void GitFiles::land(Pending& file) {
-  Entry& entry = file.entry;
-  const Fd opened = std::move(entry.file);
-  const Result<struct stat> present = stat_at(entry.parent.get(), entry.name);
-  if (opened && !(present && S_ISREG(present->st_mode))) return;
-  const Result<std::string> folder = path_of(entry.parent.get(), stat_at(entry.parent.get()).value_or({}));
-  const Result<std::string> text = read_file(AT_FDCWD, descriptor_path(file.text.get()), largest_text);
-  if (!folder || !text) {
-    std::ignore = refuse(entry.path, "sbx cannot read what was written");
-    return;
+std::vector<GitFiles::Pending> GitFiles::take_pending(Which which) {
+  const bool takes_all = which == Which::all || pending_.size() >= most_pending;
+  std::vector<Pending> taken;
+  for (Pending& file : std::exchange(pending_, {})) {
+    const bool is_due = takes_all || ::flock(file.text.get(), LOCK_EX | LOCK_NB) == 0;
+    (is_due ? taken : pending_).push_back(std::move(file));
   }
-  entry.path = child_path(*folder, entry.name);
-  const Result<PathMatch> match = guard_.permit(Operation::write, entry);
-  if (!match || (!opened && text->empty())) return;
-  const std::string proposed = as_installed(entry, match->git, *text);
-  const Objection objection = vet(entry, *match, proposed);
-  if (!objection) {
-    std::ignore = install(entry, *match, proposed);
-    return;
-  }
-  std::ignore = refuse(entry.path, *objection);
-  // The writer cannot be told any more, so a new file is left with as much as may be had.
-  if (!present || present->st_size > 0) return;
-  std::string rest;
-  if (match->git == GitPart::mirror) rest = original_text(*match).value_or({});
-  if (match->git == GitPart::new_config) rest = harmless_part(proposed);
-  if (!rest.empty() && !vet(entry, *match, rest)) std::ignore = install(entry, *match, rest);
+  return taken;
 }
 
 }  // namespace sbx

@@ -19,33 +19,37 @@ class GitFiles {
   static bool needs_stand_in(GitPart part);
 
   // Comes before an entry is made, which may turn what lies beside it into something that git obeys.
-  Status admit(const Entry& entry, const PathMatch& match);
+  Objection admit(const Entry& entry, const PathMatch& match);
   // The same for a folder that is about to be renamed to `.git`.
-  Status admit_folder(const Entry& folder, const Entry& dot_git);
+  Objection admit_folder(const Entry& folder, const Entry& dot_git);
 
-  // In place of a rename.
-  Status replace(const Entry& source, const Entry& target, const PathMatch& match);
+  // The text to install for one that is proposed.
+  Decision<std::string> vetted_text(const Entry& entry, const PathMatch& match, std::string proposed);
+  // What may be had in place of a text that has been refused, or empty.
+  static std::string lesser_text(const Entry& entry, const PathMatch& match, const std::string& refused);
+  Status install(const Entry& entry, const PathMatch& match, const std::string& text);
 
-  // In place of an open for writing. What is written lands at the first `settle` after it is closed, if it passes.
+  // In place of an open for writing: the command writes to a file in memory, which is vetted once it is closed.
+  static Objection refuse_stand_in(const Entry& entry, const PathMatch& match);
   Result<Fd> stand_in(Entry& entry, const PathMatch& match, int flags, mode_t mode);
-  enum class Which : uint8_t { closed, all };
-  void settle(Which which = Which::closed);
 
- private:
   struct Pending {
     Entry entry;  // its `file` is what the text is to replace, if anything
     Fd text;
   };
-  using Objection = std::optional<std::string>;
+  enum class Which : uint8_t { closed, all };
+  std::vector<Pending> take_pending(Which which);
 
-  Objection vet(const Entry& entry, const PathMatch& match, const std::string& text);
-  Objection vet_pointer(const Entry& entry, const std::string& current, const std::string& text);
+  static Denial denial(const std::string& path, const std::string& reason);
+
+ private:
+  using Reason = std::optional<std::string>;  // why not
+
+  Reason vet(const Entry& entry, const PathMatch& match, const std::string& text);
+  Reason vet_pointer(const Entry& entry, const std::string& current, const std::string& text);
   static std::string as_installed(const Entry& entry, GitPart part, std::string text);
-  Objection adopt(const std::string& top, const Location& folder, const std::string& path, size_t& entries_left);
-  Objection adopt(const Location& folder, const std::string& path);
-  Status install(const Entry& entry, const PathMatch& match, const std::string& text);
-  void land(Pending& file);
-  Errno refuse(const std::string& path, const std::string& reason);
+  Reason adopt(const std::string& top, const Location& folder, const std::string& path, size_t& entries_left);
+  Reason adopt(const Location& folder, const std::string& path);
 
   FileGuard& guard_;
   const FilePolicy& policy_;

@@ -6,22 +6,12 @@
 
 #include "base/files.h"
 #include "base/path.h"
-#include "supervisor/files/set_id.h"
+#include "supervisor/files/gate.h"
+#include "supervisor/files/opening.h"
 #include "supervisor/handlers.h"
-#include "supervisor/monitor_queries.h"
 
 namespace sbx {
 namespace {
-
-struct OpenRequest {
-  int flags = 0;
-  mode_t mode = 0;
-  uint64_t restrictions = 0;
-
-  [[nodiscard]] bool has(int flag) const { return (flags & flag) == flag; }
-  [[nodiscard]] bool writes() const { return (flags & O_ACCMODE) != O_RDONLY || has(O_TRUNC); }
-  [[nodiscard]] bool reads() const { return (flags & O_ACCMODE) != O_WRONLY; }
-};
 
 // The kernel checks the flags before the path, so with an empty path it says only whether they are valid.
 // Under O_EMPTYPATH that path means the directory itself, so none is given.
@@ -53,66 +43,6 @@ Result<OpenRequest> read_request(Call& call) {
   return OpenRequest{static_cast<int>(how.flags), static_cast<mode_t>(how.mode), how.resolve};
 }
 
-// A copy that lingers could make a program busy at exec, or keep a FIFO or a device open.
-// It cannot prolong a lock: see take_lock.
-Reply hand_over(Result<Fd> opened, const OpenRequest& request, mode_t mode) {
-  Reply reply = Reply::handing_over(std::move(opened), request.flags);
-  reply.may_linger = S_ISDIR(mode) || (S_ISREG(mode) && (!request.writes() || (mode & 0111) == 0));
-  return reply;
-}
-
-// Removes a file that has just been made, unless a process outside has taken it up meanwhile.
-std::function<void()> removal_of(Entry& entry, int file) {
-  return [parent = std::make_shared<Fd>(std::move(entry.parent)), name = entry.name, file] {
-    const Result<struct stat> made = stat_at(file);
-    const Result<struct stat> present = stat_at(parent->get(), name);
-    if (made && present && same_file(*made, *present) && made->st_size == 0) ::unlinkat(parent->get(), name.c_str(), 0);
-  };
-}
-
-// Handing over can fail with EMFILE, so the file is emptied only after that, and before the caller goes on.
-Reply hand_over_and_truncate(const Call& call, const Fd& file, const OpenRequest& request) {
-  const int access = request.flags & O_ACCMODE;
-  const Result<Fd> writer = access == O_WRONLY || access == O_RDWR
-                                ? duplicate(file.get())
-                                : open_at(AT_FDCWD, descriptor_path(file.get()), O_WRONLY);
-  if (!writer) return writer.error();
-  const Result<int> number = call.inject(file.get(), request.has(O_CLOEXEC));
-  if (!number) return number.error();
-  return ::ftruncate(writer->get(), 0) < 0 ? Errno::last() : Reply::returning(*number);
-}
-
-// O_EXCL makes sure that what is opened is the new file that was decided on.
-Reply create(Call& call, Sandbox& sandbox, const OpenRequest& request, Entry& entry, const PathMatch& match) {
-  if (const Status adopted = adopt_umask(call); !adopted) return adopted;
-  if (const Status admitted = sandbox.git_files.admit(entry, match); !admitted) return admitted;
-  if (GitFiles::needs_stand_in(match.git)) {
-    entry.file.reset();
-    return Reply::handing_over(sandbox.git_files.stand_in(entry, match, request.flags, request.mode), request.flags);
-  }
-  Result<Fd> file = open_at(entry.parent.get(), entry.name, request.flags | O_EXCL, request.mode & ~set_id_bits);
-  if (!file) return file.error();
-  sandbox.guard.made(entry, match);
-  report_dropped_set_id(sandbox.guard, entry, request.mode);
-  Reply reply = hand_over(std::move(file), request, S_IFREG | (request.mode & 0777));
-  reply.undo = removal_of(entry, reply.file.get());
-  return reply;
-}
-
-// Judged as a new entry of the directory, under the name that the kernel will show for it.
-Reply create_unnamed(Call& call, Sandbox& sandbox, const OpenRequest& request, Entry& directory) {
-  Entry entry{.path = child_path(directory.path, "#"), .parent = std::move(directory.file), .name = "#"};
-  const Result<PathMatch> match = sandbox.guard.permit(Operation::write, entry);
-  if (!match) return match.error();
-  if (const Status adopted = adopt_umask(call); !adopted) return adopted;
-  Result<Fd> file = open_at(entry.parent.get(), ".", request.flags, request.mode & ~set_id_bits);
-  if (!file) return file.error();
-  report_dropped_set_id(sandbox.guard, directory, request.mode);
-  entry.file = std::move(*file);
-  sandbox.guard.made(entry, *match);
-  return Reply::handing_over(std::move(entry.file), request.flags);
-}
-
 Status check_type(const OpenRequest& request, mode_t mode) {
   if (request.has(O_CREAT | O_EXCL)) return Errno{EEXIST};
   if (request.has(O_CREAT) && S_ISDIR(mode)) return Errno{EISDIR};
@@ -120,14 +50,6 @@ Status check_type(const OpenRequest& request, mode_t mode) {
   if (S_ISLNK(mode)) return Errno{ELOOP};
   if (S_ISDIR(mode) && request.writes() && !request.has(O_TMPFILE)) return Errno{EISDIR};
   return Done{};
-}
-
-// A terminal becomes the controlling one only if the caller opens it itself. That is safe where the sandbox has a
-// /dev/pts of its own: whatever the path says by then, Landlock lets the command write only there and to its streams.
-bool may_open_terminal_itself(const Call& call, const Sandbox& sandbox, const OpenRequest& request) {
-  const Supervision& work = sandbox.resources.work;
-  return work.own_mounts() && work.landlock_files != 0 && !sandbox.policy.files.unrestricted &&
-         call.number() == SYS_openat && (request.flags & (O_ACCMODE | O_NOCTTY)) == O_RDWR;
 }
 
 // The kernel's fs.protected_regular: in /tmp another user could have put it in the way.
@@ -138,67 +60,28 @@ bool is_planted(const Entry& entry) {
   return (directory.st_mode & shared) == shared && (directory.st_uid != entry.info.st_uid || directory.st_uid != 0);
 }
 
-Reply open_regular_for_writing(const Call& call, Sandbox& sandbox, const OpenRequest& request, const Entry& entry,
-                               int flags) {
-  const bool has_content_to_lose = request.has(O_TRUNC) && entry.info.st_size > 0;
-  Result<Fd> file =
-      open_at(AT_FDCWD, descriptor_path(entry.file.get()), has_content_to_lose ? flags & ~O_TRUNC : flags);
-  if (!file) return file.error();
-  // A sealed memfd refuses to shrink, which must be known before the caller has a descriptor.
-  const int seals = has_content_to_lose ? ::fcntl(file->get(), F_GET_SEALS) : -1;
-  if (seals > 0 && (seals & F_SEAL_SHRINK) != 0) return Errno{EPERM};
-  if (const Status dropped = drop_file_privileges(sandbox.guard, entry, file->get()); !dropped) return dropped;
-  if (has_content_to_lose) return hand_over_and_truncate(call, *file, request);
-  return hand_over(std::move(file), request, entry.info.st_mode);
-}
-
 // A settings file without its secrets, in place of the one that is hidden.
 std::optional<Reply> serve_stand_in(const Sandbox& sandbox, const OpenRequest& request, const Entry& entry) {
   const std::vector<StandIn>& files = sandbox.policy.files.stand_ins;
   const auto found = std::ranges::find(files, entry.path, &StandIn::path);
-  if (found == files.end() || request.writes()) return std::nullopt;
+  if (found == files.end()) return std::nullopt;
   const Result<Fd> text = memory_file(found->text);
   return Reply::handing_over(text ? open_at(AT_FDCWD, descriptor_path(text->get()), O_RDONLY) : text.error(),
                              request.flags);
 }
 
 Reply open_existing(Call& call, Sandbox& sandbox, const OpenRequest& request, Entry& entry) {
-  const mode_t mode = entry.info.st_mode;
-  if (const Status fits = check_type(request, mode); !fits) return fits;
-  if (request.has(O_TMPFILE)) return create_unnamed(call, sandbox, request, entry);
+  if (const Status fits = check_type(request, entry.info.st_mode); !fits) return fits;
+  if (request.has(O_TMPFILE)) {
+    Entry unnamed{.path = child_path(entry.path, "#"), .parent = std::move(entry.file), .name = "#"};
+    return pass_gate(sandbox, change::CreateUnnamed{call, unnamed, request});
+  }
+  if (request.writes()) return pass_gate(sandbox, change::OpenForWriting{call, entry, request});
   if (std::optional<Reply> served = serve_stand_in(sandbox, request, entry)) return std::move(*served);
-  const Operation operation = request.writes() ? Operation::write : S_ISDIR(mode) ? Operation::list : Operation::read;
-  const Result<PathMatch> match = sandbox.guard.permit(operation, entry);
-  if (!match) return match.error();
-  if (request.writes() && request.reads() && !sandbox.guard.allows(Operation::read, entry, *match)) {
-    return Errno{EACCES};
-  }
-  if (request.writes() && GitFiles::needs_stand_in(match->git)) {
-    return Reply::handing_over(sandbox.git_files.stand_in(entry, *match, request.flags, 0), request.flags);
-  }
-
-  if (may_open_terminal_itself(call, sandbox, request) && sandbox.guard.terminals.owns(entry.info)) {
-    return Reply::proceed();
-  }
-
-  const int flags = (request.flags & ~(O_CREAT | O_NOFOLLOW)) | O_NOCTTY;
-  if (Terminals::is_controlling(entry.info)) {
-    return Reply::handing_over(sandbox.guard.terminals.open_controlling(call, flags), flags);
-  }
-  if (S_ISFIFO(mode) && !call.has_free_descriptors(1)) return Errno{EMFILE};  // or the other end would see it open
-  if (S_ISFIFO(mode) && !entry.is_nameless() && !request.has(O_NONBLOCK)) {
-    return Reply::later([fifo = std::make_shared<Fd>(std::move(entry.file)), flags] {
-      return Reply::handing_over(open_at(AT_FDCWD, descriptor_path(fifo->get()), flags), flags);
-    });
-  }
-  if (S_ISREG(mode) && request.writes()) return open_regular_for_writing(call, sandbox, request, entry, flags);
-  Result<Fd> file = open_at(AT_FDCWD, descriptor_path(entry.file.get()), flags);
-  // The supervisor's own Landlock rules name the files that were there at the start.
-  if (file.failed_with(EACCES) && S_ISREG(mode) && ::access(descriptor_path(entry.file.get()).c_str(), R_OK) == 0) {
-    file = open_through_monitor(sandbox.monitor, entry.path);
-  }
-  if (file && Terminals::is_multiplexer(entry.info)) sandbox.guard.terminals.made(file->get());
-  return hand_over(std::move(file), request, mode);
+  const Decision<PathMatch> match =
+      sandbox.guard.permit(S_ISDIR(entry.info.st_mode) ? Operation::list : Operation::read, entry);
+  if (!match) return match.refusal();
+  return open_permitted(call, sandbox, request, entry);
 }
 
 Reply open_or_create(Call& call, Sandbox& sandbox, const OpenRequest& request, Lookup& lookup) {
@@ -207,21 +90,13 @@ Reply open_or_create(Call& call, Sandbox& sandbox, const OpenRequest& request, L
   // Another process may make or remove the file between two steps.
   for (int attempt = 0; attempt < 8; ++attempt) {
     if (entry.names_entry() && entry.wants_directory) return entry.failing_with({EISDIR});
-    if (entry.names_entry()) {
-      const PathMatch match = sandbox.guard.match(entry, Operation::write);
-      if (sandbox.guard.allows(Operation::write, entry, match)) {
-        Reply created = create(call, sandbox, request, entry, match);
-        if (created.value != -EEXIST || request.has(O_EXCL)) return created;
-      }
-    }
     const Status found = lookup.to_file(follow);
     if (entry.names_entry() && entry.wants_directory && (entry.file || lookup.is_missing())) return Errno{EISDIR};
     if (found && !request.has(O_EXCL) && S_ISREG(entry.info.st_mode) && is_planted(entry)) return Errno{EACCES};
     if (found) return open_existing(call, sandbox, request, entry);
     if (!lookup.is_missing()) return sandbox.guard.explain(found.error(), lookup, Operation::write);
-    if (const Result<PathMatch> match = sandbox.guard.permit(Operation::write, entry); !match) {
-      return match.error();
-    }
+    Reply created = pass_gate(sandbox, change::CreateFile{call, entry, request});
+    if (created.value != -EEXIST || request.has(O_EXCL)) return created;
   }
   return Errno{EAGAIN};
 }
@@ -250,7 +125,7 @@ bool is_plain_read(Call& call, Sandbox& sandbox, const OpenRequest& request, con
 
 // The supervisor closes its copy of a file only after the caller has gone on, and a lock lasts until the last copy is
 // closed. By the time that this call is received, that has happened.
-Reply take_lock(Call& /*call*/, Sandbox& /*sandbox*/) { return Reply::proceed(); }
+Reply take_lock(Call& /*call*/, Sandbox& /*sandbox*/) { return Reply::proceed(Because::nothing_rests_on_it); }
 
 Reply open_terminal_peer(Call& call, Sandbox& sandbox) {
   const int flags = call.integer(2);
@@ -270,7 +145,7 @@ Reply open_file(Call& call, Sandbox& sandbox) {
   const bool is_listing = request->has(O_DIRECTORY);
   if (kernel_decides && (!is_listing || is_plain_listing(call, sandbox, *request, *text)) &&
       (sandbox.resources.work.reads != Reads::watched || is_plain_read(call, sandbox, *request, *text))) {
-    return Reply::proceed();
+    return Reply::proceed(Because::kernel_enforces);
   }
   // As in the kernel, this comes before anything is changed.
   const bool changes = request->writes() || request->has(O_CREAT);
@@ -286,7 +161,7 @@ Reply open_file(Call& call, Sandbox& sandbox) {
         is_listing && (match.on_the_way || match.shows_names || match.is(PathKind::device) || lookup.entry.path == "/");
     const bool is_worth_a_look = sandbox.resources.work.reads == Reads::watched &&
                                  (!found || (match.effect() == Effect::none && !lookup.entry.is_nameless()));
-    if (!only_supervisor_lists && !is_worth_a_look) return Reply::proceed();
+    if (!only_supervisor_lists && !is_worth_a_look) return Reply::proceed(Because::kernel_enforces);
   }
   if (found) return open_existing(call, sandbox, *request, lookup.entry);
   return sandbox.guard.explain(found.error(), lookup, changes ? Operation::write : Operation::read);

@@ -50,8 +50,7 @@ Reply deliver(Call& call, Sandbox& sandbox, const Socket& sender, const IpAddres
   if (!receivers) return receivers.error();
   std::erase_if(*receivers, [&](const Listener& receiver) { return !receiver.address.takes(destination); });
   if (!std::ranges::all_of(*receivers, [&](const Listener& receiver) { return is_own(sandbox, receiver); })) {
-    return refuse_connection(sandbox, describe("send", destination.text(), decide_remote(sandbox.policy.network)),
-                             EPERM);
+    return Refusal(describe("send", destination.text(), decide_remote(sandbox.policy.network)), EPERM);
   }
   const Result<Fd> twin = twin_of(sender);
   if (!twin) return twin.error();
@@ -69,21 +68,22 @@ Reply send_datagram(Call& call, Sandbox& sandbox) {
   const NetworkPolicy& network = sandbox.policy.network;
   const size_t size = std::min<size_t>(static_cast<unsigned>(call.integer(5)), sizeof(sockaddr_in6));
   const Result<IpAddress> parsed = IpAddress::parse(call.bytes(call.argument(4), size).value_or({}));
-  if (!parsed) return Reply::proceed();
+  if (!parsed) return Reply::proceed(Because::kernel_enforces);
   const IpAddress destination = parsed->as_destination();
-  if (destination.is_loopback() && sandbox.resources.work.own_network()) return Reply::proceed();
+  if (destination.is_loopback() && sandbox.resources.work.own_network())
+    return Reply::proceed(Because::kernel_enforces);
   const Result<Socket> socket = sandbox.sockets.find(call, call.integer(0));
   if (!socket || socket->type != SOCK_DGRAM || (socket->family != AF_INET && socket->family != AF_INET6)) {
-    return Reply::proceed();
+    return Reply::proceed(Because::kernel_enforces);
   }
   if (!destination.is_loopback() || may_be_redirected(sandbox, destination))
     return refuse_remote(sandbox, "send", destination);
   const ConnectionVerdict verdict = decide_listening(network, destination.port);
   if (verdict.reach != Reach::allowed) {
-    return refuse_connection(sandbox, describe("send", destination.text(), verdict), EPERM);
+    return Refusal(describe("send", destination.text(), verdict), EPERM);
   }
   const bool is_plain = (call.integer(3) & ~(MSG_DONTWAIT | MSG_NOSIGNAL | MSG_CONFIRM)) == 0;
-  return is_plain ? deliver(call, sandbox, *socket, destination) : Reply::proceed();
+  return is_plain ? deliver(call, sandbox, *socket, destination) : Reply::proceed(Because::kernel_enforces);
 }
 
 // A real disconnect would untie the socket from loopback. But getaddrinfo aborts the program unless the local address

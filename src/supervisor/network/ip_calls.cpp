@@ -97,7 +97,7 @@ Reply connect_on_loopback(Sandbox& sandbox, Socket& socket, const IpAddress& des
           ? !listeners_for(sandbox.host_listeners.on_tcp_port(destination.port), destination).empty()
           : !listeners.empty();
   if (!host_listens) return Errno{ECONNREFUSED};
-  return refuse_connection(sandbox, describe("connect", destination.text(), verdict), ECONNREFUSED);
+  return Refusal(describe("connect", destination.text(), verdict), ECONNREFUSED);
 }
 
 }  // namespace
@@ -119,7 +119,7 @@ Reply bind_ip(Sandbox& sandbox, Socket& socket, const std::string& address) {
   const Result<IpAddress> local = IpAddress::parse(address);
   if (!local) return local.error();
   if (!local->is_loopback() && !local->is_wildcard()) {
-    return refuse_connection(sandbox, describe("listen", local->text(), decide_remote(network)), EADDRNOTAVAIL);
+    return Refusal(describe("listen", local->text(), decide_remote(network)), EADDRNOTAVAIL);
   }
   if (socket.type == SOCK_DGRAM && local->port != 0 && !sandbox.resources.work.own_network()) {
     if (const Status free = check_unshared(sandbox, sandbox.listeners.on_udp_port(local->port), *local); !free)
@@ -130,16 +130,16 @@ Reply bind_ip(Sandbox& sandbox, Socket& socket, const std::string& address) {
   return bound;
 }
 
-Status permit_listening(Sandbox& sandbox, const Socket& socket) {
+Reply permit_listening(Sandbox& sandbox, const Socket& socket) {
   const NetworkPolicy& network = sandbox.policy.network;
-  if (network.enabled) return Done{};
+  if (network.enabled) return {};
   const Result<IpAddress> local = IpAddress::bound_to(socket.copy.get());
   if (!local) return local.error();
   const ConnectionVerdict verdict = decide_listening(network, local->port);
   if (verdict.reach != Reach::allowed) {
-    return refuse_connection(sandbox, describe("listen", local->text(), verdict), EACCES);
+    return Refusal(describe("listen", local->text(), verdict), EACCES);
   }
-  if (sandbox.resources.work.own_network()) return Done{};
+  if (sandbox.resources.work.own_network()) return {};
   if (local->port != 0) {
     if (const Status free = check_unshared(sandbox, sandbox.listeners.on_tcp_port(local->port), *local); !free)
       return free;
@@ -155,12 +155,12 @@ bool may_be_redirected(const Sandbox& sandbox, const IpAddress& destination) {
   return destination.port == dns_port && !sandbox.resources.work.own_network();
 }
 
-Errno refuse_remote(Sandbox& sandbox, std::string operation, const IpAddress& destination) {
+Refusal refuse_remote(const Sandbox& sandbox, std::string operation, const IpAddress& destination) {
   if (destination.port == dns_port) {
-    return refuse_connection(sandbox, describe_name_lookup(sandbox.policy.network), ENETUNREACH);
+    return Refusal(describe_name_lookup(sandbox.policy.network), ENETUNREACH);
   }
   const ConnectionVerdict verdict = decide_remote(sandbox.policy.network);
-  return refuse_connection(sandbox, describe(std::move(operation), destination.text(), verdict), ENETUNREACH);
+  return Refusal(describe(std::move(operation), destination.text(), verdict), ENETUNREACH);
 }
 
 Reply connect_ip(Call& call, Sandbox& sandbox, Socket& socket, const std::string& address) {

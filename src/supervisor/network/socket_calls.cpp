@@ -59,11 +59,6 @@ bool is_own(Sandbox& sandbox, const Listener& listener) {
                                                 : socket_key(listener.inode));
 }
 
-Errno refuse_connection(Sandbox& sandbox, Denial denial, int error) {
-  sandbox.guard.refuse(std::move(denial));
-  return Errno{error};
-}
-
 Status bind_to(const Socket& socket, const std::string& address) {
   return status_of(::bind(socket.copy.get(), reinterpret_cast<const sockaddr*>(address.data()), address.size()));
 }
@@ -94,7 +89,7 @@ Reply make_socket(Call& call, Sandbox& sandbox) {
   const int type = call.integer(1) & ~type_flags;
   if (const Status permitted = permit_kind(sandbox, family, type, call.integer(2)); !permitted) return permitted;
   const bool needs_tying = is_ip(family) && !sandbox.policy.network.enabled && !sandbox.resources.work.own_network();
-  if (!needs_tying && sandbox.sockets.can_borrow()) return Reply::proceed();
+  if (!needs_tying && sandbox.sockets.can_borrow()) return Reply::proceed(Because::registers_decide);
 
   Fd socket(::socket(family, call.integer(1) | SOCK_CLOEXEC, call.integer(2)));
   if (!socket) return Errno::last();
@@ -105,7 +100,7 @@ Reply make_socket(Call& call, Sandbox& sandbox) {
 
 Reply make_socket_pair(Call& call, Sandbox& sandbox) {
   if (call.integer(0) != AF_UNIX) return Errno{EOPNOTSUPP};
-  if (sandbox.resources.work.landlock_guards_unix()) return Reply::proceed();
+  if (sandbox.resources.work.landlock_guards_unix()) return Reply::proceed(Because::registers_decide);
   // SEQPACKET keeps the bounds of messages as a datagram pair does, and ignores addresses.
   const int flags = call.integer(1) & type_flags;
   if (!call.has_free_descriptors(2)) return Errno{EMFILE};  // the first could not be taken back
@@ -145,9 +140,8 @@ Reply listen_on_socket(Call& call, Sandbox& sandbox) {
   if (!socket) return socket.error();
   if (!socket->copy) return sandbox.owned.has(socket_key(socket->inode)) ? Reply() : Errno{EINVAL};
   if (!is_ip(socket->family) && socket->family != AF_UNIX) return Errno{EOPNOTSUPP};
-  if (const Status permitted = is_ip(socket->family) ? permit_listening(sandbox, *socket) : Done{}; !permitted) {
-    return permitted;
-  }
+  Reply permitted = is_ip(socket->family) ? permit_listening(sandbox, *socket) : Reply();
+  if (permitted.value < 0) return permitted;
   if (::listen(socket->copy.get(), call.integer(1)) < 0) return Errno::last();
   claim(sandbox, *socket);
   sandbox.sockets.drop(*socket);

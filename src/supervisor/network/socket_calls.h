@@ -17,13 +17,12 @@ Reply connect_to(Socket& socket, const std::string& address, Fd held = {});
 std::string socket_key(ino_t inode);
 void claim(Sandbox& sandbox, const Socket& socket);
 bool is_own(Sandbox& sandbox, const Listener& listener);
-Errno refuse_connection(Sandbox& sandbox, Denial denial, int error);
 bool may_be_redirected(const Sandbox& sandbox, const IpAddress& destination);
-Errno refuse_remote(Sandbox& sandbox, std::string operation, const IpAddress& destination);
+Refusal refuse_remote(const Sandbox& sandbox, std::string operation, const IpAddress& destination);
 
 Status tie_to_loopback(int socket, int type);
 Reply bind_ip(Sandbox& sandbox, Socket& socket, const std::string& address);
-Status permit_listening(Sandbox& sandbox, const Socket& socket);
+Reply permit_listening(Sandbox& sandbox, const Socket& socket);
 Reply connect_ip(Call& call, Sandbox& sandbox, Socket& socket, const std::string& address);
 Reply disconnect_datagrams(Call& call, Sandbox& sandbox, const Socket& socket);
 

@@ -6,6 +6,7 @@
 
 #include "base/files.h"
 #include "rules/connections.h"
+#include "supervisor/files/gate.h"
 #include "supervisor/network/socket_calls.h"
 
 namespace sbx {
@@ -56,7 +57,7 @@ Reply connect_abstract(Sandbox& sandbox, Socket& socket, const std::string& name
     const auto is_own = [&](ino_t inode) { return sandbox.owned.has(socket_key(inode)); };
     const auto holds_it = [&](ino_t inode) { return sandbox.owned.has(abstract_key(inode, socket.type, name)); };
     if (!std::ranges::all_of(*holders, is_own) || !std::ranges::any_of(*holders, holds_it)) {
-      return refuse_connection(sandbox, describe("connect", shown, verdict), ECONNREFUSED);
+      return Refusal(describe("connect", shown, verdict), ECONNREFUSED);
     }
   }
   return connect_to(socket, unix_address(name));
@@ -84,20 +85,9 @@ Reply bind_unix(Call& call, Sandbox& sandbox, Socket& socket, const std::string&
   if (!entry.names_entry() || stat_at(entry.parent.get(), entry.name)) return Errno{EADDRINUSE};
   const bool is_way_locked = !locks.gave_up();
   if (!is_way_locked) locks.release();
-  locks.hold_entry(entry.parent.get(), entry.name);
-  const Result<PathMatch> match = sandbox.guard.permit(Operation::plant, entry);
-  if (!match) return match.error();
-  if (const Status adopted = adopt_umask(call); !adopted) return adopted;
-
-  // Another thread may have changed the caller's directory, and /proc/self means something else here.
-  const bool keeps_name = is_way_locked && lookup.is_repeatable() && ::chdir(call.link_of(AT_FDCWD).c_str()) == 0 &&
-                          same_file(stat_at(AT_FDCWD, name->substr(0, name->rfind('/') + 1) + ".").value_or({}),
-                                    stat_at(entry.parent.get()).value_or({}));
-  if (!keeps_name && ::fchdir(entry.parent.get()) < 0) return Errno::last();
-  const Status bound = bind_to(socket, keeps_name ? address : unix_address(entry.spelled()));
-  std::ignore = ::chdir("/");
-  if (bound) sandbox.owned.add(file_key(entry.parent.get(), entry.name));
-  if (bound) sandbox.guard.made(entry, *match);
+  const bool keeps_name = is_way_locked && lookup.is_repeatable();
+  Reply bound = pass_gate(sandbox, change::BindSocket{call, entry, socket.copy.get(), keeps_name ? *name : ""});
+  if (bound.value == 0) sandbox.owned.add(file_key(entry.parent.get(), entry.name));
   return bound;
 }
 
@@ -116,10 +106,10 @@ Reply connect_unix(Call& call, Sandbox& sandbox, Socket& socket, const std::stri
   const PathMatch match = sandbox.guard.match(entry, Operation::read);
   // A listed socket needs no read grant, but a rule that hides it still counts.
   if (match.is_denied()) {
-    return sandbox.guard.refuse({"connect", entry.path, name_rule(Verdict::hidden, match), {}, false, true});
+    return Refusal({"connect", entry.path, name_rule(Verdict::hidden, match), {}, false, true});
   }
   if (verdict.reach != Reach::allowed && !sandbox.owned.has(file_key(entry.file.get()))) {
-    return refuse_connection(sandbox, describe("connect", entry.path, verdict), EACCES);
+    return Refusal(describe("connect", entry.path, verdict), EACCES);
   }
   const std::string checked = unix_address(descriptor_path(entry.file.get()));
   return connect_to(socket, checked, std::move(entry.file));

@@ -74,7 +74,7 @@ struct ExecGuard::Pending {
     if (::poll(&news, 1, -1) < 0) return Errno::last();
     const std::optional<Message> reply = channel.receive();
     state = reply && reply->is(RequestStatus::granted) ? State::granted : State::refused;
-    if (state == State::granted) return Reply::proceed();
+    if (state == State::granted) return Reply::proceed(Because::nothing_rests_on_it);
     return refuse(monitor, command_request.argv,
                   command_request.reason + " (" + (reply ? reply->body : "not approved") + ')');
   }
@@ -116,7 +116,7 @@ Reply ExecGuard::answer(Call& call) {
     by_path.front() = names->front();
     verdict = judge_command(policy_, by_path);
   }
-  if (verdict.ruling == Ruling::allow) return Reply::proceed();
+  if (verdict.ruling == Ruling::allow) return Reply::proceed(Because::nothing_rests_on_it);
   // A person is shown the program that would run, not the name that it is given.
   if (base_name(argv->front()) != base_name(names->front())) argv->front() = names->front();
   if (verdict.ruling == Ruling::forbid) return refuse(monitor_, *argv, verdict.reason);

@@ -41,20 +41,20 @@ Reply IpcObjects::get(Kind kind, key_t key, uint64_t size, int flags) {
 }
 
 Reply IpcObjects::control(Kind kind, int id, int command) {
-  if (command == IPC_INFO) return Reply::proceed();
+  if (command == IPC_INFO) return Reply::proceed(Because::registers_decide);
   // These take an index into the host's table in place of an id.
   const bool by_index = kind == Kind::memory       ? command == SHM_STAT || command == SHM_STAT_ANY
                         : kind == Kind::semaphores ? command == SEM_STAT || command == SEM_STAT_ANY
                                                    : command == MSG_STAT || command == MSG_STAT_ANY;
   if (by_index || !objects_.contains({kind, id})) return Errno{EINVAL};
-  if (command != IPC_RMID) return Reply::proceed();
+  if (command != IPC_RMID) return Reply::proceed(Because::registers_decide);
   const Status removed = remove(kind, id);
   if (removed) objects_.erase({kind, id});
   return removed;
 }
 
 Reply IpcObjects::use(Kind kind, int id) const {
-  return objects_.contains({kind, id}) ? Reply::proceed() : Errno{EINVAL};
+  return objects_.contains({kind, id}) ? Reply::proceed(Because::registers_decide) : Errno{EINVAL};
 }
 
 Status IpcObjects::remove(Kind kind, int id) {

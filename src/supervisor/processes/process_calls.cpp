@@ -13,7 +13,7 @@ namespace sbx {
 namespace {
 
 Reply proceed_if_inside(pid_t pid) {
-  if (is_in_sandbox(pid)) return Reply::proceed();
+  if (is_in_sandbox(pid)) return Reply::proceed(Because::registers_decide);
   return Errno{process_info(pid) ? EPERM : ESRCH};
 }
 
@@ -44,7 +44,7 @@ Reply send_signal(Call& call, Sandbox& sandbox) {
   if (target > 0) return proceed_if_inside(target);
   if (target == -1) return signal_members(call, std::nullopt, signal);
   if (target == INT32_MIN) return Errno{ESRCH};
-  if (is_own_group(-target)) return Reply::proceed();
+  if (is_own_group(-target)) return Reply::proceed(Because::registers_decide);
   if (target != 0) return signal_members(call, -target, signal, sandbox.owned.siblings());
   // "My group" is not left to the kernel: another thread could join a different one first.
   const std::optional<ProcessInfo> caller = process_info(call.thread());
@@ -58,7 +58,8 @@ Reply signal_descriptor(Call& call, Sandbox& sandbox) {
   std::optional<pid_t> pid = parse_number<pid_t>(proc_field(details.value_or({}), "Pid"));
   if (!pid) pid = process_of(read_link(AT_FDCWD, call.link_of(call.integer(0))).value_or({}));
   const bool is_sibling = sandbox.owned.is_sibling(*pid);
-  if (!is_sibling && !sandbox.resources.work.traps_signals()) return Reply::proceed();  // Landlock holds it
+  if (!is_sibling && !sandbox.resources.work.traps_signals())
+    return Reply::proceed(Because::kernel_enforces);  // Landlock holds it
   if (call.argument(2) != 0 || call.integer(3) != 0) return Errno{EINVAL};
   if (*pid <= 0) return Errno{*pid < 0 ? ESRCH : EBADF};
   if (!is_sibling && !is_in_sandbox(*pid)) return Errno{EPERM};
@@ -71,7 +72,7 @@ Reply signal_on_input(Call& call, Sandbox& sandbox) {
   if ((::fcntl(file->get(), F_GETFL) & O_PATH) != 0) {
     // The host lends no descriptor. The kernel can have the call if no thread has a terminal to swap in.
     const bool is_device = S_ISCHR(stat_at(file->get()).value_or({}).st_mode);
-    return is_device || sandbox.guard.terminals.shares_one() ? Errno{EPERM} : Reply::proceed();
+    return is_device || sandbox.guard.terminals.shares_one() ? Errno{EPERM} : Reply::proceed(Because::kernel_enforces);
   }
   if (::isatty(file->get()) != 0 || !call.is_waiting()) return Errno{EPERM};
   if (call.number() == SYS_fcntl) return status_of(::fcntl(file->get(), F_SETFL, call.integer(2)));
@@ -82,39 +83,41 @@ Reply signal_on_input(Call& call, Sandbox& sandbox) {
 Reply set_signal_owner(Call& call, Sandbox& /*sandbox*/) {
   const pid_t owner = call.integer(2);
   if (owner > 0) return proceed_if_inside(owner);
-  return owner == 0 || (owner != INT32_MIN && is_own_group(-owner)) ? Reply::proceed() : Errno{EPERM};
+  return owner == 0 || (owner != INT32_MIN && is_own_group(-owner)) ? Reply::proceed(Because::registers_decide)
+                                                                    : Errno{EPERM};
 }
 
 Reply set_priority(Call& call, Sandbox& /*sandbox*/) {
-  return call.integer(1) == 0 ? Reply::proceed() : proceed_if_inside(call.integer(1));
+  return call.integer(1) == 0 ? Reply::proceed(Because::registers_decide) : proceed_if_inside(call.integer(1));
 }
 
 Reply reach_process(Call& call, Sandbox& /*sandbox*/) {
-  return call.integer(0) <= 0 ? Reply::proceed() : proceed_if_inside(call.integer(0));
+  return call.integer(0) <= 0 ? Reply::proceed(Because::registers_decide) : proceed_if_inside(call.integer(0));
 }
 
 Reply start_process(Call& call, Sandbox& sandbox) {
   const uint64_t limit = sandbox.policy.process.max_processes.value_or(0);
-  if (sandbox.processes.admit(call.thread(), limit)) return Reply::proceed();
+  if (sandbox.processes.admit(call.thread(), limit)) return Reply::proceed(Because::registers_decide);
   const std::string program = read_link(AT_FDCWD, process_path(call.thread(), "exe")).value_or("a process");
-  sandbox.guard.refuse({.operation = "fork",
-                        .target = program,
-                        .rule = "the limit of " + std::to_string(limit) + " processes is reached",
-                        .allow_with = {"--max-processes", std::to_string(2 * limit)}});
-  return Errno{EAGAIN};
+  return Refusal({.operation = "fork",
+                  .target = program,
+                  .rule = "the limit of " + std::to_string(limit) + " processes is reached",
+                  .allow_with = {"--max-processes", std::to_string(2 * limit)}},
+                 EAGAIN);
 }
 
 // A fork never gives EINTR, but a trapped one can. These shells catch SIGCHLD without SA_RESTART and die of that,
 // though they wait in a way that the flag does not change. Other programs may count on the interruption.
 Reply handle_children(Call& call, Sandbox& /*sandbox*/) {
   const std::string program = read_link(AT_FDCWD, process_path(call.thread(), "exe")).value_or({});
-  if (!program.ends_with("/dash") && !program.ends_with("/busybox")) return Reply::proceed();
+  if (!program.ends_with("/dash") && !program.ends_with("/busybox"))
+    return Reply::proceed(Because::nothing_rests_on_it);
   const uint64_t flags_at = call.argument(1) + sizeof(sighandler_t);  // in the C library's copy for the kernel
   if (Result<uint64_t> flags = call.object<uint64_t>(flags_at)) {
     *flags |= SA_RESTART;
     std::ignore = call.write(flags_at, &*flags, sizeof *flags);
   }
-  return Reply::proceed();
+  return Reply::proceed(Because::nothing_rests_on_it);
 }
 
 Reply answer_query(Call& call, Sandbox& sandbox) {

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "supervisor/files/changes.h"
+#include "supervisor/sandbox.h"
+
+namespace sbx {
+
+// The one way to change a file for the command.
+Reply pass_gate(Sandbox& sandbox, const Change& change);
+
+// The gate's steps, which nothing else may call.
+
+struct Permit {
+  enum class Way : uint8_t {
+    as_asked,
+    pretend,      // nothing changes, and the call succeeds
+    drop_source,  // for a Move: what is at the target stays, and the source goes
+    stand_in,     // for an open: the command gets a file in memory, see GitFiles
+    vetted_copy,  // `text` is installed as the supervisor's own copy
+  };
+
+  PathMatch match;  // of the entry that is made or changed, which for a Move is the target
+  Way way = Way::as_asked;
+  std::string text;
+
+  // For a Move.
+  PathMatch source_match;  // if something takes the source's place
+  mode_t moved_type = 0, exchanged_type = 0;
+};
+
+// It takes the locks that its verdict rests on. They hold until the call has been answered.
+Decision<Permit> decide_change(Sandbox& sandbox, const Change& change);
+
+Reply perform_change(Sandbox& sandbox, const Change& change, const Permit& permit);
+
+}  // namespace sbx

@@ -1,0 +1,41 @@
+#include "base/files.h"
+#include "base/path.h"
+#include "supervisor/files/gate.h"
+#include "supervisor/handlers.h"
+
+// What a command has written to a stand-in goes through the gate like any other change, once the file is closed.
+namespace sbx {
+namespace {
+
+// The folder may have moved since the file was opened, and the file may have gone.
+std::optional<Denial> land(Sandbox& sandbox, GitFiles::Pending& file) {
+  Entry& entry = file.entry;
+  const Fd opened = std::move(entry.file);
+  const Result<struct stat> present = stat_at(entry.parent.get(), entry.name);
+  if (opened && !(present && S_ISREG(present->st_mode))) return std::nullopt;
+  const Result<std::string> folder = path_of(entry.parent.get(), stat_at(entry.parent.get()).value_or({}));
+  const Result<std::string> text = read_file(AT_FDCWD, descriptor_path(file.text.get()), GitFiles::largest_text);
+  if (!folder || !text) return GitFiles::denial(entry.path, "sbx cannot read what was written");
+  if (!opened && text->empty()) return std::nullopt;
+  entry.path = child_path(*folder, entry.name);
+
+  Reply written = pass_gate(sandbox, change::WriteGitFile{entry, *text});
+  // The writer cannot be told any more, so a new file is left with as much as may be had.
+  if (written.denial && present && present->st_size == 0) {
+    const std::string rest = GitFiles::lesser_text(entry, sandbox.guard.match(entry, Operation::write), *text);
+    if (!rest.empty()) pass_gate(sandbox, change::WriteGitFile{entry, rest});
+  }
+  return std::move(written.denial);
+}
+
+}  // namespace
+
+void land_git_files(Sandbox& sandbox, GitFiles::Which which) {
+  for (GitFiles::Pending& file : sandbox.git_files.take_pending(which)) {
+    std::optional<Denial> denial = land(sandbox, file);
+    sandbox.guard.locks.release();
+    if (denial) sandbox.denials.report(std::move(*denial));
+  }
+}
+
+}  // namespace sbx

@@ -1,0 +1,223 @@
+#include <sys/ioctl.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <sys/xattr.h>
+
+#include <csignal>
+#include <cstdio>
+
+#include "base/files.h"
+#include "base/path.h"
+#include "supervisor/files/gate.h"
+#include "supervisor/files/opening.h"
+#include "supervisor/files/set_id.h"
+
+// Each acts through the descriptors that were decided on, so a swapped link changes nothing.
+namespace sbx {
+namespace {
+
+// In a mount namespace each writable tree is a mount of its own, and the kernel moves and links only within one.
+// So such a call is made through the host's view of the very same files.
+Result<Fd> as_the_host_sees(const Sandbox& sandbox, int descriptor, std::string_view path) {
+  if (!sandbox.resources.host_root) return Errno{EXDEV};
+  Result<Fd> twin = open_without_links(sandbox.resources.host_root.get(), "." + std::string(path), O_PATH | O_NOFOLLOW);
+  const Result<struct stat> wanted = stat_at(descriptor);
+  if (!twin || !wanted || !same_file(stat_at(twin->get()).value_or({}), *wanted)) return Errno{EXDEV};
+  return twin;
+}
+
+Status link_file(int file, int directory, const char* name) {
+  return status_of(::linkat(AT_FDCWD, descriptor_path(file).c_str(), directory, name, AT_SYMLINK_FOLLOW));
+}
+
+Status rename_entries(const Sandbox& sandbox, const Entry& from, const Entry& to, unsigned flags) {
+  const auto rename = [&](int source, int target) {
+    return status_of(::renameat2(source, from.spelled().c_str(), target, to.spelled().c_str(), flags));
+  };
+  const Status renamed = rename(from.parent.get(), to.parent.get());
+  if (!renamed.failed_with(EXDEV)) return renamed;
+  const Result<Fd> source = as_the_host_sees(sandbox, from.parent.get(), parent_path(from.path));
+  const Result<Fd> target = as_the_host_sees(sandbox, to.parent.get(), parent_path(to.path));
+  return source && target ? rename(source->get(), target->get()) : renamed;
+}
+
+// The kernel judges by the limit of whoever makes the call, and signals that thread. So the supervisor takes on the
+// caller's limit, and passes the signal on.
+Reply truncate_as_caller(const Call& call, int file, off_t size) {
+  const Result<rlim_t> allowed = call.limit(RLIMIT_FSIZE);
+  if (!allowed) return allowed.error();
+  sigset_t too_large;
+  sigemptyset(&too_large);
+  sigaddset(&too_large, SIGXFSZ);
+  const auto take_signal = [&, now = timespec{}] { return ::sigtimedwait(&too_large, nullptr, &now) == SIGXFSZ; };
+  take_signal();
+  rlimit own{};
+  ::getrlimit(RLIMIT_FSIZE, &own);
+  const rlimit callers{*allowed, own.rlim_max};
+  if (::setrlimit(RLIMIT_FSIZE, &callers) < 0) return Errno::last();
+  Reply reply = status_of(::truncate(descriptor_path(file).c_str(), size));
+  ::setrlimit(RLIMIT_FSIZE, &own);
+  if (take_signal()) reply.signal = SIGXFSZ;
+  return reply;
+}
+
+Status note_if_made(Sandbox& sandbox, const Entry& entry, const Permit& permit, const Status& made) {
+  if (made) sandbox.guard.made(entry, permit.match);
+  return made;
+}
+
+Reply perform_one(Sandbox& sandbox, const change::MakeDirectory& make, const Permit& permit) {
+  const Entry& entry = make.entry;
+  if (const Status adopted = adopt_umask(make.call); !adopted) return adopted;
+  if (::mkdirat(entry.parent.get(), entry.spelled().c_str(), make.mode) < 0) return Errno::last();
+  sandbox.guard.made(entry, permit.match);
+  if (!permit.match.is_scratch) sandbox.guard.folders.made(entry.parent.get(), entry.name);
+  return {};
+}
+
+Reply perform_one(Sandbox& sandbox, const change::MakeNode& make, const Permit& permit) {
+  if (const Status adopted = adopt_umask(make.call); !adopted) return adopted;
+  const int made = ::mknodat(make.entry.parent.get(), make.entry.spelled().c_str(), make.mode & ~set_id_bits, 0);
+  return note_if_made(sandbox, make.entry, permit, status_of(made));
+}
+
+Reply perform_one(Sandbox& sandbox, const change::MakeSymlink& make, const Permit& permit) {
+  const int made = ::symlinkat(make.target.c_str(), make.entry.parent.get(), make.entry.spelled().c_str());
+  return note_if_made(sandbox, make.entry, permit, status_of(made));
+}
+
+Reply perform_one(Sandbox& sandbox, const change::MakeLink& make, const Permit& permit) {
+  const auto& [entry, source] = make;
+  Status linked = link_file(source.file.get(), entry.parent.get(), entry.spelled().c_str());
+  if (linked.failed_with(EXDEV)) {
+    const Result<Fd> file = as_the_host_sees(sandbox, source.file.get(), source.path);
+    const Result<Fd> folder = as_the_host_sees(sandbox, entry.parent.get(), parent_path(entry.path));
+    if (file && folder) linked = link_file(file->get(), folder->get(), entry.spelled().c_str());
+  }
+  return note_if_made(sandbox, entry, permit, linked);
+}
+
+Reply perform_one(Sandbox& sandbox, const change::BindSocket& bind, const Permit& permit) {
+  const auto& [call, entry, socket, spelling] = bind;
+  if (const Status adopted = adopt_umask(call); !adopted) return adopted;
+  // Another thread may have changed the caller's directory, and /proc/self means something else here.
+  const bool keeps_name = !spelling.empty() && ::chdir(call.link_of(AT_FDCWD).c_str()) == 0 &&
+                          same_file(stat_at(AT_FDCWD, spelling.substr(0, spelling.rfind('/') + 1) + ".").value_or({}),
+                                    stat_at(entry.parent.get()).value_or({}));
+  if (!keeps_name && ::fchdir(entry.parent.get()) < 0) return Errno::last();
+  const std::string name = keeps_name ? spelling : entry.spelled();
+  sockaddr_un address{.sun_family = AF_UNIX};
+  name.copy(std::begin(address.sun_path), sizeof address.sun_path);
+  const Status bound = name.size() > sizeof address.sun_path
+                           ? Errno{EINVAL}
+                           : status_of(::bind(socket, reinterpret_cast<const sockaddr*>(&address), sizeof address));
+  std::ignore = ::chdir("/");
+  return note_if_made(sandbox, entry, permit, bound);
+}
+
+// O_EXCL makes sure that what is opened is the new file that was decided on.
+Reply perform_one(Sandbox& sandbox, const change::CreateFile& create, const Permit& permit) {
+  const auto& [call, entry, open] = create;
+  if (const Status adopted = adopt_umask(call); !adopted) return adopted;
+  if (permit.way == Permit::Way::stand_in) {
+    return Reply::handing_over(sandbox.git_files.stand_in(entry, permit.match, open.flags, open.mode), open.flags);
+  }
+  Result<Fd> file = open_at(entry.parent.get(), entry.name, open.flags | O_EXCL, open.mode & ~set_id_bits);
+  if (!file) return file.error();
+  sandbox.guard.made(entry, permit.match);
+  Reply reply = hand_over_new_file(std::move(*file), open, entry);
+  reply.denial = dropped_set_id(entry, open.mode);
+  return reply;
+}
+
+Reply perform_one(Sandbox& sandbox, const change::CreateUnnamed& create, const Permit& permit) {
+  const auto& [call, entry, open] = create;
+  if (const Status adopted = adopt_umask(call); !adopted) return adopted;
+  Result<Fd> file = open_at(entry.parent.get(), ".", open.flags, open.mode & ~set_id_bits);
+  if (!file) return file.error();
+  entry.file = std::move(*file);
+  sandbox.guard.made(entry, permit.match);
+  Reply reply = Reply::handing_over(std::move(entry.file), open.flags);
+  reply.denial = dropped_set_id({.path = std::string(parent_path(entry.path))}, open.mode);
+  return reply;
+}
+
+Reply perform_one(Sandbox& /*sandbox*/, const change::Remove& remove, const Permit& /*permit*/) {
+  return status_of(::unlinkat(remove.entry.parent.get(), remove.entry.spelled().c_str(), remove.flags));
+}
+
+Reply perform_one(Sandbox& sandbox, const change::Move& move, const Permit& permit) {
+  const Entry& from = move.entry;
+  const Entry& to = move.to;
+  if (permit.way == Permit::Way::vetted_copy) {
+    if (const Status installed = sandbox.git_files.install(to, permit.match, permit.text); !installed) return installed;
+  }
+  if (permit.way != Permit::Way::as_asked) return status_of(::unlinkat(from.parent.get(), from.name.c_str(), 0));
+
+  if (const Status renamed = rename_entries(sandbox, from, to, move.flags); !renamed) return renamed;
+  FileGuard& guard = sandbox.guard;
+  if (S_ISDIR(permit.moved_type)) guard.repositories.moved(from.path, to.path);
+  if (S_ISDIR(permit.exchanged_type)) guard.repositories.moved(to.path, from.path);
+  guard.made(to, permit.match);
+  guard.made(from, permit.source_match);
+  return {};
+}
+
+Reply perform_one(Sandbox& sandbox, const change::WriteGitFile& write, const Permit& permit) {
+  return sandbox.git_files.install(write.entry, permit.match, permit.text);
+}
+
+Reply perform_one(Sandbox& sandbox, const change::OpenForWriting& write, const Permit& permit) {
+  const auto& [call, entry, open] = write;
+  if (permit.way == Permit::Way::as_asked) return open_permitted(call, sandbox, open, entry);
+  return Reply::handing_over(sandbox.git_files.stand_in(entry, permit.match, open.flags, 0), open.flags);
+}
+
+Reply perform_one(Sandbox& /*sandbox*/, const change::SetSize& set, const Permit& /*permit*/) {
+  return truncate_as_caller(set.call, set.entry.file.get(), set.size);
+}
+
+Reply perform_one(Sandbox& /*sandbox*/, const change::SetMode& set, const Permit& /*permit*/) {
+  const int file = set.entry.file.get();
+  const mode_t mode = S_ISDIR(set.entry.info.st_mode) ? set.mode : set.mode & ~set_id_bits;
+  Status changed = status_of(::fchmod(file, mode));
+  if (changed.failed_with(EBADF)) changed = status_of(::chmod(descriptor_path(file).c_str(), mode));
+  Reply reply = changed;
+  if (changed && mode != set.mode) reply.denial = dropped_set_id(set.entry, set.mode);
+  return reply;
+}
+
+Reply perform_one(Sandbox& /*sandbox*/, const change::SetOwner& set, const Permit& /*permit*/) {
+  if (::fchownat(set.entry.file.get(), "", set.user, set.group, AT_EMPTY_PATH) == 0) return {};
+  // In a user namespace another user's id is not valid, where on the host it is not permitted.
+  return Errno{errno == EINVAL ? EPERM : errno};
+}
+
+Reply perform_one(Sandbox& /*sandbox*/, const change::SetTimes& set, const Permit& /*permit*/) {
+  return status_of(::utimensat(set.entry.file.get(), "", set.times.data(), AT_EMPTY_PATH));
+}
+
+Reply perform_one(Sandbox& /*sandbox*/, const change::SetAttribute& set, const Permit& /*permit*/) {
+  const auto& [entry, name, value, flags] = set;
+  const std::string path = descriptor_path(entry.file.get());
+  const Status changed = status_of(value ? ::setxattr(path.c_str(), name.c_str(), value->data(), value->size(), flags)
+                                         : ::removexattr(path.c_str(), name.c_str()));
+  // An ACL is a chmod by another name: it can let others run a set-id file.
+  if (!changed || !name.starts_with("system.") || (entry.info.st_mode & set_id_bits) == 0) return changed;
+  return drop_file_privileges(entry, entry.file.get());
+}
+
+Reply perform_one(Sandbox& /*sandbox*/, const change::SetFlags& set, const Permit& /*permit*/) {
+  const Result<Fd> opened = open_at(AT_FDCWD, descriptor_path(set.entry.file.get()), O_RDONLY | O_NONBLOCK);
+  if (!opened) return opened.error();
+  return status_of(::ioctl(opened->get(), set.request, set.settings.data()));
+}
+
+}  // namespace
+
+Reply perform_change(Sandbox& sandbox, const Change& change, const Permit& permit) {
+  if (permit.way == Permit::Way::pretend) return {};
+  return std::visit([&](const auto& one) { return perform_one(sandbox, one, permit); }, change);
+}
+
+}  // namespace sbx
