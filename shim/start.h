@@ -48,7 +48,8 @@ class Start {
       return {"confine the supervisor"};
     }
     if (plan.supervisor_ruleset >= 0) ::close(plan.supervisor_ruleset);
-    if (plan.directory != nullptr && ::chdir(plan.directory) < 0) return {"enter the directory to start in"};
+    if (plan.directory != nullptr && ::chdir(plan.directory) < 0)
+      return {"enter the current directory inside the sandbox"};
 
     std::array<int, 2> ends{};
     if (!make_pair(ends)) return {"make a socket pair"};
@@ -105,7 +106,8 @@ class Start {
     const std::array<const char*, 1> no_variables{};
     const int program = moved_up(plan_.supervisor_program);
     const int monitor = ::fcntl(plan_.monitor, F_DUPFD_CLOEXEC, command_channel + 1);
-    if (program >= 0 && ::dup2(monitor, monitor_channel) >= 0 && ::dup2(to_command, command_channel) >= 0) {
+    if (program < 0 || monitor < 0) return {"start the supervisor"};
+    if (::dup2(monitor, monitor_channel) >= 0 && ::dup2(to_command, command_channel) >= 0) {
       ::syscall(SYS_execveat, program, "", arguments.data(), no_variables.data(), AT_EMPTY_PATH);
     }
     const int error = errno;

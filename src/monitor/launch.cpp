@@ -48,8 +48,7 @@ void set_up_supervisor(const Channel& supervisor, const Monitor& monitor, const 
                         .caller = plan.run_kind == RunKind::command ? Caller::command : Caller::shell,
                         .filter = {reinterpret_cast<const char*>(filter.data()), filter.size() * sizeof filter[0]},
                         .installation = installation_root()};
-  const Fd policy = require_memory_file(wire::encode(attempt.policy));
-  std::vector<int> descriptors{policy.get()};
+  std::vector<int> descriptors;
   const auto add = [&](Resource resource, int descriptor) {
     if (descriptor < 0) return;
     setup.resources.push_back(resource);
@@ -64,8 +63,14 @@ void set_up_supervisor(const Channel& supervisor, const Monitor& monitor, const 
   add(Resource::host_listeners, listeners.get());
   add(Resource::shared_folder, shared_folder);
   add(Resource::new_folders, new_folders);
+
+  const std::string policy = wire::encode(attempt.policy);
+  bool is_sent = true;
+  for (size_t start = 0; start < policy.size() && is_sent; start += Channel::largest_body) {
+    is_sent = supervisor.send(ToSupervisor::policy, std::string_view(policy).substr(start, Channel::largest_body));
+  }
   // A child that has gone has left its reason in the channel.
-  const bool is_sent = supervisor.send(ToSupervisor::setup, wire::encode(setup), descriptors);
+  is_sent = is_sent && supervisor.send(ToSupervisor::setup, wire::encode(setup), descriptors);
   if (!is_sent && errno != EPIPE && errno != ECONNRESET) check(-1, "set the supervisor up");
 }
 

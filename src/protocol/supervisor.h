@@ -9,7 +9,8 @@
 namespace sbx {
 
 enum class ToSupervisor : uint8_t {
-  setup,    // first, and once: a file that holds the Policy, and then the descriptors that SupervisorSetup lists
+  policy,   // first: the next piece of the encoded Policy. A file in memory would count toward ulimit -f
+  setup,    // then, once: SupervisorSetup, with the descriptors that it lists
   pass_on,  // a signal's number
   stop,     // the same, and the tree is to end if that does not end it
 };

@@ -15,7 +15,7 @@
 namespace sbx {
 namespace {
 
-struct Orders {
+struct Setup {
   Policy policy;
   Resources resources;
   std::string filter;
@@ -32,17 +32,18 @@ Fd& slot_for(Resource resource, Resources& resources) {
   throw Failure("the monitor has sent an unknown descriptor");
 }
 
-Orders receive_setup(const Channel& monitor) {
+Setup receive_setup(const Channel& monitor) {
   std::optional<Message> message = monitor.receive();
+  std::string policy;
+  for (; message && message->is(ToSupervisor::policy); message = monitor.receive()) policy += message->body;
   if (!message || !message->is(ToSupervisor::setup)) throw Failure("the monitor has gone");
-  auto setup = wire::decode<SupervisorSetup>(message->body);
-  Orders orders{wire::decode<Policy>(read_all(message->descriptors.at(0).get(), 64 << 20).value_or({})),
-                {setup.work, setup.caller, std::move(setup.installation)},
-                std::move(setup.filter)};
-  for (size_t index = 0; index < setup.resources.size(); ++index) {
-    slot_for(setup.resources[index], orders.resources) = std::move(message->descriptors.at(index + 1));
+  auto sent = wire::decode<SupervisorSetup>(message->body);
+  Setup setup{
+      wire::decode<Policy>(policy), {sent.work, sent.caller, std::move(sent.installation)}, std::move(sent.filter)};
+  for (size_t index = 0; index < sent.resources.size(); ++index) {
+    slot_for(sent.resources[index], setup.resources) = std::move(message->descriptors.at(index));
   }
-  return orders;
+  return setup;
 }
 
 void settle_in() {
@@ -74,25 +75,24 @@ void confine_self(const std::string& program) {
   if (loaded < 0) throw Failure("cannot confine the supervisor: " + error_text(static_cast<int>(-loaded)));
 }
 
-[[noreturn]] void supervise(pid_t command, const Channel& monitor) {
+[[noreturn]] void supervise(pid_t command, const Channel& monitor, Channel& to_command) {
   settle_in();
-  Orders orders = receive_setup(monitor);
+  Setup setup = receive_setup(monitor);
   const Call::Manner manner = signals_end_waits() ? Call::Manner::careful : Call::Manner::quick;
-  confine_self(orders.filter);
+  confine_self(setup.filter);
 
-  Channel to_command{Fd(command_channel)};
   std::optional<Message> handed = to_command.receive();
   std::optional<Supervisor> supervisor;
   if (handed && !handed->descriptors.empty()) {
-    Resources& given = orders.resources;
+    Resources& given = setup.resources;
     given.inherits_terminal =
         given.caller == Caller::shell && given.work.traps_signals() && Terminals::may_be_held_by(command);
-    supervisor.emplace(orders.policy, std::move(given), monitor, manner).serve(std::move(handed->descriptors.front()));
+    supervisor.emplace(setup.policy, std::move(given), monitor, manner).serve(std::move(handed->descriptors.front()));
   }
   to_command.send(0);
   to_command.close();
   release_standard_streams();
-  tend_process_tree(command, orders.policy.process, supervisor ? &*supervisor : nullptr, monitor);
+  tend_process_tree(command, setup.policy.process, supervisor ? &*supervisor : nullptr, monitor);
 }
 
 }  // namespace
@@ -100,9 +100,11 @@ void confine_self(const std::string& program) {
 
 int main(int count, char** words) {
   const sbx::Channel monitor{sbx::Fd(sbx::monitor_channel)};
+  // It stays open until a failure has been told, or the command would report the symptom first.
+  sbx::Channel to_command{sbx::Fd(sbx::command_channel)};
   try {
     const pid_t command = count == 2 ? sbx::parse_number<pid_t>(words[1]).value_or(0) : 0;
-    if (command > 0) sbx::supervise(command, monitor);
+    if (command > 0) sbx::supervise(command, monitor, to_command);
     sbx::say("sbx-supervisor is for sbx's own use");
   } catch (const std::exception& error) {
     monitor.send(sbx::ToMonitor::failure, error.what());

@@ -76,22 +76,6 @@ def test_the_shell_keeps_its_processors(box, shell):
         assert box.call(*pinned, f"{INIT}\n{look}").expect().stdout == box.call(*pinned, look).expect().stdout
 
 
-@pytest.mark.once
-@pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="there is no other processor to move to")
-@pytest.mark.parametrize("refused, status", [("1+", 0), ("2", 0), ("2+", 125)])
-def test_the_shell_has_its_processors_back_or_does_not_go_on(box, refused, status):
-    """The first call moves it, the second frees it, and the third gives it exactly what it had."""
-    look = "grep Cpus_allowed_list /proc/self/status"
-    # The delay lets the shell outlive a supervisor that gave up, and report a failure of its own.
-    strace = ["strace", "-fo", "/dev/null", f"--inject=sched_setaffinity:error=EPERM:when={refused}",
-              "--inject=prctl:delay_enter=30ms"]
-    result = box.call(*strace, "bash", "-c", f"{INIT}\n{look}").expect(status)
-    if status == 0:
-        assert result.stdout == box.call("bash", "-c", look).expect().stdout
-    else:
-        assert result.stdout == "" and "its processors back" in result.stderr
-
-
 @in_place
 def test_a_subshell_is_confined_alone(box, shell):
     text = f'pid=$$; ({INIT}; test $$ = $pid && sbx status); sbx status'

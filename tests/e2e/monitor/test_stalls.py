@@ -51,7 +51,7 @@ def stop(pid):
 
 
 def supervisor_of(process):
-    return next(pid for pid in children(process.pid) if process_name(pid) == "sbx")
+    return next(pid for pid in children(process.pid) if process_name(pid) == "sbx-supervisor")
 
 
 @pytest.mark.parametrize("flags", [[], ["--max-output", "1MiB"]], ids=["plain", "capped"])
@@ -140,7 +140,7 @@ def test_the_timeout_ends_the_tree_while_sbx_itself_is_stopped(box):
     if process.poll() is None:
         stop(process.pid)
         print(file=process.stdin, flush=True)
-    wait_until(lambda: all(process_name(pid) == "sbx" for pid in box.running()), "the tree to end")
+    wait_until(lambda: all(process_name(pid) in ("sbx", "sbx-supervisor") for pid in box.running()), "the tree to end")
     process.send_signal(signal.SIGCONT)
     expect_end(box, process, 124)
 
