@@ -57,5 +57,10 @@ def host_for_each_backend():
 
 
 def hosts_with_older_abis():
-    """sbx does the same at ABI 5 as at 4, at 7 and 8 as at 6, and at 11 as at 10."""
-    return {f"abi{abi}": Host("no-userns", abi) for abi in (1, 2, 3, 4, 6, 9) if abi < landlock_abi()}
+    """The oldest ABI of each set at which sbx takes the same branches.
+
+    It asks for four things: moves between folders (2), truncation (3), scopes (6) and Unix sockets by path (9). So ABI
+    3 to 5 act on signals and sockets as 2 does, and on truncation as 6 does. The rights on TCP (4) and UDP (10) only
+    stand behind checks that are made at every ABI. From 9 on, sbx acts as on the newest kernel.
+    """
+    return {f"abi{abi}": Host("no-userns", abi) for abi in (1, 2, 6) if abi < landlock_abi()}
