@@ -29,9 +29,20 @@ Fd take_socket(Fd& descriptor, int wanted_type) {
 
 Channel take_channel(Message& message) { return Channel(take_socket(message.descriptors.front(), SOCK_SEQPACKET)); }
 
+// Rules are matched as text, so any other spelling could slip past one.
 bool is_plain_path(const std::string& path) {
-  const auto is_dots = [](std::string_view name) { return name == "." || name == ".."; };
-  return path.starts_with('/') && !contains(path, '\0') && std::ranges::none_of(split(path, '/'), is_dots);
+  std::string plain = "/";
+  for (const std::string_view name : split(path, '/')) {
+    if (name == "." || name == "..") return false;
+    if (plain != "/") plain += '/';
+    plain += name;
+  }
+  return path == plain && !contains(path, '\0');
+}
+
+// Empty if it has none.
+std::string path_behind(const Fd& descriptor) {
+  return read_link(AT_FDCWD, descriptor_path(descriptor.get())).value_or({});
 }
 
 bool is_in_writable_tree(const std::string& path, const Policy& policy) {
@@ -63,11 +74,11 @@ checked::Message check_obstacle(Message& message, const Policy& /*policy*/) {
 }
 
 checked::Message check_repository(Message& message, const Policy& policy) {
-  const int entry = message.descriptors.front().get();
-  const Result<std::string> identity = birth_identity(entry, "");
-  const Result<std::string> path = read_link(AT_FDCWD, descriptor_path(entry));
-  if (!identity || !path || !is_in_writable_tree(*path, policy)) return checked::Void{};
-  return checked::Repository{*identity, *path, message.is(ToMonitor::repository_made)};
+  const Fd& entry = message.descriptors.front();
+  const Result<std::string> identity = birth_identity(entry.get(), "");
+  const std::string path = path_behind(entry);
+  if (!identity || !is_in_writable_tree(path, policy)) return checked::Void{};
+  return checked::Repository{*identity, path, message.is(ToMonitor::repository_made)};
 }
 
 checked::Message check_repository_left(Message& message, const Policy& policy) {
@@ -108,8 +119,10 @@ checked::Message check_open_file(Message& message, const Policy& /*policy*/) {
 
 checked::Message check_local_rules(Message& message, const Policy& policy) {
   auto query = wire::decode<LocalRulesQuery>(message.body);
-  if (!is_in_writable_tree(query.path, policy)) return checked::Void{};
-  return checked::ReadLocalRules{take_channel(message), std::move(query), std::move(message.descriptors.back())};
+  Fd& folder = message.descriptors.back();
+  if (!is_in_writable_tree(query.path, policy) || !is_in_writable_tree(path_behind(folder), policy))
+    return checked::Void{};
+  return checked::ReadLocalRules{take_channel(message), std::move(query), std::move(folder)};
 }
 
 checked::Message check_git_pointer(Message& message, const Policy& /*policy*/) {

@@ -7,6 +7,9 @@ target_link_libraries(as-host PRIVATE sbx_base seccomp)
 add_executable(file-calls file_calls/arena.cpp file_calls/main.cpp file_calls/sequence.cpp)
 target_link_libraries(file-calls PRIVATE sbx_base)
 
+add_executable(rogue-supervisor rogue_supervisor.cpp)
+target_link_libraries(rogue-supervisor PRIVATE sbx_rules)
+
 # sbx linked once more, with a limit on the Landlock ABI that the tests can set. The real program has no such switch.
 if(TARGET sbx)
   add_executable(sbx-any-abi abi_limit.cpp $<TARGET_OBJECTS:sbx>)

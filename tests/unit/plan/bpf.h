@@ -12,7 +12,7 @@
 
 namespace sbx {
 
-constexpr uint32_t allow = SCMP_ACT_ALLOW;
+constexpr uint32_t passes = SCMP_ACT_ALLOW;
 constexpr uint32_t notify = SCMP_ACT_NOTIFY;
 constexpr uint32_t fails(int code) { return SCMP_ACT_ERRNO(code); }
 

@@ -29,7 +29,7 @@ class Contrast {
   void expect(uint32_t action, int number, std::initializer_list<uint64_t> arguments = {}) const {
     SCOPED_TRACE("call " + std::to_string(number) + ' ' + testing::PrintToString(std::vector(arguments)));
     EXPECT_EQ(evaluate(with_, number, arguments), action);
-    EXPECT_EQ(evaluate(without_, number, arguments), allow);
+    EXPECT_EQ(evaluate(without_, number, arguments), passes);
   }
 
  private:
@@ -44,7 +44,7 @@ TEST(FilterArguments, NoNamespaceOfAnyKindCanBeMade) {
     EXPECT_EQ(evaluate(filter, SYS_unshare, {space}), fails(EPERM)) << space;
   }
   EXPECT_EQ(evaluate(filter, SYS_unshare, {CLONE_NEWTIME}), fails(EPERM));
-  EXPECT_EQ(evaluate(filter, SYS_unshare, {CLONE_FILES}), allow);
+  EXPECT_EQ(evaluate(filter, SYS_unshare, {CLONE_FILES}), passes);
 }
 
 TEST(FilterArguments, AReadOnlyDescriptorChangesNoFileSystemAndStallsNobody) {
@@ -56,12 +56,12 @@ TEST(FilterArguments, AReadOnlyDescriptorChangesNoFileSystemAndStallsNobody) {
         BTRFS_IOC_SUBVOL_SETFLAGS, BTRFS_IOC_SET_RECEIVED_SUBVOL}) {
     EXPECT_EQ(evaluate(filter, SYS_ioctl, {0, request}), fails(EPERM)) << request;
   }
-  EXPECT_EQ(evaluate(filter, SYS_ioctl, {0, FS_IOC_GETVERSION}), allow);
+  EXPECT_EQ(evaluate(filter, SYS_ioctl, {0, FS_IOC_GETVERSION}), passes);
   EXPECT_EQ(evaluate(filter, SYS_fcntl, {0, F_SETLEASE}), fails(EACCES));
-  EXPECT_EQ(evaluate(filter, SYS_fcntl, {0, F_GETLEASE}), allow);
+  EXPECT_EQ(evaluate(filter, SYS_fcntl, {0, F_GETLEASE}), passes);
   constexpr uint64_t get_delegation = 1039, set_delegation = 1040;
   EXPECT_EQ(evaluate(filter, SYS_fcntl, {0, set_delegation}), fails(EACCES));
-  EXPECT_EQ(evaluate(filter, SYS_fcntl, {0, get_delegation}), allow);
+  EXPECT_EQ(evaluate(filter, SYS_fcntl, {0, get_delegation}), passes);
 }
 
 TEST(FilterArguments, DebuggingCanBeTakenAway) {
@@ -80,7 +80,7 @@ TEST(FilterArguments, WithoutASupervisorOpensThatLandlockMissesAreRefused) {
   old_kernel.expect(fails(EACCES), SYS_truncate);
   old_kernel.expect(fails(EACCES), SYS_openat, {0, 0, O_RDONLY | O_TRUNC});
   const Filter filter = filter_for(trait::no_truncation);
-  EXPECT_EQ(evaluate(filter, SYS_openat, {0, 0, O_WRONLY | O_TRUNC}), allow);
+  EXPECT_EQ(evaluate(filter, SYS_openat, {0, 0, O_WRONLY | O_TRUNC}), passes);
   EXPECT_EQ(evaluate(filter, SYS_openat, {0, 0, O_ACCMODE}), fails(EACCES));
   EXPECT_EQ(evaluate(filter, SYS_openat2), fails(ENOSYS));
 }
@@ -90,8 +90,8 @@ TEST(FilterArguments, WithoutASupervisorOnlyKnownSocketsCanBeMade) {
   const Filter filter = filter_for(0);
   for (uint64_t family = 0; family < AF_MAX; ++family) {
     const bool is_known = family == AF_UNIX || family == AF_INET || family == AF_INET6 || family == AF_NETLINK;
-    EXPECT_EQ(evaluate(filter, SYS_socket, {family}), is_known ? allow : unsupported) << family;
-    EXPECT_EQ(evaluate(filter, SYS_socketpair, {family}), family == AF_UNIX ? allow : unsupported) << family;
+    EXPECT_EQ(evaluate(filter, SYS_socket, {family}), is_known ? passes : unsupported) << family;
+    EXPECT_EQ(evaluate(filter, SYS_socketpair, {family}), family == AF_UNIX ? passes : unsupported) << family;
   }
   EXPECT_EQ(evaluate(filter, SYS_socket, {AF_NETLINK, SOCK_RAW, NETLINK_USERSOCK}), unsupported);
   Contrast(trait::no_netlink).expect(unsupported, SYS_socket, {AF_NETLINK, SOCK_RAW, NETLINK_ROUTE});
@@ -162,7 +162,7 @@ TEST(FilterArguments, EveryWayToStartAProcessOrAProgramCanBeTrapped) {
   trapped.expect(notify, SYS_execve);
   trapped.expect(notify, SYS_execveat);
   trapped.expect(notify, SYS_clone, {SIGCHLD});
-  trapped.expect(allow, SYS_clone, {CLONE_VM | CLONE_THREAD});
+  trapped.expect(passes, SYS_clone, {CLONE_VM | CLONE_THREAD});
 #ifdef __x86_64__
   trapped.expect(notify, SYS_fork);
   trapped.expect(notify, SYS_vfork);

@@ -59,7 +59,7 @@ TEST(Filter, JudgesEverySyscallNumber) {
   const std::map<int, uint32_t> verdicts = expected_verdicts();
   for (int number = 0; number < 4096; ++number) {
     const bool is_reviewed = number <= last_before_the_gap || (number >= 424 && number <= 469);
-    const uint32_t otherwise = is_reviewed ? allow : fails(ENOSYS);
+    const uint32_t otherwise = is_reviewed ? passes : fails(ENOSYS);
     EXPECT_EQ(evaluate(filter, number), verdicts.contains(number) ? verdicts.at(number) : otherwise) << number;
   }
 }
@@ -78,9 +78,9 @@ TEST(Filter, TrapsEveryOpenThatCanChangeAFile) {
   const Filter filter = filter_for(usual);
   for (const uint64_t flags : {O_WRONLY, O_RDWR, O_ACCMODE, O_CREAT, O_TRUNC, O_TMPFILE | O_RDWR, O_DIRECTORY}) {
     EXPECT_EQ(evaluate(filter, SYS_openat, {0, 0, flags | upper_half}), notify) << flags;
-    EXPECT_EQ(evaluate(filter, SYS_openat, {0, 0, flags | O_PATH}), allow) << flags;
+    EXPECT_EQ(evaluate(filter, SYS_openat, {0, 0, flags | O_PATH}), passes) << flags;
   }
-  EXPECT_EQ(evaluate(filter, SYS_openat, {0, 0, O_RDONLY | O_CLOEXEC}), allow);
+  EXPECT_EQ(evaluate(filter, SYS_openat, {0, 0, O_RDONLY | O_CLOEXEC}), passes);
   EXPECT_EQ(evaluate(filter_for(usual | trait::trap_reads), SYS_openat, {0, 0, O_RDONLY | O_CLOEXEC}), notify);
 }
 
@@ -88,9 +88,9 @@ TEST(Filter, IgnoresTheUpperHalfOfAnIntAsTheKernelDoes) {
   const Filter filter = filter_for(usual);
   EXPECT_EQ(evaluate(filter, SYS_ioctl, {0, TIOCSTI | upper_half}), fails(EPERM));
   EXPECT_EQ(evaluate(filter, SYS_ioctl, {0, FS_IOC_SETFLAGS | upper_half}), notify);
-  EXPECT_EQ(evaluate(filter, SYS_ioctl, {0, TCGETS}), allow);
+  EXPECT_EQ(evaluate(filter, SYS_ioctl, {0, TCGETS}), passes);
   EXPECT_EQ(evaluate(filter, SYS_sendto, {0, 0, 0, MSG_FASTOPEN | upper_half}), fails(EOPNOTSUPP));
-  EXPECT_EQ(evaluate(filter, SYS_sendmsg, {0, 0, MSG_NOSIGNAL}), allow);
+  EXPECT_EQ(evaluate(filter, SYS_sendmsg, {0, 0, MSG_NOSIGNAL}), passes);
   EXPECT_EQ(evaluate(filter_for(trait::offline | trait::no_ip_sockets), SYS_socket, {AF_INET | upper_half}),
             fails(EAFNOSUPPORT));
 }
@@ -98,10 +98,10 @@ TEST(Filter, IgnoresTheUpperHalfOfAnIntAsTheKernelDoes) {
 TEST(Filter, KeepsASecondListenerAndNewNamespacesOut) {
   const Filter filter = filter_for(usual);
   EXPECT_EQ(evaluate(filter, SYS_seccomp, {SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_NEW_LISTENER}), fails(EBUSY));
-  EXPECT_EQ(evaluate(filter, SYS_seccomp, {SECCOMP_SET_MODE_FILTER, 0}), allow);
+  EXPECT_EQ(evaluate(filter, SYS_seccomp, {SECCOMP_SET_MODE_FILTER, 0}), passes);
   EXPECT_EQ(evaluate(filter, SYS_clone, {CLONE_NEWUSER}), fails(EPERM));
   EXPECT_EQ(evaluate(filter, SYS_unshare, {CLONE_NEWUSER}), fails(EPERM));
-  EXPECT_EQ(evaluate(filter, SYS_clone, {CLONE_VM | CLONE_THREAD}), allow);
+  EXPECT_EQ(evaluate(filter, SYS_clone, {CLONE_VM | CLONE_THREAD}), passes);
   EXPECT_EQ(evaluate(filter, SYS_prctl, {query_option, 0}), fails(0));
 }
 
@@ -116,11 +116,11 @@ void compare_with_table(Traits traits, std::mt19937_64& random) {
       for (const ArgumentTest& test : aimed_at.tests) {
         given.at(test.argument) = test.value ^ (random() % 2 == 0 ? 0 : 1ULL << (random() % 40));
       }
-      uint32_t expected = allow;
+      uint32_t expected = passes;
       for (const SyscallRule& rule : rules) {
         const auto is_met = [&](const ArgumentTest& test) { return test.passes(given.at(test.argument)); };
         if (rule.number != aimed_at.number || !std::ranges::all_of(rule.tests, is_met)) continue;
-        ASSERT_TRUE(expected == allow || expected == rule.action) << "two rules disagree on " << rule.number;
+        ASSERT_TRUE(expected == passes || expected == rule.action) << "two rules disagree on " << rule.number;
         expected = rule.action;
       }
       const auto [a, b, c, d, e, f] = given;
