@@ -126,15 +126,15 @@ def test_it_warns_of_the_agents_own_sandbox(box, agent, file, on, off, named):
 
 
 def test_a_shell_that_cannot_start_the_hook_fails_closed(box):
-    code = "sys.exit(shell('echo x > $OUTSIDE/new', 'prlimit', '--nofile=4', '/bin/bash', '-c'))"
-    assert launch(box, code).returncode != 0
-    assert not (box.outside / "new").exists()
+    code = "print(shell('mkdir $OUTSIDE/new', 'prlimit', '--nofile=4', '/bin/bash', '-c') != 0)"
+    assert launch(box, code).expect(0).stdout == "True\n" and not (box.outside / "new").exists()
+    assert box.call(*python(AGENT + f"    {code}")).stdout == "False\n" and (box.outside / "new").exists()
 
 
 @pytest.mark.parametrize("name, value", [("POSIXLY_CORRECT", "1"), ("POSIX_PEDANTIC", "1"), ("SHELLOPTS", "posix"),
                                          ("SHELLOPTS", "noglob:privileged")])
 def test_a_variable_that_would_make_bash_skip_the_hook_is_refused(box, name, value):
-    launch(box, "shell('touch $OUTSIDE/new')", env={name: value}).expect(125)
+    assert name in launch(box, "shell('touch $OUTSIDE/new')", env={name: value}).expect(125).stderr
     assert not (box.outside / "new").exists()
 
 

@@ -62,8 +62,8 @@ def test_the_command_dies_with_monitor_and_supervisor_at_once(box):
 
 @pytest.mark.once
 def test_learning_passes_on_only_the_three_streams(box):
-    text = "sh -c 'echo more >&7' 7>> $OUTSIDE/file"
-    box.call("bash", "-c", f"sbx learn -- {text}")
+    text = "sh -c 'echo $((6 * 7)); echo more >&7' 7>> $OUTSIDE/file"
+    assert "42\n" in box.call("bash", "-c", f"sbx learn -- {text}").stderr
     assert (box.outside / "file").read_text() == "outside\n"
     box.prepare(text)
     assert (box.outside / "file").read_text() == "outside\nmore\n"

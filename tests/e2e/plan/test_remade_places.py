@@ -11,8 +11,7 @@ import pytest
 def test_a_denied_folder_cannot_be_listed(box, folder):
     assert box.run("ls", folder).expect(0).stdout
     for flags in ([], ["-p", "read-only", "--no-supervisor", "--best-effort"]):
-        result = box.run("ls", folder, flags=["--deny", folder, *flags])
-        assert result.returncode != 0 and not result.stdout
+        assert box.sh(f"echo ran; ls {folder}", flags=["--deny", folder, *flags]).expect_failure().stdout == "ran\n"
 
 
 def test_a_denied_file_in_proc_leaves_each_process_its_own_entry(box):

@@ -67,10 +67,11 @@ HOOKS_IN_THE_TREE = "mkdir h; echo '#!/bin/sh' > h/pre-commit; chmod +x h/*; git
 
 def test_a_new_worktree_gets_the_main_ones_hooks_and_no_others(box):
     box.prepare(HOOKS_IN_THE_TREE + "git config core.hooksPath h")
-    assert box.sh("git worktree add -q t; git -C t diff --quiet; test -x t/h/pre-commit", flags=COMMIT).stderr == ""
-    box.sh("echo evil >> t/h/pre-commit; echo evil > e; mv e t/h/pre-commit", flags=COMMIT).expect_failure()
-    box.sh("touch t/h/post-commit", flags=COMMIT).expect_failure()
-    box.prepare("diff -r h t/h")
+    added = box.sh("git worktree add -q t; git -C t diff --quiet; test -x t/h/pre-commit", flags=COMMIT)
+    assert added.expect(0).stderr == ""
+    for text in ("echo evil >> t/h/pre-commit", "echo evil > e; mv e t/h/pre-commit", "touch t/h/post-commit"):
+        box.run("bash", "-c", f"{text}; true", flags=COMMIT).expect(0)
+        box.prepare("diff -r h t/h")
     forged = "mkdir -p u/h; echo evil > u/h/pre-commit; cp t/.git u; git -C u status"
     assert "would then have it obey" in box.sh(forged, flags=COMMIT).expect_failure().stderr
     box.sh("git worktree remove t", flags=COMMIT).expect(0)

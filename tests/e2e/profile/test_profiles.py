@@ -39,7 +39,7 @@ def test_a_repository_cannot_choose_its_own_sandbox(box):
     profile.parent.mkdir()
     profile.write_text(f'extends = "workspace-write"\nfilesystem."{box.outside}" = "write"\n')
     assert "sbx trust" in box.sh("touch $OUTSIDE/a").expect_failure().stderr
-    box.run("sbx", "trust", flags=["--write", box.home]).expect(125)
+    assert "It grants" in box.run("sbx", "trust", flags=["--write", box.home]).expect(125).stdout
     box.sh("touch $OUTSIDE/a").expect_failure()
     assert not (box.outside / "a").exists()
 

@@ -135,7 +135,7 @@ def test_trust_covers_the_linked_worktrees_of_the_repository_and_no_pretender(bo
                 "cp -r ../one ../pretender")
 
     def is_trusted(name):
-        return box.run("touch", box.outside / name, cwd=box.top / name).returncode == 0
+        return box.sh(f"touch $OUTSIDE/{name} && echo made; true", cwd=box.top / name).expect(0).stdout == "made\n"
 
     for trusted_in in "workspace", "one":
         box.sbx("trust", cwd=box.top / trusted_in).expect(0)

@@ -88,7 +88,8 @@ def test_a_denied_domain_is_not_forwarded_to(box, internet):
     service = internet.serve(port=5432, address=PRIVATE)
     for denied, contacts in (("db.test", 0), ("other.test", 1)):
         flags = box.profile(f'network = {{allow_ports = ["db.test:5432"], deny_domains = ["{denied}"]}}')
-        assert (box.run("curl", "-sf", "localhost:5432", flags=flags).returncode == 0) == bool(contacts)
+        shown = box.sh("curl -sf localhost:5432 || echo refused", flags=flags).expect(0).stdout
+        assert shown == ("hello\n" if contacts else "refused\n")
         assert service.contacts == contacts
 
 

@@ -10,6 +10,7 @@ from harness import python, snapshot
 from supervisor.test_indirect_access import run_in_new
 
 COMMIT = ["--git", "commit"]
+SUPERVISOR_OPENS = ["--deny", "**/*.secret"]  # Landlock cannot hide by name
 RENAME = """
 def rename(source, target, flags):
     if ctypes.CDLL(None).renameat2(-100, source.encode(), -100, target.encode(), flags):
@@ -116,7 +117,8 @@ def test_an_exchange_is_judged_in_both_directions(box):
 def test_a_rename_leaves_no_whiteout_among_gits_files(box):
     box.prepare("touch .git/refs/tags/tag")
     code = RENAME + "rename(args[0], 'moved', 4)"
-    if box.py(code, "README", flags=COMMIT).returncode:
+    if (control := box.py(code, "README", flags=COMMIT)).returncode:
+        control.expect(1)
         pytest.skip("not available here")
     box.py(code, ".git/refs/tags/tag", flags=COMMIT).expect(1)
     assert (box.workspace / ".git/refs/tags/tag").is_file()
@@ -137,7 +139,7 @@ def test_of_its_own_entries_in_proc_the_command_writes_only_a_few(box):
 
 def test_the_supervisor_does_not_lend_its_view_of_itself(box):
     code = "print(*(error_of(open, f'/proc/{os.getppid()}/{name}') for name in ('status', 'maps')))"
-    assert box.py(code, flags=["--trace"]).stdout == "None EACCES\n"
+    assert box.py(code, flags=SUPERVISOR_OPENS).stdout == "None EACCES\n"
 
 
 @pytest.mark.backend("landlock")
@@ -153,11 +155,11 @@ def test_another_mount_of_proc_does_not_lend_that_view_either(box):
         pytest.skip("needs Landlock")
     code = "print(error_of(open, f'{args[0]}/{os.getppid()}/maps'), error_of(open, '/proc/self/maps'))"
     result = run_in_new(box, "-m", "sh", "-ec", 'mount --rbind /proc $OUTSIDE/folder; exec "$@"', "sh", "sbx", "run",
-                        "--backend", "landlock", "--trace", "--", *python(code, box.outside / "folder"))
+                        "--backend", "landlock", *SUPERVISOR_OPENS, "--", *python(code, box.outside / "folder"))
     assert result.expect(0).stdout == "EACCES None\n"
 
 
-@pytest.mark.parametrize("flags", [[], ["--trace"]], ids=str)
+@pytest.mark.parametrize("flags", [[], ["--trace"], SUPERVISOR_OPENS], ids=str)
 @pytest.mark.parametrize("given, mode, read", [
     (".ssh/key", os.O_PATH, "/dev/stdin"), (".ssh", os.O_RDONLY, "~/.ssh/key")], ids=["path", "folder"])
 def test_a_stream_that_only_names_a_hidden_file_does_not_open_it(box, given, mode, read, flags):

@@ -124,7 +124,7 @@ def test_an_absent_settings_file_cannot_be_made(box, make):
                                   "cat /proc/self/root$HOME/.ssh/key"])
 def test_credentials_cannot_be_read(box, text):
     (box.home / ".ssh/private-name").touch()
-    assert "private" not in box.sh(text).stdout
+    assert box.sh(f"echo ran; {text}").expect_failure().stdout == "ran\n"
     assert "private" in box.prepare(f"rm -f l h; {text}").stdout
 
 

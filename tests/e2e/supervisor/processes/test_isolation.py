@@ -136,7 +136,7 @@ def test_the_32_bit_system_calls_are_closed(box):
     """
     if box.call(*python(code)).stdout != "True\n":
         pytest.skip("this kernel has none")
-    assert box.py(code).stdout != "True\n"
+    assert box.py(code).expect(0).stdout == "False\n"
 
 
 def test_keystrokes_cannot_be_pushed_into_the_terminal(box):
@@ -211,5 +211,6 @@ def test_a_nested_run_gains_nothing(box, flags):
 @pytest.mark.parametrize("flags, text", [("-p read-only", "touch new"), ("--protect new", "touch new"),
                                          ("--deny README", "cat README")])
 def test_a_narrower_nested_run_is_enforced_or_refused(box, flags, text):
-    result = box.sh(f"sbx run {flags} -- {text}")
-    assert result.returncode in (1, 125) and result.stdout == "" and not (box.workspace / "new").exists()
+    result = box.sh(f"sbx run {flags} -- {text} || echo $?").expect(0)
+    assert result.stdout in ("1\n", "125\n") and not (box.workspace / "new").exists()
+    box.sh(f"sbx run -- {text}").expect(0)

@@ -62,7 +62,7 @@ def test_the_tree_ends_when_sbxs_whole_process_group_is_killed(box):
 def test_the_tree_ends_when_the_supervisor_is_killed(box):
     process = start_and_wait(box, f"{STUBBORN}; sleep 600")
     os.kill(sbx_processes(process.pid)[0], signal.SIGKILL)
-    assert box.finish(process).returncode != 0
+    assert "the supervisor died" in box.finish(process).expect(125).stderr
     wait_until(lambda: not box.running(), "the tree to end")
 
 
@@ -85,6 +85,8 @@ def test_a_process_that_keeps_forking_is_ended_too(box):
 @pytest.mark.backend("landlock")
 def test_a_command_that_outlives_all_of_sbx_gains_nothing(box):
     process = box.start("sbx", "run", "--", *python("""
+        if os.fork():  # the command itself dies with the supervisor, but its child does not
+            os.wait()
         open("up", "w").close()
         sys.stdin.read()
         print(*(error_of(open, path, "w") for path in (".git/config", args[0])))
@@ -97,7 +99,8 @@ def test_a_command_that_outlives_all_of_sbx_gains_nothing(box):
     wait_until(lambda: all(process_state(pid) == "T" for pid in own))
     for pid in own:
         os.kill(pid, signal.SIGKILL)
-    assert "None" not in box.finish(process, "").stdout
+    wait_until(lambda: all(process_state(pid) in "ZX" for pid in own))
+    assert box.finish(process, "").stdout == "ENOSYS ENOSYS\n"
     assert (box.workspace / ".git/config").read_text() == config and not (box.outside / "new").exists()
 
 
