@@ -2,6 +2,7 @@
 
 #include <sys/ptrace.h>
 #include <sys/signalfd.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 
 #include <csignal>
@@ -167,6 +168,9 @@ void tend_process_tree(pid_t command, const ProcessPolicy& policy, Supervisor* s
     kill_descendants();
     monitor.send(ToMonitor::failure, error.what());
   }
+  // The descriptors that the monitor has yet to read would lose their paths with the sandbox's mounts.
+  ::shutdown(monitor.get(), SHUT_WR);
+  while (monitor.receive()) continue;
   ::_exit(0);
 }
 

@@ -1,12 +1,18 @@
 """A repository that a command makes works, and can be deleted, but git outside runs nothing from it."""
 
 import json
+import os
 import resource
 import shutil
+import signal
+import subprocess
 import tempfile
+import time
 from pathlib import Path
 
 import pytest
+
+from harness import process_name, process_state, wait_until
 
 COMMIT = ["--git", "commit"]
 
@@ -238,3 +244,18 @@ def test_repositories_use_up_no_descriptors(box):
         resource.setrlimit(resource.RLIMIT_NOFILE, (128, 128))
     box.py("[os.makedirs(f'r/{n}/.git') for n in range(300)]; open('new', 'w')", preexec_fn=lower_limit).expect(0)
     assert (box.workspace / "new").exists()
+
+
+def test_a_repository_is_recorded_though_the_monitor_hears_of_it_only_after_the_end(box):
+    # In a session of its own, the kernel would wake the monitor when the command ends.
+    process = box.start("sbx", "run", "-c", "echo; read _; git init -q lib", stdin=subprocess.PIPE,
+                        start_new_session=False, preexec_fn=os.setpgrp)
+    assert process.stdout.readline()
+    process.send_signal(signal.SIGSTOP)
+    wait_until(lambda: process_state(process.pid) == "T")
+    print(file=process.stdin, flush=True)
+    wait_until(lambda: all(process_name(pid).startswith("sbx") for pid in box.running()), "the command to end")
+    time.sleep(0.3)  # for the supervisor to leave, if it is going to
+    process.send_signal(signal.SIGCONT)
+    box.finish(process).expect(0)
+    box.sh("git -C lib commit -q --allow-empty -m later").expect(0)
