@@ -39,7 +39,7 @@ class Channel {
     return send_packet(static_cast<uint8_t>(kind), body, descriptors);
   }
 
-  // BlockingCalls for a message. Nothing if the other end is gone or sent more than fits.
+  // Waits for a message. Nothing if the other end is gone or sent more than fits.
   [[nodiscard]] std::optional<Message> receive() const;
 
   [[nodiscard]] int get() const { return socket_.get(); }

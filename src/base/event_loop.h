@@ -26,7 +26,7 @@ class EventLoop {
     timers_.emplace(Clock::now() + delay, std::move(callback));
   }
 
-  // BlockingCalls for the next events and handles them.
+  // Waits for the next events and handles them.
   void run_once();
 
  private:

@@ -54,7 +54,7 @@ LandlockSupport probe_landlock() {
 
 Host probe_host() { return {.landlock = probe_landlock()}; }
 
-void Host::note(const Obstacle& obstacle) {
+void Host::add_obstacle(const Obstacle& obstacle) {
   std::string& reason = obstacle.to == Obstacle::To::namespaces ? why_no_namespaces
                         : obstacle.to == Obstacle::To::own_proc ? why_no_own_proc
                                                                 : why_no_supervisor;

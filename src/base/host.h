@@ -26,7 +26,7 @@ struct Host {
   LandlockSupport landlock;
   std::string why_no_namespaces, why_no_own_proc, why_no_supervisor;  // empty while they work
 
-  void note(const Obstacle& obstacle);
+  void add_obstacle(const Obstacle& obstacle);
 };
 
 Host probe_host();

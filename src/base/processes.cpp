@@ -82,13 +82,13 @@ std::vector<pid_t> descendants_of(pid_t ancestor) {
 }
 
 void kill_descendants() {
-  constexpr int rounds_of_patience = 250;
+  constexpr int rounds_until_held = 250;
   for (int rounds = 1;; ++rounds) {
     pid_t reaped = 0;
     while ((reaped = ::waitpid(-1, nullptr, WNOHANG | __WALL)) > 0) rounds = 1;
     if (reaped < 0) return;
     // A child's own child may trace it, and hold it at its exit.
-    const bool is_held = rounds % rounds_of_patience == 0;
+    const bool is_held = rounds % rounds_until_held == 0;
     for (const pid_t pid : is_held ? descendants_of(::getpid()) : children_of(::getpid())) ::kill(pid, SIGKILL);
     ::usleep(200);
   }
@@ -96,19 +96,15 @@ void kill_descendants() {
 
 void close_descriptors_except(std::vector<int> kept) {
   std::ranges::sort(kept);
-  unsigned first = 3;
-  bool closed = true;
+  const auto close_range = [](unsigned first, unsigned last) {
+    check(::syscall(SYS_close_range, first, last, 0), "close the inherited descriptors");
+  };
+  int next = STDERR_FILENO + 1;
   for (const int descriptor : kept) {
-    if (descriptor < static_cast<int>(first)) continue;
-    if (descriptor > static_cast<int>(first)) closed &= ::syscall(SYS_close_range, first, descriptor - 1, 0) == 0;
-    first = descriptor + 1;
+    if (descriptor > next) close_range(next, descriptor - 1);
+    next = std::max(next, descriptor + 1);
   }
-  if (::syscall(SYS_close_range, first, ~0U, 0) == 0 && closed) return;
-  const std::vector<int> open = numbered_entries("/proc/self/fd");
-  if (open.empty()) throw Failure("cannot list the inherited descriptors", "sbx needs /proc");
-  for (const int descriptor : open) {
-    if (descriptor > 2 && !contains(kept, descriptor)) ::close(descriptor);
-  }
+  close_range(next, ~0U);
 }
 
 void reserve_standard_streams() {

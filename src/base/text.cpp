@@ -77,6 +77,10 @@ bool matches_wildcard(std::string_view pattern, std::string_view text) {
   return text.ends_with(pattern);
 }
 
+std::string padded(std::string_view text, size_t width) {
+  return std::string(text).append(width - std::min(width - 1, text.size()), ' ');
+}
+
 std::string printable(std::string_view bytes) { return escape(bytes, steers_terminal); }
 
 std::string valid_utf8(std::string_view bytes) {

@@ -15,6 +15,9 @@ std::vector<std::string_view> split(std::string_view text, char separator);
 std::string join(const Strings& pieces, std::string_view separator);
 std::string lowercase(std::string_view text);
 
+// With spaces up to the width, and at least one.
+std::string padded(std::string_view text, size_t width);
+
 // Only `*` is special: it matches any run of bytes.
 bool matches_wildcard(std::string_view pattern, std::string_view text);
 

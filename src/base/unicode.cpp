@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "base/text.h"
-
 namespace sbx {
 
 Character first_character(std::string_view text) {
@@ -42,15 +40,6 @@ std::string with_unicode_escapes(std::string_view text) {
     text.remove_prefix(length);
   }
   return escaped;
-}
-
-std::string string_literal(std::string_view bytes) {
-  std::string literal(1, '"');
-  for (const char byte : valid_utf8(bytes)) {
-    if (byte == '"' || byte == '\\') literal += '\\';
-    literal += byte;
-  }
-  return with_unicode_escapes(literal += '"');
 }
 
 }  // namespace sbx

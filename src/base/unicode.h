@@ -18,7 +18,4 @@ bool steers_terminal(char32_t code);
 // With \uXXXX for each character that steers a terminal, which both JSON and TOML decode inside a string.
 std::string with_unicode_escapes(std::string_view text);
 
-// A string in JSON and in TOML alike. Bytes that are not UTF-8 appear as the text \xNN.
-std::string string_literal(std::string_view bytes);
-
 }  // namespace sbx

@@ -3,6 +3,7 @@
 #include "base/query.h"
 #include "cli/self_test.h"
 #include "cli/subcommands.h"
+#include "monitor/audit/json.h"
 #include "monitor/launch.h"
 #include "profile/options.h"
 
@@ -72,12 +73,11 @@ std::string as_text(const Diagnosis& diagnosis) {
 }
 
 std::string as_json(const Diagnosis& diagnosis) {
-  using Json = nlohmann::ordered_json;
   Json checks = Json::array();
   for (const Finding& finding : diagnosis.findings) {
     checks.push_back({{"name", finding.name},
                       {"ok", finding.works},
-                      {"detail", valid_utf8(finding.detail)},
+                      {"detail", finding.detail},
                       {"remedy", finding.works ? "" : finding.remedy}});
   }
   const Json all = {{"version", 1},
@@ -86,7 +86,7 @@ std::string as_json(const Diagnosis& diagnosis) {
                     {"supervisor", diagnosis.plan.supervised},
                     {"backend", diagnosis.plan.backend()},
                     {"checks", checks}};
-  return all.dump(2, ' ', true) + '\n';
+  return json_document(all);
 }
 
 }  // namespace

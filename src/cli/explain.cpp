@@ -5,6 +5,7 @@
 
 #include "cli/policy_summary.h"
 #include "cli/subcommands.h"
+#include "monitor/audit/json.h"
 #include "monitor/launch.h"
 #include "profile/environment_filter.h"
 #include "profile/language/values.h"
@@ -13,8 +14,6 @@
 
 namespace sbx::cli {
 namespace {
-
-using Json = nlohmann::ordered_json;
 
 size_t screen_width() {
   winsize size{};
@@ -71,12 +70,6 @@ std::string as_text(const Policy& policy, const std::optional<Plan>& plan, const
   return lay_out(sections, screen_width());
 }
 
-Json list(const Strings& items) {
-  Json array = Json::array();
-  for (const std::string& item : items) array.push_back(valid_utf8(item));
-  return array;
-}
-
 Json network_json(const NetworkPolicy& network) {
   Strings forwards;
   Strings secrets;
@@ -87,14 +80,14 @@ Json network_json(const NetworkPolicy& network) {
   return {{"enabled", network.enabled},
           {"loopback", word_for(network.loopback)},
           {"proxy", network.proxy},
-          {"allow_domains", list(network.allow_domains)},
-          {"deny_domains", list(network.deny_domains)},
+          {"allow_domains", network.allow_domains},
+          {"deny_domains", network.deny_domains},
           {"allow_ports", network.allow_ports},
-          {"forwards", list(forwards)},
+          {"forwards", forwards},
           {"listen_ports", network.listen_ports},
-          {"allow_sockets", list(network.allow_sockets)},
-          {"secrets", list(secrets)},
-          {"routes", list(routes)}};
+          {"allow_sockets", network.allow_sockets},
+          {"secrets", secrets},
+          {"routes", routes}};
 }
 
 Json process_json(const ProcessPolicy& process) {
@@ -103,7 +96,7 @@ Json process_json(const ProcessPolicy& process) {
   if (process.debug) features.push_back(word_for(Feature::debug));
   if (process.gpu) features.push_back(word_for(Feature::gpu));
   if (process.host_ipc) features.push_back(word_for(Feature::sysv_ipc));
-  return {{"allow", list(features)},
+  return {{"allow", features},
           {"hide_others", process.hide_others},
           {"timeout_ms", limit(process.timeout_ms)},
           {"max_output", limit(process.max_output)},
@@ -115,29 +108,27 @@ Json process_json(const ProcessPolicy& process) {
 std::string as_json(const Policy& policy, const std::optional<Plan>& plan, const Environment& environment) {
   Json rules = Json::array();
   for (const FileRule* rule : effective_rules(policy)) {
-    rules.push_back({{"path", valid_utf8(spelling(*rule))},
-                     {"access", effect_word(rule->effect)},
-                     {"origin", valid_utf8(rule->origin)}});
+    rules.push_back({{"path", spelling(*rule)}, {"access", effect_word(rule->effect)}, {"origin", rule->origin}});
   }
   Json commands = Json::array();
   for (const CommandRule& rule : policy.commands) {
     Json prefix = Json::array();
-    for (const Strings& choices : rule.prefix) prefix.push_back(list(choices));
-    commands.push_back({{"prefix", prefix}, {"decision", word_for(rule.ruling)}, {"origin", valid_utf8(rule.origin)}});
+    for (const Strings& choices : rule.prefix) prefix.push_back(choices);
+    commands.push_back({{"prefix", prefix}, {"decision", word_for(rule.ruling)}, {"origin", rule.origin}});
   }
   Json guarantees = Json::array();
   for (const Guarantee& guarantee : plan.value_or(Plan{}).guarantees) {
     guarantees.push_back({{"name", guarantee.name}, {"enforced", guarantee.enforced}, {"by", guarantee.by}});
   }
   const Json variables = {{"inherit", word_for(policy.environment.inherit)},
-                          {"pass", list(policy.environment.pass)},
-                          {"dropped", list(dropped_variables(policy, environment))}};
+                          {"pass", policy.environment.pass},
+                          {"dropped", dropped_variables(policy, environment)}};
   const Json all = {{"version", 1},
-                    {"profile", valid_utf8(policy.profile)},
-                    {"workspace", valid_utf8(policy.files.workspace)},
-                    {"backend", valid_utf8(backend_of(plan, environment))},
+                    {"profile", policy.profile},
+                    {"workspace", policy.files.workspace},
+                    {"backend", backend_of(plan, environment)},
                     {"rules", rules},
-                    {"protected_names", list(policy.files.guarded_names)},
+                    {"protected_names", policy.files.guarded_names},
                     {"git", word_for(policy.files.git)},
                     {"network", network_json(policy.network)},
                     {"env", variables},
@@ -145,7 +136,7 @@ std::string as_json(const Policy& policy, const std::optional<Plan>& plan, const
                     {"approval", word_for(policy.approval.ask)},
                     {"commands", commands},
                     {"guarantees", guarantees}};
-  return all.dump(2, ' ', true) + '\n';
+  return json_document(all);
 }
 
 }  // namespace

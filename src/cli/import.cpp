@@ -23,8 +23,7 @@ Imported from_srt(const std::string& file, const Options& options) {
   SettingsSource source = locate_settings(file, own_environment());
   if (options.has("scope")) {
     const Node word{.type = Node::Type::text, .text = options.value("scope"), .origin = "--scope"};
-    source.scope = std::array{Scope::project, Scope::user, Scope::managed}.at(
-        word.as_one_of(std::array<std::string_view, 3>{"project", "user", "managed"}));
+    source.scope = read_word<Scope>(word);
     if (source.scope != Scope::project) source.project.clear();
   }
   Imported imported = import_srt(text, file, source);

@@ -5,16 +5,14 @@
 #include "base/files.h"
 #include "base/path.h"
 #include "base/query.h"
-#include "base/unicode.h"
 #include "cli/subcommands.h"
+#include "monitor/audit/json.h"
 #include "monitor/audit/log_file.h"
 #include "profile/options.h"
 #include "profile/places.h"
 
 namespace sbx::cli {
 namespace {
-
-using Json = nlohmann::ordered_json;
 
 std::string text_of(const Json& entry, const char* key) { return entry.value(key, ""); }
 std::string number_of(const Json& entry, const char* key) { return std::to_string(entry.value(key, int64_t{0})); }
@@ -56,7 +54,7 @@ struct View {
       if (!workspace.empty() && text_of(entry, "workspace") != workspace) return {};
       if (only_denials && text_of(entry, "event") != "denial" && text_of(entry, "answer") != "no") return {};
       // Written anew, since a stored line may hold characters that steer a terminal.
-      if (as_json) return with_unicode_escapes(entry.dump()) + '\n';
+      if (as_json) return json_line(entry) + '\n';
       return printable(text_of(entry, "time") + " [" + number_of(entry, "pid") + "] " + details(entry)) + '\n';
     } catch (const Json::exception&) {
       return {};

@@ -9,6 +9,7 @@
 #include "profile/environment_filter.h"
 #include "profile/language/values.h"
 #include "rules/decide.h"
+#include "rules/rule_list.h"
 
 namespace sbx::cli {
 namespace {
@@ -30,6 +31,15 @@ void add_list(Rows& rows, const std::string& label, const Strings& items) {
   if (!items.empty()) rows.push_back({label, items});
 }
 
+std::string meaning_of(GitMode mode) {
+  switch (mode) {
+    case GitMode::read_only: return "no existing .git changes";
+    case GitMode::commit: return "commits and branches, but no hooks or config";
+    case GitMode::write: break;
+  }
+  return "nothing in .git is protected";
+}
+
 class FileRows {
  public:
   FileRows(const Policy& policy, bool in_full)
@@ -39,8 +49,8 @@ class FileRows {
     if (policy_.files.unrestricted) return {{"write", {"everything"}, policy_.profile}};
     std::vector<const FileRule*> rules = effective_rules(policy_);
     const auto rank = [](const FileRule* rule) {
-      constexpr std::array order = {2, 0, 1, 3, 5, 4};  // by Effect: read, write, none, protect, git, pin
-      return std::pair(order.at(static_cast<size_t>(rule->effect)), rule->layer == 0);
+      constexpr std::array listed{Effect::read, Effect::write, Effect::none, Effect::protect, Effect::git_directory};
+      return std::pair(std::ranges::find(listed, rule->effect) - listed.begin(), rule->layer == 0);
     };
     std::ranges::stable_sort(rules, {}, rank);
     for (const FileRule* rule : rules) {
@@ -82,7 +92,7 @@ class FileRows {
       return true;
     }
     if (rule.layer != 0) return false;
-    if (rule.kind == PathKind::device && rule.origin == "sbx") {
+    if (rule.kind == PathKind::device && rule.source == RuleSource::sbx) {
       add(rule, rule.effect == Effect::write ? "the harmless devices" : "other devices");
       return true;
     }
@@ -94,14 +104,14 @@ class FileRows {
     if (tree_.match(rule.path, disk_).effect() != Effect::write) return true;
     const auto name = std::ranges::find_if(policy_.files.guarded_names,
                                            [&](const std::string& one) { return rule.path.ends_with('/' + one); });
-    if (rule.origin != FileRule::by_default || name == policy_.files.guarded_names.end()) return false;
+    if (rule.source != RuleSource::protected_name || name == policy_.files.guarded_names.end()) return false;
     tops_.insert(rule.path.substr(0, std::max<size_t>(rule.path.size() - name->size() - 1, 1)));
     return true;
   }
 
   void add_protections() {
     const FilePolicy& files = policy_.files;
-    const std::string by_default(FileRule::by_default);
+    const std::string by_default(default_origin);
     if (!tops_.empty()) {
       Strings places;
       for (const std::string& top : tops_) places.push_back(shown(top));
@@ -111,9 +121,7 @@ class FileRows {
     }
     if (in_full_) rows_.push_back({"work tree", files.guarded_names, by_default});
     for (const std::string& path : files.lifted) add_item(rows_, "unprotect", shown(path));
-    constexpr std::array meanings = {"no existing .git changes", "commits and branches, but no hooks or config",
-                                     "nothing in .git is protected"};
-    add_item(rows_, "git", word_for(files.git) + ": " + meanings.at(static_cast<size_t>(files.git)));
+    add_item(rows_, "git", word_for(files.git) + ": " + meaning_of(files.git));
     if (!files.new_repositories) add_item(rows_, "git", "no new repositories");
   }
 
@@ -184,10 +192,6 @@ Rows process_rows(const Policy& policy) {
   return rows;
 }
 
-std::string padded(const std::string& text, size_t width) {
-  return text + std::string(width - std::min(width - 1, text.size()), ' ');
-}
-
 // Lines break only between items, so that a path stays in one piece.
 std::string lay_out(const SummaryRow& row, const std::string& lead, size_t width) {
   Strings pieces;
@@ -212,8 +216,16 @@ std::string lay_out(const SummaryRow& row, const std::string& lead, size_t width
 }  // namespace
 
 std::string effect_word(Effect effect) {
-  constexpr std::array words = {"none", "read", "write", "protect", "pin", "git"};
-  return words.at(static_cast<size_t>(effect));
+  switch (effect) {
+    case Effect::none: return "none";
+    case Effect::read: return "read";
+    case Effect::write: return "write";
+    case Effect::pin: return "pin";
+    case Effect::git_directory: return "git";
+    case Effect::protect:
+    case Effect::mirror: break;
+  }
+  return "protect";
 }
 
 std::vector<const FileRule*> effective_rules(const Policy& policy) {
@@ -221,7 +233,7 @@ std::vector<const FileRule*> effective_rules(const Policy& policy) {
   const PathDisk disk(policy.places.state);
   std::vector<const FileRule*> rules;
   for (const FileRule& rule : policy.files.rules) {
-    const bool competes = rule.effect <= Effect::write && rule.pattern.empty();
+    const bool competes = sets_access(rule.effect) && rule.pattern.empty();
     if (!competes || tree.match(rule.path, disk).access == &rule) rules.push_back(&rule);
   }
   return rules;

@@ -3,6 +3,7 @@
 #include "base/files.h"
 #include "base/path.h"
 #include "cli/subcommands.h"
+#include "monitor/audit/json.h"
 #include "monitor/launch.h"
 #include "profile/options.h"
 #include "profile/places.h"
@@ -127,17 +128,16 @@ std::string as_text(const std::string& action, const Answer& answer) {
   std::string line =
       printable((answer.allowed ? "allowed " : "denied ") + action + " " + answer.target + ": " + answer.rule);
   if (!answer.allow_with.empty()) line += "; allow with " + shell_line(answer.allow_with);
-  return line;
+  return line + '\n';
 }
 
 std::string as_json(const std::string& action, const Answer& answer) {
-  return nlohmann::ordered_json{{"version", 1},
-                                {"allowed", answer.allowed},
-                                {"operation", action},
-                                {"target", valid_utf8(answer.target)},
-                                {"rule", valid_utf8(answer.rule)},
-                                {"allow_with", shell_line(answer.allow_with)}}
-      .dump(2, ' ', true);
+  return json_document({{"version", 1},
+                        {"allowed", answer.allowed},
+                        {"operation", action},
+                        {"target", answer.target},
+                        {"rule", answer.rule},
+                        {"allow_with", shell_line(answer.allow_with)}});
 }
 
 }  // namespace
@@ -148,8 +148,7 @@ int why(const Options& options) {
     throw Failure("why takes read, write or connect, and then one target", "options go first; see `sbx why --help`");
   }
   const Answer answer = answer_here(options.policy_flags, words[0], words[1]);
-  const std::string text = options.has("json") ? as_json(words[0], answer) : as_text(words[0], answer);
-  print(text + '\n');
+  print(options.has("json") ? as_json(words[0], answer) : as_text(words[0], answer));
   return answer.allowed ? 0 : 1;
 }
 

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <array>
 
 #include "base/files.h"
 #include "base/path.h"
@@ -16,9 +15,6 @@
 namespace sbx::shell {
 namespace {
 
-// In the order of Dialect.
-constexpr std::array<std::string_view, 4> shell_names{"bash", "zsh", "dash", "fish"};
-
 // What agents set for their commands. Variables that a person sets to configure an agent do not belong here.
 constexpr std::string_view agent_markers =
     "AGENT AI_AGENT AMP_CURRENT_THREAD_ID ANTIGRAVITY_AGENT AUGMENT_AGENT CLAUDECODE CLINE_ACTIVE CODEX_CI "
@@ -28,15 +24,18 @@ constexpr std::string_view agent_markers =
 // A program may be called zsh-5.9 or rbash.
 std::optional<Dialect> dialect_of(std::string_view program) {
   program = program.substr(0, program.find_first_of("-. 0123456789"));
-  const auto* const found = std::ranges::find(shell_names, program == "rbash" ? "bash" : program);
-  return found == shell_names.end() ? std::nullopt : std::optional(static_cast<Dialect>(found - shell_names.begin()));
+  if (program == "bash" || program == "rbash") return Dialect::bash;
+  if (program == "zsh") return Dialect::zsh;
+  if (program == "dash") return Dialect::dash;
+  if (program == "fish") return Dialect::fish;
+  return std::nullopt;
 }
 
 Dialect choose_dialect(const Strings& named) {
   if (named.size() > 1) throw Failure(shell_quote(named[1]) + " is not an option", "try sbx-shell init --help");
   const std::string given = named.empty() ? "sh" : named.front();
   const std::optional<Dialect> stated = dialect_of(base_name(given));
-  if (stated == Dialect::bash || stated == Dialect::zsh) return *stated;
+  if (stated && is_bash_or_zsh(*stated)) return *stated;
   const std::string caller = read_link(AT_FDCWD, process_path(::getppid(), "exe")).value_or("the calling program");
   const std::optional<Dialect> detected = dialect_of(base_name(caller));
   if (given == "sh" ? !detected : !stated) {
@@ -51,7 +50,7 @@ Dialect choose_dialect(const Strings& named) {
 
 std::string load_module(Dialect dialect, const Strings& options) {
   const std::string root = installation_root();
-  const std::string name(shell_names.at(static_cast<size_t>(dialect)));
+  const std::string name = dialect == Dialect::zsh ? "zsh" : "bash";
   Strings words{child_path(root, SBX_HELPER_DIR "/hook." + name), child_path(root, "bin/sbx")};
   for (const std::string& file : {words.front(), child_path(root, SBX_HELPER_DIR "/sbx_" + name + ".so")}) {
     check(::access(file.c_str(), R_OK), "read " + file);
@@ -104,7 +103,7 @@ std::string init(const Strings& words) {
     return or_exit(change_variables(environment, *inside, dialect));
   }
   const Strings given = option_words(*options);
-  return dialect <= Dialect::zsh ? load_module(dialect, given) : start_again(dialect, given, environment);
+  return is_bash_or_zsh(dialect) ? load_module(dialect, given) : start_again(dialect, given, environment);
 }
 
 std::string init_launched(const Strings& words) {

@@ -84,7 +84,7 @@ Fd open_new_folders(const Launch& launch) {
 
 Host examined_host(const Launch& launch) {
   Host host = probe_host();
-  for (const Obstacle& obstacle : launch.obstacles) host.note(obstacle);
+  for (const Obstacle& obstacle : launch.obstacles) host.add_obstacle(obstacle);
   return host;
 }
 

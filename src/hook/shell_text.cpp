@@ -61,13 +61,13 @@ std::string set_variable(const std::string& name, const std::string& value, Dial
 // Empty if there is nothing to do.
 std::string remove_variable(const std::string& name, const std::string& value, Dialect dialect) {
   constexpr std::string_view function_prefix = "BASH_FUNC_";
-  if (name.starts_with(function_prefix) && name.ends_with("%%") && dialect <= Dialect::zsh) {
+  if (name.starts_with(function_prefix) && name.ends_with("%%") && is_bash_or_zsh(dialect)) {
     const std::string function = name.substr(function_prefix.size(), name.size() - function_prefix.size() - 2);
     return "{ [[ -z ${BASH_VERSION-} ]] || builtin export -fn -- " + ascii_word(function) + "; }";
   }
   if (!is_identifier(name) || name == "_") return {};
   if (contains(split(shells_own_names, ' '), name) && !looks_secret(name, value)) {
-    return dialect <= Dialect::zsh ? "builtin declare -g +x " + name : "";
+    return is_bash_or_zsh(dialect) ? "builtin declare -g +x " + name : "";
   }
   return (dialect == Dialect::fish ? "set -ge " : dialect == Dialect::dash ? "unset -v " : "builtin unset -v ") + name;
 }
@@ -101,7 +101,7 @@ std::string change_variables(const Environment& before, const Environment& after
     settings.push_back(set_variable(name, after.at(name), dialect));
   }
   // One command is much quicker than one for each variable.
-  if (dialect <= Dialect::zsh && !settings.empty()) settings = {"builtin export " + join(settings, " ")};
+  if (is_bash_or_zsh(dialect) && !settings.empty()) settings = {"builtin export " + join(settings, " ")};
   commands.insert(commands.end(), settings.begin(), settings.end());
   std::erase(commands, "");
   return join(commands, " && ");

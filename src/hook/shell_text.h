@@ -7,6 +7,8 @@ namespace sbx::shell {
 
 enum class Dialect : uint8_t { bash, zsh, dash, fish };
 
+inline bool is_bash_or_zsh(Dialect dialect) { return dialect == Dialect::bash || dialect == Dialect::zsh; }
+
 // `exit` alone would only leave a file that fish is sourcing. And while fish has jobs, it does not even exec.
 constexpr std::string_view exit_refused =
     "exec /bin/sh -c 'exit 125'; eval 'builtin disown (builtin jobs -p)'; exec /bin/sh -c 'exit 125'; exit 125";

@@ -191,8 +191,6 @@ class CodexImport {
   }
 
   void read_filesystem(const Node& filesystem) {
-    constexpr std::array effects{Effect::read, Effect::write, Effect::none, Effect::none};
-    constexpr std::array words{"read"sv, "write"sv, "deny"sv, "none"sv};
     for (const Node& entry : filesystem.as_table()) {
       if (entry.key == "glob_scan_max_depth") {
         out_.skip(entry, "sbx matches patterns at any depth");
@@ -202,14 +200,14 @@ class CodexImport {
         entry.refuse("'" + entry.key + "' is a relative path");
       const std::string key = entry.key == ":project_roots" ? std::string(roots_key) : entry.key;
       if (entry.type != Node::Type::table) {
-        allow(key, effects.at(entry.as_one_of(words)), entry);
+        allow(key, read_word<Effect>(entry), entry);
         continue;
       }
       for (const Node& inner : entry.items) {
         if (inner.key.empty() || inner.key.starts_with('/') || contains(split(inner.key, '/'), "..")) {
           inner.refuse("'" + inner.key + "' is not a path beneath " + entry.key);
         }
-        permissions_.files[{key, inner.key}] = {effects.at(inner.as_one_of(words)), inner};
+        permissions_.files[{key, inner.key}] = {read_word<Effect>(inner), inner};
       }
     }
   }
@@ -341,7 +339,7 @@ class CodexImport {
     const Node* decision = table.find("decision");
     const Node* justification = table.find("justification");
     if (decision == nullptr || table.list("pattern").empty()) node.refuse("a rule needs 'pattern' and 'decision'");
-    const bool forbids = decision->as_one_of(std::array{"prompt"sv, "forbidden"sv}) == 1;
+    const bool forbids = decision->as_one_of(std::array{"prompt"sv, "forbidden"sv}) == "forbidden";
     CommandRule rule{.ruling = forbids ? Ruling::forbid : Ruling::ask,
                      .reason = justification == nullptr ? "" : justification->as_text()};
     for (const Node& element : table.list("pattern")) {

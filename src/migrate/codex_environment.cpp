@@ -45,7 +45,7 @@ Filters read_filters(Table& table, Translation& out) {
   for (const Node& item : table.list("include_only")) add(item, read_variable_pattern(item), true);
   if (const Node* newer = table.find("filters")) {
     for (const Node& entry : newer->as_table()) {
-      add(entry, entry.key, entry.as_one_of(std::array{"exclude"sv, "include"sv}) == 1);
+      add(entry, entry.key, entry.as_one_of(std::array{"exclude"sv, "include"sv}) == "include");
     }
   }
   if (const Node* keep = table.find("ignore_default_excludes"); keep != nullptr && !keep->as_boolean()) {

@@ -13,7 +13,7 @@ constexpr std::string_view harmless_keys =
     "dangerously_allow_all_unix_sockets allow_unix_sockets";
 
 bool is_false(const Node* node) { return node != nullptr && !node->as_boolean(); }
-bool is_allow(const Node& entry) { return entry.as_one_of(std::array{"allow"sv, "deny"sv}) == 0; }
+bool is_allow(const Node& entry) { return entry.as_one_of(std::array{"allow"sv, "deny"sv}) == "allow"; }
 
 // Codex drops the port, so its denial holds on every one.
 std::string without_port(const std::string& pattern) {
@@ -69,7 +69,7 @@ class NetworkImport {
     const auto lock = std::ranges::find_if(locks, is_true);
     if (lock != locks.end()) out_.widen_to_flags(**lock);
     for (const Node* mode : each("mode")) {
-      if (enabled_ && mode->as_one_of(std::array{"full"sv, "limited"sv}) == 1) {
+      if (enabled_ && mode->as_one_of(std::array{"full"sv, "limited"sv}) == "limited") {
         out_.skip(*mode, "sbx cannot limit a domain to some methods, so the network is left off");
         return false;
       }

@@ -18,7 +18,14 @@ std::string rendered(const std::string& start, const ProfileText::Line& line, st
 
 }  // namespace
 
-std::string toml_string(std::string_view text) { return string_literal(text); }
+std::string toml_string(std::string_view text) {
+  std::string literal(1, '"');
+  for (const char byte : valid_utf8(text)) {
+    if (byte == '"' || byte == '\\') literal += '\\';
+    literal += byte;
+  }
+  return with_unicode_escapes(literal += '"');
+}
 
 std::string toml_list(const Strings& texts) {
   Strings items;
@@ -44,13 +51,11 @@ void ProfileText::add(const std::string& section, const std::string& list, Line 
 
 void ProfileText::set_access(const std::string& path, Effect effect, std::string remark, bool live) {
   constexpr std::array ranked{Effect::read, Effect::write, Effect::none};
-  constexpr std::array words{"read"sv, "write"sv, "none"sv};
-  const auto rank = static_cast<size_t>(std::ranges::find(ranked, effect) - ranked.begin());
-  const std::pair strength{live, static_cast<int>(rank)};
+  const std::pair strength{live, static_cast<int>(std::ranges::find(ranked, effect) - ranked.begin())};
   const auto [known, is_new] = strength_.emplace(path, strength);
   if (!is_new && known->second >= strength) return;
   known->second = strength;
-  set("filesystem", toml_string(path), {toml_string(words.at(rank)), std::move(remark), live});
+  set("filesystem", toml_string(path), {toml_string(word_for(effect)), std::move(remark), live});
 }
 
 void ProfileText::add_rule(const CommandRule& rule) {

@@ -4,11 +4,15 @@
 #include <string>
 
 #include "base/environment.h"
+#include "profile/language/values.h"
 
 namespace sbx {
 
 // Whose settings a Claude Code file holds. It decides where relative paths start, and which keys count.
 enum class Scope : uint8_t { unknown, project, user, managed };
+constexpr auto words_of(Scope /*type*/) {
+  return std::to_array<Word<Scope>>({{"project", Scope::project}, {"user", Scope::user}, {"managed", Scope::managed}});
+}
 
 inline constexpr std::string_view default_claude_folder = "~/.claude";
 inline constexpr std::string_view managed_claude_folder = "/etc/claude-code";

@@ -38,7 +38,7 @@ const Node& required(Table& table, const Node& item, const std::string& key) {
 }
 
 bool is_masked(Table& table, const Node& item) {
-  return required(table, item, "mode").as_one_of(std::array{"deny"sv, "mask"sv}) == 1;
+  return required(table, item, "mode").as_one_of(std::array{"deny"sv, "mask"sv}) == "mask";
 }
 
 std::vector<Node> one_or_more(const Node& node) {

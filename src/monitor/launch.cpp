@@ -34,7 +34,7 @@ Plan try_plans(Monitor& monitor, const Policy& policy, Host& host, const Strings
                           command.empty() ? Strings() : require_guarantees(plan, policy, host)};
     const std::optional<Obstacle> obstacle = starter.start(monitor, attempt);
     if (!obstacle) return plan;
-    host.note(*obstacle);
+    host.add_obstacle(*obstacle);
   }
 }
 

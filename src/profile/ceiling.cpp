@@ -11,6 +11,8 @@
 #include "rules/domains.h"
 #include "rules/file_tree.h"
 #include "rules/resolver.h"
+#include "rules/rule_list.h"
+#include "rules/strictness.h"
 
 namespace sbx {
 namespace {
@@ -21,7 +23,7 @@ namespace {
 
 template <class T>
 void lower_to(const Ceiling& ceiling, Setting<T>& setting, T widest, const std::string& what) {
-  if (!setting || setting->value <= widest) return;
+  if (!setting || !is_stricter(widest, setting->value)) return;
   if (!setting->built_in) refuse(ceiling, setting->origin, what);
   setting->value = widest;
 }
@@ -128,7 +130,7 @@ bool is_within_any(const std::string& path, const Strings& folders) {
 }
 
 // What every sandbox has, whatever its policy: the devices and its private temporary folder.
-bool is_furniture(const FileRule& rule, const Places& places) {
+bool is_always_granted(const FileRule& rule, const Places& places) {
   return rule.kind == PathKind::device || rule.kind == PathKind::shared_memory || rule.path == places.private_tmp;
 }
 
@@ -141,8 +143,7 @@ void drop_denied_grants(const Ceiling& ceiling, Policy& policy, int built_in_lay
   const FileTree tree(denied);
   const PathDisk disk(policy.places.state);
   std::erase_if(policy.files.rules, [&](const FileRule& rule) {
-    if ((rule.effect != Effect::read && rule.effect != Effect::write) || is_furniture(rule, policy.places))
-      return false;
+    if (!is_grant(rule.effect) || is_always_granted(rule, policy.places)) return false;
     if (tree.match(rule.path, disk).access == nullptr) return false;
     if (rule.layer > built_in_layers) refuse(ceiling, rule.origin, "access to " + rule.path);
     return true;
@@ -153,8 +154,7 @@ void guard_top(const std::string& folder, FilePolicy& files) {
   for (const std::string& name : files.guarded_names) {
     std::string path = child_path(folder, name);
     if (contains(files.lifted, path)) continue;
-    files.rules.push_back(
-        {.path = std::move(path), .effect = Effect::protect, .origin = std::string(FileRule::by_default)});
+    files.rules.push_back(name_protection(std::move(path)));
   }
 }
 
@@ -162,7 +162,7 @@ void guard_top(const std::string& folder, FilePolicy& files) {
 void trim_write_grants(const Ceiling& ceiling, const Strings& folders, Policy& policy, int built_in_layers) {
   const FilePolicy asked = policy.files;
   for (FileRule& rule : policy.files.rules) {
-    if (rule.effect != Effect::write || is_furniture(rule, policy.places) || is_within_any(rule.path, folders))
+    if (rule.effect != Effect::write || is_always_granted(rule, policy.places) || is_within_any(rule.path, folders))
       continue;
     if (rule.layer > built_in_layers) refuse(ceiling, rule.origin, "writing " + rule.path);
     rule.effect = Effect::read;
@@ -174,7 +174,7 @@ void trim_write_grants(const Ceiling& ceiling, const Strings& folders, Policy& p
   for (const std::string& folder : folders) {
     const PathMatch match = tree.match(folder, disk);
     if (match.effect() != Effect::write || is_within_any(match.access->path, folders) ||
-        is_furniture(*match.access, policy.places) || !stat_at(AT_FDCWD, folder)) {
+        is_always_granted(*match.access, policy.places) || !stat_at(AT_FDCWD, folder)) {
       continue;
     }
     policy.files.rules.emplace_back(*match.access).path = folder;

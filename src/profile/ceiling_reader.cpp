@@ -24,7 +24,8 @@ auto path_reader(Effect effect) {
     return PathRequest{.key = with_tilde(read_nonempty(item)),
                        .effect = effect,
                        .layer = FileRule::ceiling,
-                       .origin = std::string(base_name(item.origin))};
+                       .origin = std::string(base_name(item.origin)),
+                       .source = RuleSource::profile};
   };
 }
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -48,11 +47,6 @@ struct CommandLine {
 
 // Throws Failure for an unknown flag or a missing value.
 CommandLine parse_command_line(const std::vector<FlagGroup>& groups, const Strings& arguments);
-
-// With spaces up to the width, and at least two.
-inline std::string padded(std::string_view text, size_t width) {
-  return std::string(text).append(std::max(width, text.size() + 2) - text.size(), ' ');
-}
 
 std::string describe_flags(const std::vector<FlagGroup>& groups);
 

@@ -19,7 +19,7 @@ Completion profile_names() {
 
 template <class Enum>
 Completion word_of() {
-  const auto words = words_of(Enum{});
+  const auto words = all_words<Enum>();
   return one_of({words.begin(), words.end()});
 }
 
@@ -45,7 +45,8 @@ void add_flag(const GivenFlag& given, PolicyRequest& request) {
   } else {
     const bool is_relative = flag_takes_path(name) && !given.value.starts_with('/');
     read_layer(flag_as_profile(name, given.value).value(),
-               {.base = is_relative ? real_path(".", "the current directory") : ""}, request.flags);
+               {.base = is_relative ? real_path(".", "the current directory") : "", .of_rules = RuleSource::flag},
+               request.flags);
   }
 }
 

@@ -5,6 +5,7 @@
 
 #include "base/path.h"
 #include "rules/read_only_commands.h"
+#include "rules/strictness.h"
 
 namespace sbx {
 
@@ -101,7 +102,7 @@ CommandVerdict judge(const Policy& policy, const Strings& argv, bool foresee_que
 const CommandRule* strictest_rule(const std::vector<CommandRule>& rules, const Strings& argv) {
   const CommandRule* strictest = nullptr;
   for (const CommandRule& rule : rules) {
-    if (matches(rule, argv) && (strictest == nullptr || rule.ruling > strictest->ruling)) strictest = &rule;
+    if (matches(rule, argv) && (strictest == nullptr || is_stricter(rule.ruling, strictest->ruling))) strictest = &rule;
   }
   return strictest;
 }

@@ -7,6 +7,18 @@
 namespace sbx {
 namespace {
 
+// All that can be done to a device: the file itself stays as it is.
+bool is_use_of_device(Operation operation) {
+  return only_reads(operation) || operation == Operation::touch || operation == Operation::write;
+}
+
+// The name then leads to something that the command chose, such as a link or a file from elsewhere.
+bool redirects_name(Operation operation) { return operation == Operation::replace || operation == Operation::plant; }
+
+bool frees_or_redirects_name(Operation operation) {
+  return operation == Operation::remove || redirects_name(operation);
+}
+
 bool git_allows(Operation operation, GitPart part) {
   switch (part) {
     case GitPart::outside: return true;
@@ -34,7 +46,7 @@ bool git_allows(Operation operation, GitPart part) {
 // directory.
 std::string path_to_grant(Operation operation, std::string path, int host_root) {
   const auto exists = [&] { return stat_at(AT_FDCWD, path) || (host_root >= 0 && stat_at(host_root, '.' + path)); };
-  if (operation >= Operation::remove) path = std::string(parent_path(path));
+  if (frees_or_redirects_name(operation)) path = std::string(parent_path(path));
   while (path != "/" && (contains(path, '*') || !exists())) path = std::string(parent_path(path));
   return path;
 }
@@ -53,8 +65,9 @@ bool would_win(const std::string& granted, const FileRule* rule) {
   if (rule == nullptr) return true;
   if (rule->kind == PathKind::own || rule->layer == FileRule::ceiling) return false;
   if (!is_within(granted, rule->path)) return false;
-  // A flag is in the same layer as this one.
-  return rule->origin != "--deny" || (rule->pattern.empty() && granted != rule->path);
+  // All flags are in one layer, where --deny wins.
+  const bool is_deny_flag = rule->source == RuleSource::flag && rule->effect == Effect::none;
+  return !is_deny_flag || (rule->pattern.empty() && granted != rule->path);
 }
 
 bool commit_would_allow(Operation operation, const std::string& path, const PathMatch& match,
@@ -68,7 +81,7 @@ bool commit_would_allow(Operation operation, const std::string& path, const Path
 Strings flags_that_allow(Operation operation, const std::string& path, const PathMatch& match, const FilePolicy& policy,
                          int host_root) {
   const bool is_closed_device = match.is(PathKind::device) && match.effect() == Effect::none;
-  if (is_closed_device && operation <= Operation::write && is_gpu_path(path)) return {"--allow", "gpu"};
+  if (is_closed_device && is_use_of_device(operation) && is_gpu_path(path)) return {"--allow", "gpu"};
   Strings flags;
   if (match.effect() != Effect::write || match.is(PathKind::shared_memory)) {
     // The sandbox's own /dev lacks a closed device, which must not make all of /dev the suggestion.
@@ -109,12 +122,12 @@ Verdict decide(Operation operation, const PathMatch& match) {
     return operation == Operation::list && (is_device || match.shows_names) ? Verdict::allowed : Verdict::hidden;
   }
   if (only_reads(operation)) return Verdict::allowed;
-  if (match.effect() == Effect::read || (is_device && operation > Operation::write)) return Verdict::read_only;
+  if (match.effect() == Effect::read || (is_device && !is_use_of_device(operation))) return Verdict::read_only;
   if (is_device) return Verdict::allowed;
   if (match.protection != nullptr) return Verdict::is_protected;
   if (!git_allows(operation, match.git)) return Verdict::git_data;
-  if (match.pin != nullptr && operation >= Operation::remove) return Verdict::pinned;
-  if (match.on_the_way && operation >= Operation::replace) return Verdict::pinned;
+  if (match.pin != nullptr && frees_or_redirects_name(operation)) return Verdict::pinned;
+  if (match.on_the_way && redirects_name(operation)) return Verdict::pinned;
   if (match.leads_to_protected && operation == Operation::plant) return Verdict::pinned;
   return Verdict::allowed;
 }

@@ -5,6 +5,7 @@
 
 #include "base/path.h"
 #include "rules/protected_names.h"
+#include "rules/rule_list.h"
 
 namespace sbx {
 
@@ -32,8 +33,7 @@ struct FileTree::Names {
   static FilePolicy as_policy(const List& names) {
     FilePolicy policy;
     for (const std::string_view name : names) {
-      FileRule& rule = policy.rules.emplace_back(
-          FileRule{.path = std::string(name), .effect = Effect::protect, .origin = std::string(FileRule::by_default)});
+      FileRule& rule = policy.rules.emplace_back(name_protection(std::string(name)));
       if (!contains(name, '*')) continue;
       rule.pattern = {std::string(base_name(name))};
       rule.path = contains(name, '/') ? parent_path(name) : "";
@@ -93,7 +93,7 @@ std::vector<const FileRule*> FileTree::leading_rules() const {
   const auto consider = [&](const RuleNode& node) {
     const FileRule* best = nullptr;
     for (const FileRule* rule : node.rules) {
-      const bool counts = rule->effect <= Effect::write && rule->pattern.empty();
+      const bool counts = sets_access(rule->effect) && rule->pattern.empty();
       if (counts && (best == nullptr || outranks(*rule, *best))) best = rule;
     }
     if (best != nullptr) leaders.push_back(best);

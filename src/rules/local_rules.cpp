@@ -53,7 +53,7 @@ class Reader {
     const Result<std::vector<DirectoryEntry>> entries = list_directory(location_.base, location_.path);
     std::set<std::string, std::less<>> present;
     for (const DirectoryEntry& entry : entries.value_or({})) present.insert(lowercase(entry.name));
-    const FileRule rule = built_in(Effect::protect, PathKind::plain, "default, as a link's target");
+    const FileRule rule = default_protection("a link's target");
     for (const std::string_view name : names) {
       if (entries && !present.contains(name.substr(0, name.find('/')))) continue;
       if (contains(name, '*') || contains(policy_.lifted, child_path(folder_, name))) continue;
@@ -96,7 +96,7 @@ class Reader {
     const bool is_bare = !resolver_.resolve(folder_, ".git").exists();
     for (const auto& [place, role] : obeyed_.found()) {
       if (is_bare && place.links.empty() && contains(in_place, place.path)) continue;
-      list_.restrict(built_in(effect, PathKind::plain, "default, as git's " + std::string(role)), place);
+      list_.restrict(default_protection("git's " + std::string(role), effect), place);
     }
   }
 

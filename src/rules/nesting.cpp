@@ -6,6 +6,7 @@
 #include "base/path.h"
 #include "rules/decide.h"
 #include "rules/domains.h"
+#include "rules/strictness.h"
 
 namespace sbx {
 namespace {
@@ -63,7 +64,7 @@ Loss lost_pattern(const FilePolicy& outer, const FilePolicy& inner) {
   std::vector<std::string_view> granted;
   for (const FileRule& rule : outer.rules) {
     if (!rule.pattern.empty()) held.insert(identity(rule));
-    if (rule.effect == Effect::read || rule.effect == Effect::write) granted.emplace_back(rule.path);
+    if (is_grant(rule.effect)) granted.emplace_back(rule.path);
   }
   const FileTree tree(outer);
   const auto hides_all_of = [&](std::string_view path) {
@@ -83,7 +84,8 @@ Loss lost_in_repositories(const FilePolicy& outer, const FilePolicy& inner) {
            rule.kind != PathKind::shared_memory;
   };
   if (std::ranges::none_of(outer.rules, could_hold_one)) return std::nullopt;
-  if (outer.git > inner.git) return outer.git == GitMode::commit ? "committing" : "changing git's own files";
+  if (is_stricter(inner.git, outer.git))
+    return outer.git == GitMode::commit ? "committing" : "changing git's own files";
   if (outer.new_repositories && !inner.new_repositories) return "making a repository";
   if (const std::string* name = first_missing(inner.guarded_names, outer.guarded_names)) return "writing " + *name;
   if (const std::string* path = first_missing(outer.lifted, inner.lifted)) return "writing " + *path;
@@ -121,7 +123,7 @@ Loss lost_network(const NetworkPolicy& outer, const NetworkPolicy& inner) {
   if (const std::string* socket = first_missing(outer.allow_sockets, inner.allow_sockets)) return "reaching " + *socket;
   if (Loss loss = lost_through_proxy(outer, inner)) return loss;
   if (inner.enabled) return std::nullopt;
-  if (outer.loopback > inner.loopback) {
+  if (is_stricter(inner.loopback, outer.loopback)) {
     return outer.loopback == Loopback::host ? "reaching the host's loopback" : "listening on loopback";
   }
   if (const Forward* service = first_missing(outer.forwards, inner.forwards)) return "reaching " + service->host;
@@ -150,7 +152,7 @@ Loss lost_features(const ProcessPolicy& outer, const ProcessPolicy& inner) {
 
 // Whether `wide` matches every command that `rule` does, and is at least as strict.
 bool covers(const CommandRule& wide, const CommandRule& rule) {
-  if (wide.ruling < rule.ruling || wide.prefix.size() > rule.prefix.size()) return false;
+  if (is_stricter(rule.ruling, wide.ruling) || wide.prefix.size() > rule.prefix.size()) return false;
   for (size_t word = 0; word < wide.prefix.size(); ++word) {
     if (first_missing(rule.prefix[word], wide.prefix[word]) != nullptr) return false;
   }

@@ -23,6 +23,9 @@ enum class Effect : uint8_t {
   mirror,         // what git's config names in a work tree that a sandbox made; only among LocalRules
 };
 
+inline bool is_grant(Effect effect) { return effect == Effect::read || effect == Effect::write; }
+inline bool sets_access(Effect effect) { return effect == Effect::none || is_grant(effect); }
+
 enum class PathKind : uint8_t {
   plain,
   credential,     // hidden by default; `learn` never grants it
@@ -34,9 +37,21 @@ enum class PathKind : uint8_t {
   closed,         // the home and its like: `none` that :tools and the workspace open, and whose own names can be listed
 };
 
+// Why a rule is there. Decisions rest on this, never on the rule's `origin`.
+enum class RuleSource : uint8_t {
+  sbx,             // any other rule of sbx's own
+  profile,         // or a ceiling
+  flag,            // on the command line
+  protected_name,  // a default protection, for one of FilePolicy::guarded_names
+  default_path,    // any other default protection
+  gpu,             // --allow gpu
+  tools,           // a grant that :tools comes to
+  other_caches,    // hides the caches of other workspaces
+  narrowed_grant,  // a pin in place of a write grant that a project took back; default protections go on beneath it
+};
+
 struct FileRule {
-  static constexpr int ceiling = INT_MAX;                    // the layer of a `none` that no deeper grant opens
-  static constexpr std::string_view by_default = "default";  // starts the origin of what --unprotect can lift
+  static constexpr int ceiling = INT_MAX;  // the layer of a `none` that no deeper grant opens
 
   std::string path;  // absolute and literal; no link on the way, unless that link is pinned
   Strings pattern;   // further components, in which `*` and `**` are wildcards
@@ -44,15 +59,14 @@ struct FileRule {
   PathKind kind = PathKind::plain;
   int layer = 0;       // on one path, the higher layer wins
   std::string origin;  // for people: "--write", "workspace-write", "team.toml:4"
-  SBX_WIRE(path, pattern, effect, kind, layer, origin)
+  RuleSource source = RuleSource::sbx;
+  SBX_WIRE(path, pattern, effect, kind, layer, origin, source)
 
+  // Whether --unprotect can lift it.
   [[nodiscard]] bool is_default() const {
-    return layer == 0 && effect == Effect::protect && origin.starts_with(by_default);
+    return effect == Effect::protect && (source == RuleSource::protected_name || source == RuleSource::default_path);
   }
 };
-
-// The origin of the pin that stands in for a write grant that a bound took back. Default protections go on beneath it.
-constexpr std::string_view narrowed_grant = "a narrowed grant";
 
 enum class GitMode : uint8_t { read_only, commit, write };
 
@@ -180,7 +194,7 @@ struct ApprovalPolicy {
   SBX_WIRE(ask, command, timeout_ms, may_leave)
 };
 
-enum class Ruling : uint8_t { allow, ask, forbid };  // from mild to strict
+enum class Ruling : uint8_t { allow, ask, forbid };
 
 struct CommandRule {
   std::vector<Strings> prefix;  // the alternatives for each leading word

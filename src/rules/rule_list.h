@@ -16,6 +16,22 @@ inline FileRule built_in(Effect effect, PathKind kind, std::string_view origin =
   return {.effect = effect, .kind = kind, .origin = std::string(origin)};
 }
 
+constexpr std::string_view default_origin = "default";
+
+// The default protection of a name such as .mcp.json.
+inline FileRule name_protection(std::string path = {}) {
+  return {.path = std::move(path),
+          .effect = Effect::protect,
+          .origin = std::string(default_origin),
+          .source = RuleSource::protected_name};
+}
+
+// The default protection of anything else. `role` says what it is, such as "a link's target".
+inline FileRule default_protection(std::string_view role, Effect effect = Effect::protect) {
+  return {
+      .effect = effect, .origin = std::string(default_origin) + ", as " += role, .source = RuleSource::default_path};
+}
+
 // Puts rules on resolved paths, with the further rules that keep each path leading where it does now.
 class RuleList {
  public:

@@ -6,10 +6,10 @@
 #include "base/text.h"
 #include "base/wire.h"
 
-enum class SettingsFormat : uint8_t { ini, toml, yaml, json, xml, git, shell };
-
 // What one tool's file says. Nothing in it depends on the machine: a path still starts with "~/", "/" or "$NAME".
 namespace sbx {
+
+enum class SettingsFormat : uint8_t { ini, toml, yaml, json, xml, git, shell };
 
 struct Tool {
   struct Condition {

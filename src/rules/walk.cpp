@@ -4,6 +4,7 @@
 #include "rules/file_tree.h"
 #include "rules/local_rules.h"
 #include "rules/protected_names.h"
+#include "rules/strictness.h"
 
 namespace sbx {
 namespace {
@@ -257,7 +258,7 @@ class FileTree::Walk {
       case Effect::git_directory: git_directory_ = here_; return;
       case Effect::pin:
         match_.pin = &rule;
-        was_granted_ = was_granted_ || rule.origin == narrowed_grant;
+        was_granted_ = was_granted_ || rule.source == RuleSource::narrowed_grant;
         return;
       case Effect::none:
       case Effect::read:
@@ -265,7 +266,7 @@ class FileTree::Walk {
     }
     if (spelled == Spelling::but_for_case) {
       if (rule.effect == Effect::write) match_.pin = &rule;
-      if (strictest_alias_ == nullptr || rule.effect < strictest_alias_->effect) strictest_alias_ = &rule;
+      if (strictest_alias_ == nullptr || is_stricter(rule.effect, strictest_alias_->effect)) strictest_alias_ = &rule;
     } else if (best_ == nullptr || outranks(rule, *best_)) {
       best_ = &rule;
     }
@@ -277,7 +278,7 @@ class FileTree::Walk {
     if (best_ != nullptr && !is_final) match_.access = best_;
     if (best_ != nullptr && best_->effect == Effect::write) match_.pin = best_;
     // Folding is generous, so under another spelling a rule may take access away but never give it.
-    if (strictest_alias_ != nullptr && strictest_alias_->effect < match_.effect()) {
+    if (strictest_alias_ != nullptr && is_stricter(strictest_alias_->effect, match_.effect())) {
       match_.access = strictest_alias_;
     }
     best_ = strictest_alias_ = nullptr;

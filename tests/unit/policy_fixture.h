@@ -49,7 +49,7 @@ class PolicyFixture : public testing::Test {
     request.profile = at("p.toml");
   }
   void flag(const std::string& name, const std::string& value = {}) {
-    read_layer(flag_as_profile(name, value).value_or(Node{}), {}, request.flags);
+    read_layer(flag_as_profile(name, value).value_or(Node{}), {.of_rules = RuleSource::flag}, request.flags);
   }
 
   Policy load(const Policy* outer = nullptr) {

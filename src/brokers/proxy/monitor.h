@@ -46,7 +46,7 @@ class Monitor {
     bool allowed = false;
   };
 
-  // BlockingCalls for room, so that no denial is lost. The monitor never waits in turn.
+  // Waits for room, so that no denial is lost. The monitor never waits in turn.
   void send(ToMonitor kind, const std::string& body) const {
     pollfd room{channel_->get(), POLLOUT, 0};
     while (!channel_->send(kind, body) && errno == EAGAIN) ::poll(&room, 1, -1);

@@ -22,7 +22,7 @@ struct SparePipes {
 // Passes bytes both ways, untouched, until both sides have finished or one fails.
 Task<> tunnel(Stream& one, Stream& other, SparePipes& pipes);
 
-// BlockingCalls until either has something to say, or has finished.
+// Waits until either has something to say, or has finished.
 Task<> await_first_word(Stream& one, Stream& other);
 
 // One request and its response. The two bodies flow at the same time, so a server may answer early, or as it reads.

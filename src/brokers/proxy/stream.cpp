@@ -127,25 +127,25 @@ void Stream::expect_within(Milliseconds time) {
 
 void Stream::expect_whenever() { socket_->deadline.expires_at(Clock::time_point::max()); }
 
-Stream::RequestStatus Stream::read_now() {
+Stream::Progress Stream::read_now() {
   clear_errors();
   const int size = read_into(top(), input_);
-  if (size > 0) return RequestStatus::made;
-  if (BIO_should_retry(top())) return RequestStatus::blocked;
+  if (size > 0) return Progress::made;
+  if (BIO_should_retry(top())) return Progress::blocked;
   if (size < 0) throw failure();
-  return RequestStatus::ended;
+  return Progress::ended;
 }
 
 Task<bool> Stream::fill() {
   co_await take_turns();
   check_time();
-  RequestStatus progress = read_now();
-  for (; progress == RequestStatus::blocked; progress = read_now()) {
+  Progress progress = read_now();
+  for (; progress == Progress::blocked; progress = read_now()) {
     check_time();
     input_.shrink_to_fit();
     co_await wait(blocked_direction());
   }
-  co_return progress == RequestStatus::made;
+  co_return progress == Progress::made;
 }
 
 Task<> Stream::write(std::string_view bytes) {
@@ -163,7 +163,7 @@ Task<> Stream::write(std::string_view bytes) {
 
 bool Stream::is_idle() {
   try {
-    return input_.empty() && read_now() == RequestStatus::blocked;
+    return input_.empty() && read_now() == Progress::blocked;
   } catch (const Broken&) {
     return false;
   }

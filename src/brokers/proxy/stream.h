@@ -64,8 +64,8 @@ class Stream {
  private:
   struct Socket;
 
-  enum class RequestStatus : uint8_t { made, blocked, ended };
-  RequestStatus read_now();
+  enum class Progress : uint8_t { made, blocked, ended };
+  Progress read_now();
   [[nodiscard]] Direction blocked_direction() const;
   [[nodiscard]] BIO* top() const;
   void check_time() const;

@@ -28,7 +28,7 @@ class ApprovalSocket {
   // Throws Failure, also if another is open.
   explicit ApprovalSocket(const std::string& state);
 
-  // BlockingCalls for the next caller. Nothing if it has left, or is not to be heard.
+  // Waits for the next caller. Nothing if it has left, or is not to be heard.
   [[nodiscard]] std::optional<Caller> next() const;
 
  private:

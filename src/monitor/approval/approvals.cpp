@@ -3,6 +3,7 @@
 #include <sys/wait.h>
 
 #include <algorithm>
+#include <nlohmann/json.hpp>
 
 #include "base/files.h"
 #include "base/query.h"
@@ -157,12 +158,15 @@ void Approvals::settle(const Response& response) {
 
 void Approvals::log(const Question& question, const Response& response) {
   const auto make_entry = [&] {
-    JsonLine entry = log_.entry("approval");
-    entry.text("kind", name_of(question.topic)).texts("argv", log_.clean(question.argv));
-    entry.text("cwd", log_.clean(question.cwd)).text("reason", log_.clean(question.reason));
-    entry.text("domain", log_.clean(question.domain)).texts("grants", log_.clean(question.grants));
-    entry.text("answer", name_of(response.answer)).text("by", response.by).text("remark", log_.clean(response.remark));
-    return entry;
+    return log_.entry("approval", {{"kind", name_of(question.topic)},
+                                   {"argv", log_.clean(question.argv)},
+                                   {"cwd", log_.clean(question.cwd)},
+                                   {"reason", log_.clean(question.reason)},
+                                   {"domain", log_.clean(question.domain)},
+                                   {"grants", log_.clean(question.grants)},
+                                   {"answer", name_of(response.answer)},
+                                   {"by", response.by},
+                                   {"remark", log_.clean(response.remark)}});
   };
   if (response.by.empty()) return log_.write_within_bound(make_entry);
   log_.write(make_entry());

@@ -1,9 +1,10 @@
 #include "monitor/approval/question.h"
 
 #include <array>
+#include <nlohmann/json.hpp>
 
 #include "monitor/audit/denials.h"
-#include "monitor/audit/json_line.h"
+#include "monitor/audit/json.h"
 
 namespace sbx {
 namespace {
@@ -28,11 +29,23 @@ std::string_view headline(QuestionKind topic) {
 }  // namespace
 
 std::string_view name_of(QuestionKind topic) {
-  return std::to_array<std::string_view>({"escalate", "exec", "retry", "domain"}).at(static_cast<size_t>(topic));
+  switch (topic) {
+    case QuestionKind::escalate: return "escalate";
+    case QuestionKind::exec: return "exec";
+    case QuestionKind::retry: return "retry";
+    case QuestionKind::domain: break;
+  }
+  return "domain";
 }
 
 std::string_view name_of(Answer answer) {
-  return std::to_array<std::string_view>({"no", "once", "always", "unconfined"}).at(static_cast<size_t>(answer));
+  switch (answer) {
+    case Answer::once: return "once";
+    case Answer::always: return "always";
+    case Answer::unconfined: return "unconfined";
+    case Answer::no: break;
+  }
+  return "no";
 }
 
 Answer read_answer(std::string_view text, const Question& question) {
@@ -52,21 +65,30 @@ std::string subject_of(const Question& question) {
 }
 
 std::string question_json(const Question& question) {
-  Strings denials;
+  Json denials = Json::array();
   for (const Denial& denial : question.denials) {
-    JsonLine item;
-    item.text("operation", denial.operation).text("target", denial.target).text("rule", denial.rule);
-    denials.push_back(
-        item.text("allow_with", shell_line(denial.allow_with)).truth("sensitive", denial.sensitive).str());
+    denials.push_back({{"operation", denial.operation},
+                       {"target", denial.target},
+                       {"rule", denial.rule},
+                       {"allow_with", shell_line(denial.allow_with)},
+                       {"sensitive", denial.sensitive}});
   }
   Strings answers;
   for (const Answer answer : answers_to(question)) answers.emplace_back(name_of(answer));
-  JsonLine json;
-  json.number("version", 1).text("kind", name_of(question.topic)).texts("argv", question.argv);
-  json.text("cwd", question.cwd).text("reason", question.reason).raw("denials", '[' + join(denials, ",") + ']');
-  json.text("program", question.program).truth("program_is_writable", question.program_is_writable);
-  json.text("domain", question.domain).texts("grants", question.grants).text("workspace", question.workspace);
-  return json.texts("answers", answers).text("text", question_text(question)).str() + '\n';
+  const Json all = {{"version", 1},
+                    {"kind", name_of(question.topic)},
+                    {"argv", question.argv},
+                    {"cwd", question.cwd},
+                    {"reason", question.reason},
+                    {"denials", denials},
+                    {"program", question.program},
+                    {"program_is_writable", question.program_is_writable},
+                    {"domain", question.domain},
+                    {"grants", question.grants},
+                    {"workspace", question.workspace},
+                    {"answers", answers},
+                    {"text", question_text(question)}};
+  return json_line(all) + '\n';
 }
 
 std::string question_text(const Question& question) {
@@ -74,7 +96,7 @@ std::string question_text(const Question& question) {
   constexpr size_t screenful = 1000;
   std::string text = "sbx: " + std::string(headline(question.topic)) + '\n';
   const auto show = [&](std::string_view label, const std::string& value) {
-    text.append("sbx:   ").append(label).append(label_width - label.size(), ' ').append(printable(value)) += '\n';
+    text.append("sbx:   ").append(padded(label, label_width)).append(printable(value)) += '\n';
   };
   // What the sandbox is free to word comes first, so that it cannot push the command off the screen.
   if (!question.reason.empty()) show(question.topic == QuestionKind::escalate ? "it says" : "reason", question.reason);

@@ -3,6 +3,7 @@
 #include <array>
 #include <chrono>
 #include <cstdio>
+#include <nlohmann/json.hpp>
 
 #include "monitor/audit/log_file.h"
 
@@ -41,11 +42,14 @@ Strings first_bytes(const Strings& words, size_t room) {
 
 }  // namespace
 
-JsonLine Log::entry(std::string_view event) const {
-  JsonLine line;
-  line.number("version", version).text("time", timestamp()).text("event", event).number("pid", pid_);
-  line.text("workspace", policy_.files.workspace);
-  return line;
+Json Log::entry(std::string_view event, const Json& details) const {
+  Json entry = {{"version", version},
+                {"time", timestamp()},
+                {"event", event},
+                {"pid", pid_},
+                {"workspace", policy_.files.workspace}};
+  entry.update(details);
+  return entry;
 }
 
 // The first cut bounds the work. It lies far enough out that a secret which it splits is lost to the second.
@@ -55,42 +59,42 @@ Strings Log::clean(const Strings& words) const {
 
 std::string Log::clean(const std::string& text) const { return clean(Strings{text}).front(); }
 
-void Log::write(const JsonLine& entry) const {
-  if (!policy_.places.state.empty()) std::ignore = log_file::append(policy_.places.state, entry.str());
+void Log::append(const std::string& line) const {
+  if (!policy_.places.state.empty()) std::ignore = log_file::append(policy_.places.state, line);
 }
 
-void Log::write_within_bound(const std::function<JsonLine()>& make_entry) {
+void Log::write(Json entry) const { append(json_line(std::move(entry))); }
+
+void Log::write_within_bound(const std::function<Json()>& make_entry) {
   constexpr size_t bound = log_file::rotation_size / 8;
   if (bounded_bytes_ <= bound) {
-    const JsonLine line = make_entry();
-    bounded_bytes_ += line.str().size();
-    if (bounded_bytes_ <= bound) return write(line);
+    const std::string line = json_line(make_entry());
+    bounded_bytes_ += line.size();
+    if (bounded_bytes_ <= bound) return append(line);
   }
   ++left_out_;
 }
 
 void Log::started(const Strings& command) {
   is_running_ = true;
-  write(entry("run").texts("argv", clean(command)).text("cwd", policy_.places.start).text("profile", policy_.profile));
+  write(entry("run", {{"argv", clean(command)}, {"cwd", policy_.places.start}, {"profile", policy_.profile}}));
 }
 
 void Log::denied(const Denial& denial) {
   write_within_bound([&] {
-    return entry("denial")
-        .text("operation", denial.operation)
-        .text("target", clean(denial.target))
-        .text("rule", clean(denial.rule))
-        .text("allow_with", shell_line(clean(denial.allow_with)));
+    return entry("denial", {{"operation", denial.operation},
+                            {"target", clean(denial.target)},
+                            {"rule", clean(denial.rule)},
+                            {"allow_with", shell_line(clean(denial.allow_with))}});
   });
 }
 
 void Log::ended(const Outcome& outcome) {
   is_running_ = false;
-  write(entry("end")
-            .number("exit_code", outcome.exit_code)
-            .number("duration_ms", static_cast<int64_t>(outcome.duration_ms))
-            .text("backend", outcome.backend)
-            .number("left_out", static_cast<int64_t>(left_out_ + outcome.denials.dropped())));
+  write(entry("end", {{"exit_code", outcome.exit_code},
+                      {"duration_ms", outcome.duration_ms},
+                      {"backend", outcome.backend},
+                      {"left_out", left_out_ + outcome.denials.dropped()}}));
 }
 
 Log::~Log() {

@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "monitor/audit/json_line.h"
+#include "monitor/audit/json.h"
 #include "monitor/audit/redaction.h"
 #include "monitor/audit/report.h"
 
@@ -25,15 +25,17 @@ class Log {
   void ended(const Outcome& outcome);
 
   // For other kinds of entry. Whatever a user or a sandbox wrote goes through clean().
-  [[nodiscard]] JsonLine entry(std::string_view event) const;
+  [[nodiscard]] Json entry(std::string_view event, const Json& details) const;
   [[nodiscard]] Strings clean(const Strings& words) const;
   [[nodiscard]] std::string clean(const std::string& text) const;
-  void write(const JsonLine& entry) const;
+  void write(Json entry) const;
   // For what a sandbox can cause at will. Past a bound it is only counted, so that it cannot flush out the history.
   // The entry is then not even made, as cleaning it takes time.
-  void write_within_bound(const std::function<JsonLine()>& make_entry);
+  void write_within_bound(const std::function<Json()>& make_entry);
 
  private:
+  void append(const std::string& line) const;
+
   const Policy& policy_;
   Redactor redactor_;
   pid_t pid_ = ::getpid();

@@ -2,17 +2,16 @@
 
 #include <nlohmann/json.hpp>
 
+#include "monitor/audit/json.h"
+
 namespace sbx {
 
 std::string report_json(const Outcome& outcome) {
-  using Json = nlohmann::ordered_json;
-  Json repositories = Json::array();
-  for (const std::string& path : outcome.created_repositories) repositories.push_back(valid_utf8(path));
   Json denials = Json::array();
   for (const auto& [denial, count] : outcome.denials.all()) {
     denials.push_back({{"operation", denial.operation},
-                       {"target", valid_utf8(denial.target)},
-                       {"rule", valid_utf8(denial.rule)},
+                       {"target", denial.target},
+                       {"rule", denial.rule},
                        {"allow_with", shell_line(denial.allow_with)},
                        {"count", count}});
   }
@@ -24,10 +23,10 @@ std::string report_json(const Outcome& outcome) {
                        {"output_truncated", outcome.output_truncated},
                        {"backend", outcome.backend},
                        {"duration_ms", outcome.duration_ms},
-                       {"created_repositories", repositories},
+                       {"created_repositories", outcome.created_repositories},
                        {"denials", denials},
                        {"denials_not_listed", outcome.denials.dropped()}};
-  return report.dump(2, ' ', true) + '\n';
+  return json_document(report);
 }
 
 }  // namespace sbx

@@ -4,12 +4,11 @@
 #include "base/path.h"
 #include "profile/project/restrictions.h"
 #include "rules/file_tree.h"
+#include "rules/strictness.h"
 
 // Access changes only at a path that a rule names, so the lesser of two policies is settled rule by rule.
 namespace sbx {
 namespace {
-
-bool is_grant(const FileRule& rule) { return rule.effect == Effect::read || rule.effect == Effect::write; }
 
 class Bounding {
  public:
@@ -34,16 +33,20 @@ class Bounding {
 
  private:
   void add_asked(FileRule rule) {
-    if (is_grant(rule) && rule.path != places_.private_tmp) {
+    if (is_grant(rule.effect) && rule.path != places_.private_tmp) {
       const PathMatch limit = bound_tree_.match(rule.path, disk_);
       if (rule.effect == Effect::write && rule.kind == PathKind::plain && limit.effect() != Effect::write) {
-        rules_.push_back({.path = rule.path, .effect = Effect::pin, .origin = std::string(narrowed_grant)});
+        rules_.push_back({.path = rule.path,
+                          .effect = Effect::pin,
+                          .origin = "a narrowed grant",
+                          .source = RuleSource::narrowed_grant});
       }
       if (limit.effect() == Effect::none) return;
-      if (limit.effect() < rule.effect) {
+      if (is_stricter(limit.effect(), rule.effect)) {
         rule.effect = Effect::read;
         if (rule.kind != PathKind::device) rule.kind = PathKind::plain;
         rule.origin = limit.access->origin;
+        rule.source = limit.access->source;
       }
     }
     rules_.push_back(std::move(rule));
@@ -52,10 +55,10 @@ class Bounding {
   void add_bounding(FileRule rule) {
     const PathMatch asked = asked_tree_.match(rule.path, disk_);
     if (asked.effect() == Effect::none) return;
-    if (is_grant(rule)) {
+    if (is_grant(rule.effect)) {
       if (asked.access->path == rule.path || bound_tree_.match(rule.path, disk_).effect() != rule.effect) return;
-      const Effect inherited = std::min(asked.effect(), bound_tree_.match(parent_path(rule.path), disk_).effect());
-      rule.effect = std::min(rule.effect, asked.effect());
+      const Effect inherited = stricter_of(asked.effect(), bound_tree_.match(parent_path(rule.path), disk_).effect());
+      rule.effect = stricter_of(rule.effect, asked.effect());
       if (rule.effect == inherited) return;
       // Where nothing is protected, or what may be changed in /dev/shm, is never the bound's to say.
       rule.kind = rule.effect == Effect::write ? asked.access->kind : PathKind::plain;

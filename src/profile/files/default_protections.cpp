@@ -13,11 +13,6 @@
 namespace sbx {
 namespace {
 
-FileRule by_default(std::string_view reason = {}) {
-  const std::string origin(FileRule::by_default);
-  return built_in(Effect::protect, PathKind::plain, reason.empty() ? origin : origin + ", as " += reason);
-}
-
 class Protections {
  public:
   Protections(const Environment& environment, const Places& places, const FileTree& granted, Resolver& resolver,
@@ -32,7 +27,7 @@ class Protections {
   }
 
   void guard_top(const std::string& top) {
-    const FileRule rule = by_default();
+    const FileRule rule = name_protection();
     // Most are absent, and those for any depth are protected in this folder with no rule of their own.
     const size_t first_anywhere = protected_names().at_top.size();
     for (size_t index = 0; index < policy_.guarded_names.size(); ++index) {
@@ -49,7 +44,7 @@ class Protections {
   }
 
   void guard_user_files() {
-    const FileRule rule = by_default("the user's own settings");
+    const FileRule rule = default_protection("the user's own settings");
     std::map<std::string, bool, std::less<>> is_writable;
     const auto guard = [&](const std::string& base, std::string_view rest) {
       if (!base.starts_with('/')) return;
@@ -151,7 +146,7 @@ class Protections {
       return path.ends_with('/' + name) || name.starts_with(folder);
     };
     // A profile serves many workspaces, so what it lifts need not be protected in this one.
-    if (request.origin.starts_with("--") && std::ranges::none_of(policy_.guarded_names, is_its_name)) {
+    if (request.source == RuleSource::flag && std::ranges::none_of(policy_.guarded_names, is_its_name)) {
       idle_lifts_.emplace(path, request);
     }
   }
@@ -166,7 +161,7 @@ class Protections {
   void guard_links(const Resolution& folder, Search search) {
     for (const Resolution& target : links_beneath(resolver_, folder, search)) {
       if (!can_be_changed(target) || is_within(workspace_, target.path) || is_lifted(target)) continue;
-      list_.restrict(by_default("a link's target"), target);
+      list_.restrict(default_protection("a link's target"), target);
     }
   }
 
@@ -198,7 +193,7 @@ class Protections {
   void guard_obeyed(const ObeyedPaths& obeyed, const Strings& in_place) {
     for (const auto& [place, role] : obeyed.found()) {
       if ((place.links.empty() && contains(in_place, place.path)) || is_lifted(place)) continue;
-      list_.restrict(by_default("git's " + std::string(role)), place);
+      list_.restrict(default_protection("git's " + std::string(role)), place);
     }
   }
 

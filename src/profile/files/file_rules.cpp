@@ -26,8 +26,6 @@ namespace {
 constexpr auto own_programs =
     std::to_array<std::string_view>({"bin/sbx", "bin/sbx-shim", "bin/sbx-shell", SBX_HELPER_DIR});
 
-bool is_grant(Effect effect) { return effect == Effect::read || effect == Effect::write; }
-
 // Whether the path, or a directory above it, is in the set.
 bool lies_in(const std::set<std::string, std::less<>>& directories, std::string_view path) {
   for (; path != "/"; path = parent_path(path)) {
@@ -134,7 +132,8 @@ class Expansion {
       if (entry.type == DT_DIR) add_gpus(path, requested);
       const PathMatch match = requested.match(path, disk_);
       if (entry.type != DT_CHR || (match.access != nullptr && match.effect() == Effect::none)) continue;
-      list_.add(built_in(match.protection == nullptr ? Effect::write : Effect::read, PathKind::device, "gpu"), path);
+      const Effect effect = match.protection == nullptr ? Effect::write : Effect::read;
+      list_.add({.effect = effect, .kind = PathKind::device, .origin = "gpu", .source = RuleSource::gpu}, path);
     }
   }
 
@@ -150,7 +149,7 @@ class Expansion {
     const Resolution folder = resolver_.resolve(absent.folder);
     const FileRule* deepest = nullptr;
     for (const FileRule& rule : policy_.rules) {
-      if (rule.effect > Effect::write || !rule.pattern.empty() || !is_within(folder.path, rule.path)) continue;
+      if (!sets_access(rule.effect) || !rule.pattern.empty() || !is_within(folder.path, rule.path)) continue;
       const bool is_deeper = deepest == nullptr || rule.path.size() > deepest->path.size();
       if (is_deeper || (rule.path == deepest->path && outranks(rule, *deepest))) deepest = &rule;
     }
@@ -163,7 +162,10 @@ class Expansion {
   void guard_caches() {
     for (const std::string& cache : requests_.caches) {
       if (requests_.hides_caches) {
-        list_.restrict(built_in(Effect::none, PathKind::credential, tool_origin::caches), resolver_.resolve(cache));
+        list_.restrict({.kind = PathKind::credential,
+                        .origin = std::string(tool_origin::caches),
+                        .source = RuleSource::other_caches},
+                       resolver_.resolve(cache));
       }
       list_.restrict(built_in(Effect::protect, PathKind::own), resolver_.resolve(cache, "settings"));
     }
@@ -188,9 +190,9 @@ class Expansion {
         refuse_key(request, "this device is always usable");
       }
       const bool closes = start.kind == PathKind::closed && key.literal.empty() && key.pattern.empty();
-      restrict(
-          {"", key.pattern, request.effect, closes ? PathKind::closed : request.kind, request.layer, request.origin},
-          place);
+      restrict({"", key.pattern, request.effect, closes ? PathKind::closed : request.kind, request.layer,
+                request.origin, request.source},
+               place);
     }
   }
 
@@ -225,7 +227,7 @@ class Expansion {
 
   void add_grant(const Grant& grant) {
     const PathRequest& request = *grant.request;
-    list_.add_at({"", {}, request.effect, grant.kind, request.layer, request.origin}, grant.place);
+    list_.add_at({"", {}, request.effect, grant.kind, request.layer, request.origin, request.source}, grant.place);
     if (request.effect == Effect::write && grant.kind == PathKind::plain && S_ISDIR(grant.place.type)) {
       tops_.insert(grant.place.path);
     }

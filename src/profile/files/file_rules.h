@@ -9,7 +9,7 @@
 // From paths as people write them to the rules that are enforced.
 namespace sbx {
 
-// The origins of the rules that come from tools' files.
+// How the rules that come from tools' files are cited to people.
 namespace tool_origin {
 constexpr std::string_view place = ":tools";
 constexpr std::string_view credential = "bare";
@@ -25,7 +25,8 @@ struct PathRequest {
   PathKind kind = PathKind::plain;  // plain, credential or own
   int layer = 0;                    // from 1; sbx's own rules take 0, and a ceiling takes INT_MAX
   std::string origin;
-  SBX_WIRE(key, base, effect, kind, layer, origin)
+  RuleSource source = RuleSource::sbx;
+  SBX_WIRE(key, base, effect, kind, layer, origin, source)
 };
 
 // Paths in a folder that has nothing on the way to them.

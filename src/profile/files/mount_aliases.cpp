@@ -77,11 +77,11 @@ std::vector<FileRule> restrictions_under_aliases(const std::vector<FileRule>& ru
   if (std::ranges::none_of(trees, &MountedTree::has_twin)) return aliases;
   std::unordered_map<std::string_view, int> last_layer;  // that says who may read a path
   for (const FileRule& rule : rules) {
-    if (rule.effect <= Effect::write && rule.pattern.empty())
+    if (sets_access(rule.effect) && rule.pattern.empty())
       last_layer[rule.path] = std::max(last_layer[rule.path], rule.layer);
   }
   for (const FileRule& rule : rules) {
-    if (rule.effect == Effect::read || rule.effect == Effect::write || rule.kind == PathKind::device) continue;
+    if (is_grant(rule.effect) || rule.kind == PathKind::device) continue;
     const MountedTree* holder = tree_holding(trees, rule.path);
     if (holder == nullptr || !holder->has_twin) continue;
     const bool is_taken_back =

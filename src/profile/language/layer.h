@@ -37,7 +37,10 @@ std::vector<T> values_of(const Settings<T>& settings) {
 }
 
 enum class Confinement : uint8_t { full, no_files, nothing };
-constexpr auto words_of(Confinement /*type*/) { return std::array{"full"sv, "no-files"sv, "nothing"sv}; }
+constexpr auto words_of(Confinement /*type*/) {
+  return std::to_array<Word<Confinement>>(
+      {{"full", Confinement::full}, {"no-files", Confinement::no_files}, {"nothing", Confinement::nothing}});
+}
 
 // What one profile or the flags say, or several of them merged. Nothing in it depends on the machine.
 struct Layer {
@@ -94,6 +97,7 @@ struct Layer {
 struct Source {
   std::string built_in;  // the name, for a built-in profile
   std::string base;      // what relative paths start from; empty means the workspace
+  RuleSource of_rules = RuleSource::profile;
 };
 
 // Adds what the document says to the layer. Throws Failure for an unknown key or a bad value.

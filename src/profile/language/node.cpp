@@ -52,10 +52,10 @@ Strings Node::as_texts() const {
   return texts;
 }
 
-size_t Node::as_one_of(std::span<const std::string_view> words) const {
-  const auto found = std::ranges::find(words, as_text());
-  if (found == words.end()) refuse("unknown value '" + text + "'; " + suggest(text, {words.begin(), words.end()}));
-  return static_cast<size_t>(found - words.begin());
+const std::string& Node::as_one_of(std::span<const std::string_view> words) const {
+  if (!contains(words, as_text()))
+    refuse("unknown value '" + text + "'; " + suggest(text, {words.begin(), words.end()}));
+  return text;
 }
 
 const Node* Table::find(std::string_view key) {

@@ -27,7 +27,7 @@ struct Node {
   [[nodiscard]] const std::vector<Node>& as_list() const;
   [[nodiscard]] const std::vector<Node>& as_table() const;
   [[nodiscard]] Strings as_texts() const;
-  [[nodiscard]] size_t as_one_of(std::span<const std::string_view> words) const;  // the word's index
+  [[nodiscard]] const std::string& as_one_of(std::span<const std::string_view> words) const;
 };
 
 // Hands out a table's entries by name and remembers which were asked for, so the valid keys are listed only once.

@@ -21,7 +21,8 @@ class Section : public Table {
   [[nodiscard]] PathRequest path(const std::string& key, Effect effect, const Node& node) const {
     if (key.empty()) node.refuse("a path cannot be empty");
     const std::string origin = source_.built_in.empty() ? std::string(base_name(node.origin)) : source_.built_in;
-    return {.key = with_tilde(key), .base = source_.base, .effect = effect, .origin = origin};
+    return {
+        .key = with_tilde(key), .base = source_.base, .effect = effect, .origin = origin, .source = source_.of_rules};
   }
 
   template <class T, class Reader>
@@ -54,8 +55,7 @@ bool made_of(std::string_view text, std::string_view punctuation) {
 
 Effect read_effect(const Node& node) {
   if (node.type == Node::Type::table) node.refuse("put the path that starts with '" + node.key + ".' in quotes");
-  constexpr std::array effects{Effect::read, Effect::write, Effect::none, Effect::none};
-  return effects.at(node.as_one_of(std::array{"read"sv, "write"sv, "none"sv, "deny"sv}));
+  return read_word<Effect>(node);
 }
 
 std::string read_guarded_name(const Node& node) {

@@ -6,14 +6,34 @@
 #include "profile/language/values.h"
 
 namespace sbx {
+
+constexpr auto words_of(SettingsFormat /*type*/) {
+  return std::to_array<Word<SettingsFormat>>({{"ini", SettingsFormat::ini},
+                                              {"toml", SettingsFormat::toml},
+                                              {"yaml", SettingsFormat::yaml},
+                                              {"json", SettingsFormat::json},
+                                              {"xml", SettingsFormat::xml},
+                                              {"git", SettingsFormat::git},
+                                              {"shell", SettingsFormat::shell}});
+}
+constexpr auto words_of(Tool::Condition::Test /*type*/) {
+  using Test = Tool::Condition::Test;
+  return std::to_array<Word<Test>>({{"readable", Test::readable},
+                                    {"hidden", Test::hidden},
+                                    {"has", Test::has},
+                                    {"reaches", Test::reaches},
+                                    {"set", Test::set},
+                                    {"online", Test::online},
+                                    {"root", Test::root},
+                                    {"commit", Test::commit},
+                                    {"template-hooks", Test::template_hooks}});
+}
+
 namespace {
 
 using Test = Tool::Condition::Test;
 using Action = Tool::Variable::Action;
 
-constexpr std::array formats{"ini"sv, "toml"sv, "yaml"sv, "json"sv, "xml"sv, "git"sv, "shell"sv};
-constexpr std::array tests{"readable"sv, "hidden"sv, "has"sv,    "reaches"sv,       "set"sv,
-                           "online"sv,   "root"sv,   "commit"sv, "template-hooks"sv};
 constexpr std::string_view cache_prefix = ":cache/";
 
 template <class Reader>
@@ -133,7 +153,7 @@ class Reader {
     const size_t space = std::min(text.find(' '), text.size());
     Node word = node;
     word.text = text.substr(0, space);
-    condition.test = static_cast<Test>(word.as_one_of(tests));
+    condition.test = read_word<Test>(word);
     condition.subject = text.substr(std::min(space + 1, text.size()));
     const bool takes_subject =
         contains(std::array{Test::readable, Test::hidden, Test::has, Test::reaches, Test::set}, condition.test);
@@ -208,7 +228,7 @@ class Reader {
     if (const Node* whole = table.find("whole")) settings.whole = whole->as_boolean();
     table.refuse_unasked();
     if (settings.paths.empty() || format == nullptr) node.refuse("settings need one or more 'paths', and a 'format'");
-    settings.format = static_cast<SettingsFormat>(format->as_one_of(formats));
+    settings.format = read_word<SettingsFormat>(*format);
     if (!settings.in_place_with.empty() && settings.variable.empty() && settings.copy_into.empty()) {
       node.refuse("'in_place_with' goes only with 'variable' or 'copy_into'");
     }

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <optional>
 #include <string_view>
 
+#include "base/failure.h"
 #include "profile/language/node.h"
 #include "rules/policy.h"
 
@@ -13,25 +15,71 @@ namespace sbx {
 
 enum class Feature : uint8_t { debug, gpu, sysv_ipc };
 
-// How each enum is spelled, in the order of its values.
 using namespace std::string_view_literals;
-constexpr auto words_of(GitMode /*type*/) { return std::array{"read-only"sv, "commit"sv, "write"sv}; }
-constexpr auto words_of(Loopback /*type*/) { return std::array{"off"sv, "private"sv, "host"sv}; }
-constexpr auto words_of(Inherit /*type*/) { return std::array{"core"sv, "safe"sv, "all"sv}; }
-constexpr auto words_of(Background /*type*/) { return std::array{"end"sv, "keep"sv}; }
-constexpr auto words_of(Ask /*type*/) { return std::array{"never"sv, "on-request"sv, "on-failure"sv, "untrusted"sv}; }
-constexpr auto words_of(Ruling /*type*/) { return std::array{"allow"sv, "ask"sv, "forbid"sv}; }
-constexpr auto words_of(Backend /*type*/) { return std::array{"auto"sv, "landlock"sv, "namespace"sv}; }
-constexpr auto words_of(Feature /*type*/) { return std::array{"debug"sv, "gpu"sv, "sysv-ipc"sv}; }
+
+template <class Enum>
+struct Word {
+  std::string_view text;
+  Enum value;
+};
+
+// How each enum is spelled.
+constexpr auto words_of(GitMode /*type*/) {
+  return std::to_array<Word<GitMode>>(
+      {{"read-only", GitMode::read_only}, {"commit", GitMode::commit}, {"write", GitMode::write}});
+}
+constexpr auto words_of(Loopback /*type*/) {
+  return std::to_array<Word<Loopback>>({{"off", Loopback::off}, {"private", Loopback::own}, {"host", Loopback::host}});
+}
+constexpr auto words_of(Inherit /*type*/) {
+  return std::to_array<Word<Inherit>>({{"core", Inherit::core}, {"safe", Inherit::safe}, {"all", Inherit::all}});
+}
+constexpr auto words_of(Background /*type*/) {
+  return std::to_array<Word<Background>>({{"end", Background::end}, {"keep", Background::keep}});
+}
+constexpr auto words_of(Ask /*type*/) {
+  return std::to_array<Word<Ask>>({{"never", Ask::never},
+                                   {"on-request", Ask::on_request},
+                                   {"on-failure", Ask::on_failure},
+                                   {"untrusted", Ask::untrusted}});
+}
+constexpr auto words_of(Ruling /*type*/) {
+  return std::to_array<Word<Ruling>>({{"allow", Ruling::allow}, {"ask", Ruling::ask}, {"forbid", Ruling::forbid}});
+}
+constexpr auto words_of(Backend /*type*/) {
+  return std::to_array<Word<Backend>>(
+      {{"auto", Backend::automatic}, {"landlock", Backend::landlock}, {"namespace", Backend::namespaces}});
+}
+constexpr auto words_of(Feature /*type*/) {
+  return std::to_array<Word<Feature>>(
+      {{"debug", Feature::debug}, {"gpu", Feature::gpu}, {"sysv-ipc", Feature::sysv_ipc}});
+}
+// Only those that are written as a path's access.
+constexpr auto words_of(Effect /*type*/) {
+  return std::to_array<Word<Effect>>(
+      {{"read", Effect::read}, {"write", Effect::write}, {"none", Effect::none}, {"deny", Effect::none}});
+}
+
+template <class Enum>
+constexpr auto all_words() {
+  constexpr auto words = words_of(Enum{});
+  std::array<std::string_view, words.size()> texts;
+  std::ranges::transform(words, texts.begin(), &Word<Enum>::text);
+  return texts;
+}
 
 template <class Enum>
 std::string word_for(Enum value) {
-  return std::string(words_of(value).at(static_cast<size_t>(value)));
+  for (const Word<Enum>& word : words_of(value)) {
+    if (word.value == value) return std::string(word.text);
+  }
+  throw Failure("a value has no spelling");
 }
 
 template <class Enum>
 Enum read_word(const Node& node) {
-  return static_cast<Enum>(node.as_one_of(words_of(Enum{})));
+  constexpr auto words = words_of(Enum{});
+  return std::ranges::find(words, node.as_one_of(all_words<Enum>()), &Word<Enum>::text)->value;
 }
 
 // "1.5s" and "10MiB". Nothing if the text is malformed, or comes to zero or to more than a limit can be.

@@ -6,6 +6,7 @@
 #include "base/path.h"
 #include "profile/environment_filter.h"
 #include "rules/domains.h"
+#include "rules/strictness.h"
 
 namespace sbx {
 namespace {
@@ -110,7 +111,7 @@ class Tightening {
   // A ceiling goes on to trim or to refuse the lowered value as it would have the first one.
   template <class T>
   void lower(Setting<T>& setting, const Setting<T>& limit, T usual) const {
-    if (!limit || !counts(limit) || limit->value >= value_or(setting, usual)) return;
+    if (!limit || !counts(limit) || !is_stricter(limit->value, value_or(setting, usual))) return;
     setting = Given<T>{limit->value, limit->origin, !setting || setting->built_in};
   }
 

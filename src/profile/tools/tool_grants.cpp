@@ -20,7 +20,7 @@ PathMatch ToolAccess::match_unguarded(std::string_view path) const {
 
 bool ToolAccess::may_use(const Resolution& place) const {
   // Another workspace's cache is no place for the user's settings.
-  if (const FileRule* rule = match(place.path).access; rule != nullptr && rule->origin == tool_origin::caches) {
+  if (const FileRule* rule = match(place.path).access; rule != nullptr && rule->source == RuleSource::other_caches) {
     return false;
   }
   // Such a link could lead to another tool's settings, whose secrets this tool's format would not find.
@@ -38,7 +38,14 @@ bool ToolAccess::may_be_planted(const Resolution& place) const {
   return std::ranges::any_of(place.links, can_change) || passes_planted_link(place, files_.workspace, places_);
 }
 
-FileRule tool_grant(std::string path, std::string_view origin) {
+FileRule tool_grant(std::string path) {
+  return {.path = std::move(path),
+          .effect = Effect::read,
+          .origin = std::string(tool_origin::place),
+          .source = RuleSource::tools};
+}
+
+FileRule read_grant(std::string path, std::string_view origin) {
   return {.path = std::move(path), .effect = Effect::read, .origin = std::string(origin)};
 }
 
@@ -47,8 +54,7 @@ std::vector<FileRule> tool_grants(const ToolAccess& access, const std::vector<Re
   if (!access.grants_tools()) return rules;
   if (outer != nullptr) {
     std::ranges::copy_if(outer->files.rules, std::back_inserter(rules), [&](const FileRule& rule) {
-      return rule.origin == tool_origin::place && rule.effect == Effect::read &&
-             access.match(rule.path).lacks_a_grant();
+      return rule.source == RuleSource::tools && rule.effect == Effect::read && access.match(rule.path).lacks_a_grant();
     });
     return rules;
   }

@@ -39,6 +39,7 @@ class ToolAccess {
 // any rule, hides. Inside a sandbox, whose policy is `outer`, its own grants stand in for `paths`.
 std::vector<FileRule> tool_grants(const ToolAccess& access, const std::vector<Resolution>& paths, const Policy* outer);
 
-FileRule tool_grant(std::string path, std::string_view origin = tool_origin::place);
+FileRule tool_grant(std::string path);  // a part of :tools, which a nested run takes over
+FileRule read_grant(std::string path, std::string_view origin);
 
 }  // namespace sbx

@@ -23,9 +23,9 @@ void keep_own_cache(const ToolAccess& access, const Policy& policy, const Enviro
   const std::string spelled = cache_directory(policy.files.workspace, environment, places);
   const Resolution cache = Resolver().resolve(parent_path(places.settings), base_name(spelled));
   const FileRule* rule = access.match(cache.path).access;
-  if (S_ISDIR(cache.type) && cache.links.empty() && rule != nullptr && rule->origin == tool_origin::caches &&
+  if (S_ISDIR(cache.type) && cache.links.empty() && rule != nullptr && rule->source == RuleSource::other_caches &&
       access.match_unguarded(cache.path).effect() != Effect::none) {
-    rules.push_back(tool_grant(cache.path, "this workspace's cache"));
+    rules.push_back(read_grant(cache.path, "this workspace's cache"));
   }
 }
 

@@ -125,7 +125,7 @@ class Handover : public GitSettingsSource {
 
   SettingsCopy& store(std::string_view name, std::string text, Strings originals) {
     const std::string folder = child_path(policy_.places.settings, fingerprint(text));
-    if (granted_.insert(folder).second) handed_.rules.push_back(tool_grant(folder, tool_origin::copy));
+    if (granted_.insert(folder).second) handed_.rules.push_back(read_grant(folder, tool_origin::copy));
     return handed_.copies.emplace_back(
         SettingsCopy{.path = child_path(folder, name), .text = std::move(text), .originals = std::move(originals)});
   }
@@ -220,7 +220,7 @@ HandedSettings inherit_settings(const Policy& outer, Access access) {
   for (const SettingsCopy& copy : outer.tools.copies) {
     if (!std::ranges::all_of(copy.originals, is_usable)) continue;
     handed.copies.push_back(copy);
-    handed.rules.push_back(tool_grant(std::string(parent_path(copy.path)), tool_origin::copy));
+    handed.rules.push_back(read_grant(std::string(parent_path(copy.path)), tool_origin::copy));
   }
   std::ranges::copy_if(outer.files.stand_ins, std::back_inserter(handed.stand_ins),
                        [&](const StandIn& stand_in) { return is_usable(stand_in.path); });

@@ -10,6 +10,7 @@
 #include "base/processes.h"
 #include "protocol/supervisor.h"
 #include "rules/decide.h"
+#include "rules/strictness.h"
 #include "supervisor/files/lookup.h"
 
 namespace sbx {
@@ -86,7 +87,7 @@ CommandVerdict ExecGuard::judge(const Strings& names, Strings argv) const {
   for (const std::string& name : names) {
     argv.front() = name;
     const CommandRule* rule = strictest_rule(policy_.commands, argv);
-    if (rule != nullptr && (strictest == nullptr || rule->ruling > strictest->ruling)) strictest = rule;
+    if (rule != nullptr && (strictest == nullptr || is_stricter(rule->ruling, strictest->ruling))) strictest = rule;
   }
   return strictest != nullptr ? verdict_of(*strictest) : CommandVerdict{};
 }

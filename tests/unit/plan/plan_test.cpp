@@ -97,7 +97,7 @@ TEST(Plan, AGuaranteeThatIsNotHeldRefusesTheRunOrWarns) {
   Policy policy = writing_usr();
   Host host = latest_abi();
   EXPECT_TRUE(require_guarantees(make_plan(policy, host), policy, host).empty());
-  host.note({Obstacle::To::supervisor, "busy"});
+  host.add_obstacle({Obstacle::To::supervisor, "busy"});
   EXPECT_THROW(require_guarantees(make_plan(policy, host), policy, host), Failure);
   policy.mechanisms.best_effort = true;
   EXPECT_FALSE(require_guarantees(make_plan(policy, host), policy, host).empty());
@@ -115,9 +115,9 @@ TEST(Plan, NothingRunsWhollyUnconfined) {
 TEST(Plan, WithoutItsOwnProcItKeepsTheOtherNamespaces) {
   Host host = latest_abi();
   host.why_no_namespaces.clear();
-  host.note({Obstacle::To::own_proc, "masked"});
+  host.add_obstacle({Obstacle::To::own_proc, "masked"});
   EXPECT_EQ(make_plan(writing_usr(), host).namespaces, CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWIPC | CLONE_NEWNET);
-  EXPECT_THROW(host.note({Obstacle::To::own_proc, "again"}), Failure);
+  EXPECT_THROW(host.add_obstacle({Obstacle::To::own_proc, "again"}), Failure);
 }
 
 }  // namespace

@@ -318,7 +318,9 @@ TEST_F(FileRules, AdviceIsGivenOnlyWhereItWouldWork) {
   EXPECT_EQ(advice(Operation::write, "absent"), Strings());
   ask(none, "key");
   EXPECT_EQ(advice(Operation::read, "key"), Strings({"--read", at("key")}));
-  requests.paths.back().origin = "--deny";
+  requests.paths.back().origin = "--deny";  // a profile may have any name
+  EXPECT_EQ(advice(Operation::read, "key"), Strings({"--read", at("key")}));
+  requests.paths.back().source = RuleSource::flag;
   EXPECT_EQ(advice(Operation::read, "key"), Strings());
 }
 
