@@ -64,13 +64,13 @@ int escalate(const Options& options) {
     say("not approved: " + std::string(why));
     return exit_status::not_executable;
   };
-  const std::string command_request =
+  const std::string request =
       wire::encode(CommandRequest{options.operands, real_path(".", "the current directory"), options.value("reason")});
-  if (command_request.size() > Channel::largest_body) return refuse(too_long_to_show);
+  if (request.size() > Channel::largest_body) return refuse(too_long_to_show);
   const Channel monitor{Fd(query_sandbox(Query::channel))};
   if (!monitor) return refuse("this sandbox has no supervisor through which to ask");
   // If this fails, the monitor has hung up, and has left the reason.
-  const bool sent = monitor.send(Request::escalate, command_request, {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO});
+  const bool sent = monitor.send(Request::escalate, request, {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO});
   if (!sent && errno != EPIPE && errno != ECONNRESET) check(-1, "send the request");
 
   return status_after(relay_signals(monitor));

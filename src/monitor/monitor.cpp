@@ -63,7 +63,7 @@ std::optional<Obstacle> Monitor::watch(pid_t supervisor, Channel channel, const 
   loop_.watch(signals_.descriptor(), [this] { pass_signals_on(); });
   while (channel_ && !ending_) run_once();
   if (!failure_.empty()) obstacle_.reset();  // a supervisor that fails looks like one that cannot work here
-  if (!obstacle_) watchdog_.note_end_of_command();
+  if (!obstacle_) watchdog_.on_command_exit();
   if (!ending_ || !ending_->lingers) dismiss_supervisor();
   if (!obstacle_) approvals_.leave_terminal();
   signals_.take_back_terminal();
@@ -92,14 +92,14 @@ void Monitor::run_once() {
 void Monitor::pass_signals_on() {
   const int stop_signal = signals_.pass_on(channel_, to_stop_);
   if (stop_signal == 0) return;
-  to_stop_ == ToSupervisor::stop ? watchdog_.note_order_to_stop(stop_signal) : watchdog_.note_signal(stop_signal);
+  to_stop_ == ToSupervisor::stop ? watchdog_.expect_end(stop_signal) : watchdog_.on_stop_signal(stop_signal);
 }
 
 void Monitor::end_with(int descriptor) {
   loop_.watch(descriptor, [this, descriptor] {
     loop_.forget(descriptor);
     ::shutdown(channel_.get(), SHUT_WR);  // the supervisor takes it for the monitor's death, yet can still report
-    watchdog_.note_order_to_stop(SIGTERM);
+    watchdog_.expect_end(SIGTERM);
   });
 }
 

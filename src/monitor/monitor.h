@@ -71,7 +71,7 @@ class Monitor {
   const Policy& policy_;
   Watchdog& watchdog_;
   pid_t supervisor_pid_ = 0;
-  SignalRelay signals_{[this](int signal) { watchdog_.note_signal(signal); }};
+  SignalRelay signals_{[this](int signal) { watchdog_.on_stop_signal(signal); }};
   std::unique_ptr<const pid_t, Reaper> unreaped_{nullptr, {watchdog_}};
   Scratch scratch_;
   EventLoop loop_;

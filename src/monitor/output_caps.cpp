@@ -68,7 +68,7 @@ void OutputCaps::wait_for_input(Stream& stream) {
   });
   // Past the head nothing is written, so only this tells that the reader has left.
   loop_.watch_for(0, stream.numbers.front(), [this, &stream] {
-    if (bytes_waiting_in(stream.source) > 0) note_error(stream, EPIPE);
+    if (bytes_waiting_in(stream.source) > 0) record_error(stream, EPIPE);
     hang_up(stream);
   });
 }
@@ -89,7 +89,7 @@ void OutputCaps::write(Stream& stream) {
   while (!stream.unsent.empty() && has_room(sink)) {
     const ssize_t size = ::write(sink, stream.unsent.data(), std::min<size_t>(stream.unsent.size(), PIPE_BUF));
     if (size < 0 && errno == EAGAIN) break;
-    if (size < 0) note_error(stream, errno);
+    if (size < 0) record_error(stream, errno);
     if (size < 0) return hang_up(stream);
     stream.has_been_read = true;
     stream.unsent.erase(0, size);
@@ -100,7 +100,7 @@ void OutputCaps::write(Stream& stream) {
 }
 
 // A reader that leaves after a part, as `head` does, might have taken the rest too if sbx had not held it back.
-void OutputCaps::note_error(const Stream& stream, int code) {
+void OutputCaps::record_error(const Stream& stream, int code) {
   if (code != EPIPE) say("cannot pass the output on: " + error_text(code));
   if (code != EPIPE || (error_ == 0 && !stream.has_been_read)) error_ = code;
 }
@@ -132,7 +132,7 @@ bool OutputCaps::finish(Stream& stream) {
   const std::string name = stream.numbers.size() > 1 ? "the output" : sink == STDOUT_FILENO ? "stdout" : "stderr";
   if (was_cut) say("cut " + std::to_string(stream.cut.bytes_cut()) + " bytes from the middle of " + name);
   if (written) written = write_all(sink, tail);
-  if (!written) note_error(stream, written.error().code);
+  if (!written) record_error(stream, written.error().code);
   wait_for_input(stream);
   loop_.forget(sink);
   return was_cut;

@@ -42,7 +42,7 @@ class OutputCaps {
   void wait_for_input(Stream& stream);
   size_t read(Stream& stream);
   void write(Stream& stream);
-  void note_error(const Stream& stream, int code);
+  void record_error(const Stream& stream, int code);
   void hang_up(Stream& stream);
   bool finish(Stream& stream);
 

@@ -25,7 +25,7 @@ class SignalRelay {
   void restore() const;
 
   [[nodiscard]] int descriptor() const { return pending_.get(); }
-  // `to_stop` is the order for a signal that asks to stop. Returns the last of those, or 0.
+  // `to_stop` is the message that carries a signal that asks to stop. Returns the last such signal, or 0.
   [[nodiscard]] int pass_on(const Channel& supervisor, ToSupervisor to_stop) const;
   void stop_too(int signal, const Channel& supervisor) const;
 

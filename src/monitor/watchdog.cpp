@@ -55,12 +55,12 @@ void Watchdog::start(std::optional<uint64_t> timeout_ms) {
   heartbeat_.emplace(idle_period, [this] { look(); });
 }
 
-void Watchdog::note_order_to_stop(int signal) {
-  note_signal(signal);
+void Watchdog::expect_end(int signal) {
+  on_stop_signal(signal);
   tree_must_end_ = true;
 }
 
-void Watchdog::note_signal(int signal) {
+void Watchdog::on_stop_signal(int signal) {
   Clock::time_point expected = never;
   if (!heartbeat_ || !grace_is_over_.compare_exchange_strong(expected, Clock::now() + grace)) return;
   cause_ = signal;
@@ -69,9 +69,9 @@ void Watchdog::note_signal(int signal) {
 
 void Watchdog::look() {
   const Clock::time_point now = Clock::now();
-  if (now >= time_is_up_.load()) note_order_to_stop(0);
+  if (now >= time_is_up_.load()) expect_end(0);
   const int unread = unread_stop_signal();
-  if (unread != 0) note_signal(unread);  // it may be the terminal's, which the command is free to handle
+  if (unread != 0) on_stop_signal(unread);  // it may be the terminal's, which the command is free to handle
   if (grace_is_over_.load() == never) return;
   if (supervisor_pid_ > 0) ::kill(supervisor_pid_, SIGCONT);
   if (now < grace_is_over_.load()) return;

@@ -10,7 +10,7 @@
 namespace sbx {
 
 // Sees to it that a run ends once its time is up or a signal has asked it to, even while the monitor is blocked in a
-// call. It first wakes the supervisor, which ends the tree in good order. If the run is still there after a grace
+// call. It first wakes the supervisor, which ends the tree cleanly. If the run is still there after a grace
 // period, it kills the children that the monitor may be waiting for, and points each stalled stream at the null device.
 // It acts from a signal handler, so the monitor can then go on to write its log and its report.
 class Watchdog {
@@ -25,10 +25,10 @@ class Watchdog {
   void watch_stream(int descriptor) { extra_stream_ = descriptor; }
 
   // The supervisor has been told to end the tree.
-  void note_order_to_stop(int signal);
+  void expect_end(int signal);
   // The command may survive this one. If it does so for the grace period, the signal is forgotten.
-  void note_signal(int signal);
-  void note_end_of_command() { command_has_ended_ = true; }
+  void on_stop_signal(int signal);
+  void on_command_exit() { command_has_ended_ = true; }
 
   [[nodiscard]] bool killed_supervisor() const { return killed_supervisor_; }
   [[nodiscard]] bool dropped_output() const { return dropped_output_; }

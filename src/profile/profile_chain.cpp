@@ -54,7 +54,7 @@ class ChainLoader {
       chain_.built_ins.push_back(reference.value);
     } else {
       const ProfileFile file = is_path(reference.value) ? named_file(reference, child) : found_file(reference);
-      note_file(file.path, reference);
+      add_to_chain(file.path, reference);
       read_layer(parse_toml(file.text, file.path), {}, layer);
       chain_.has_implied_parent = !layer.extends;
       add(layer.extends.value_or(Given<std::string>{.value = "read-only"}), file.path);
@@ -99,7 +99,7 @@ class ChainLoader {
     return {path, read_document(path)};
   }
 
-  void note_file(const std::string& path, const Given<std::string>& reference) {
+  void add_to_chain(const std::string& path, const Given<std::string>& reference) {
     const std::string real = Resolver().resolve(path).path;
     chain_.files.push_back(path);
     if (contains(real_files_, real)) {

@@ -100,9 +100,9 @@ Strings flags_that_allow(Operation operation, const std::string& path, const Pat
     if (!rule->is_default()) return {};
     const bool is_relative = !rule->path.starts_with('/');
     std::string_view top = path;
-    const std::string ending = "*/" + spelling(*rule);
+    const std::string tail = "*/" + spelling(*rule);
     const auto ends_so = [&](std::string_view start) {
-      return matches_wildcard(base_name(ending), base_name(start)) && matches_wildcard(ending, start);
+      return matches_wildcard(base_name(tail), base_name(start)) && matches_wildcard(tail, start);
     };
     while (is_relative && top != "/" && !ends_so(top)) top = parent_path(top);
     flags.insert(flags.end(), {"--unprotect", is_relative ? std::string(top) : rule->path});

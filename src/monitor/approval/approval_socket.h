@@ -10,7 +10,7 @@
 // still makes sure that the other is in none.
 namespace sbx {
 
-// A cheap look, which a socket that was left behind fools.
+// A cheap look, which also says yes to a socket that an ended `sbx approve` left behind.
 bool approval_socket_may_be_open(const std::string& state);
 
 // Nothing if nobody is waiting there.
@@ -28,7 +28,7 @@ class ApprovalSocket {
   // Throws Failure, also if another is open.
   explicit ApprovalSocket(const std::string& state);
 
-  // Waits for the next caller. Nothing if it has left, or is not to be heard.
+  // Waits for the next caller. Nothing if it has left, is inside a sandbox, or sent no readable question.
   [[nodiscard]] std::optional<Caller> next() const;
 
  private:

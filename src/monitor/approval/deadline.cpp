@@ -11,7 +11,7 @@ namespace sbx {
 
 bool Deadline::wait_for(int descriptor, short events) const {
   while (true) {
-    const int64_t left = std::chrono::ceil<std::chrono::milliseconds>(deadline_ - Clock::now()).count();
+    const int64_t left = std::chrono::ceil<std::chrono::milliseconds>(end_ - Clock::now()).count();
     if (left <= 0) return false;
     std::array<pollfd, 2> polled{{{asker_, POLLIN, 0}, {descriptor, events, 0}}};
     const int ready = ::poll(polled.data(), polled.size(), static_cast<int>(std::min<int64_t>(left, INT_MAX)));
@@ -31,7 +31,7 @@ bool Deadline::write(int descriptor, std::string_view bytes) const {
 
 bool Deadline::is_over() const {
   pollfd asker{asker_, POLLIN, 0};
-  return Clock::now() >= deadline_ || ::poll(&asker, 1, 0) != 0;
+  return Clock::now() >= end_ || ::poll(&asker, 1, 0) != 0;
 }
 
 }  // namespace sbx

@@ -18,13 +18,12 @@ constexpr size_t longest_reason = 1000;
 // Nothing unless it is well formed. A word with a NUL would run as less than was shown.
 std::optional<CommandRequest> read_command_request(const std::string& body) {
   try {
-    CommandRequest command_request = wire::decode<CommandRequest>(body);
+    CommandRequest request = wire::decode<CommandRequest>(body);
     const auto has_nul = [](const std::string& word) { return contains(word, '\0'); };
-    if (command_request.argv.empty() || std::ranges::any_of(command_request.argv, has_nul) ||
-        !command_request.cwd.starts_with('/'))
+    if (request.argv.empty() || std::ranges::any_of(request.argv, has_nul) || !request.cwd.starts_with('/'))
       return std::nullopt;
-    command_request.reason.resize(std::min(command_request.reason.size(), longest_reason));
-    return command_request;
+    request.reason.resize(std::min(request.reason.size(), longest_reason));
+    return request;
   } catch (const Failure&) {
     return std::nullopt;
   }
@@ -63,45 +62,43 @@ void RequestServer::hear(Id id) {
   if (client.ticket) return forget(id);  // it has left, or speaks out of turn
   std::optional<Message> message = client.channel.receive();
   if (message) stop_lingering(message->descriptors);
-  const std::optional<CommandRequest> command_request = message ? read_command_request(message->body) : std::nullopt;
-  if (command_request && client.sender == Sender::supervisor) {
+  const std::optional<CommandRequest> request = message ? read_command_request(message->body) : std::nullopt;
+  if (request && client.sender == Sender::supervisor) {
     if (message->is(Request::shell_command) && shell_is_approved_) return dismiss(id, RequestStatus::granted);
-    if (message->is(Request::exec) || message->is(Request::shell_command)) return consider_exec(id, *command_request);
+    if (message->is(Request::exec) || message->is(Request::shell_command)) return consider_exec(id, *request);
   }
-  if (command_request && message->is(Request::escalate) && message->descriptors.size() == 3) {
-    return consider_escalation(id, *command_request, std::move(message->descriptors));
+  if (request && message->is(Request::escalate) && message->descriptors.size() == 3) {
+    return consider_escalation(id, *request, std::move(message->descriptors));
   }
   dismiss(id, RequestStatus::refused, "the request is malformed");
 }
 
-void RequestServer::consider_exec(Id id, const CommandRequest& command_request) {
-  if (std::exchange(approved_exec_, {}) == command_request.argv) return dismiss(id, RequestStatus::granted);
+void RequestServer::consider_exec(Id id, const CommandRequest& request) {
+  if (std::exchange(approved_exec_, {}) == request.argv) return dismiss(id, RequestStatus::granted);
   clients_.at(id).ticket = approvals_.ask(
-      {QuestionKind::exec, command_request.argv, command_request.cwd, command_request.reason},
-      [this, id](const Response& response) {
+      {QuestionKind::exec, request.argv, request.cwd, request.reason}, [this, id](const Response& response) {
         dismiss(id, response.is_yes() ? RequestStatus::granted : RequestStatus::refused, response.explanation());
       });
 }
 
-void RequestServer::consider_escalation(Id id, const CommandRequest& command_request, std::vector<Fd> streams) {
-  Question question{QuestionKind::escalate, command_request.argv, command_request.cwd, command_request.reason};
-  if (const std::string why = why_it_may_not_leave(policy_, command_request.argv); !why.empty()) {
+void RequestServer::consider_escalation(Id id, const CommandRequest& request, std::vector<Fd> streams) {
+  Question question{QuestionKind::escalate, request.argv, request.cwd, request.reason};
+  if (const std::string why = why_it_may_not_leave(policy_, request.argv); !why.empty()) {
     approvals_.log_refusal(question, why);
     return dismiss(id, RequestStatus::refused, why);
   }
   // The command starts in the very directory that is shown, whatever happens to the names on the way.
-  Result<Fd> directory = open_without_links(AT_FDCWD, command_request.cwd, O_PATH | O_DIRECTORY);
-  if (!directory || read_link(AT_FDCWD, descriptor_path(directory->get())).value_or({}) != command_request.cwd) {
+  Result<Fd> directory = open_without_links(AT_FDCWD, request.cwd, O_PATH | O_DIRECTORY);
+  if (!directory || read_link(AT_FDCWD, descriptor_path(directory->get())).value_or({}) != request.cwd) {
     return dismiss(id, RequestStatus::refused, "the current directory does not exist outside the sandbox");
   }
   Environment environment = trusted_environment(policy_, outside_);
-  environment["PWD"] = command_request.cwd;
-  const std::optional<std::string> program =
-      find_program(command_request.argv.front(), command_request.cwd, environment);
+  environment["PWD"] = request.cwd;
+  const std::optional<std::string> program = find_program(request.argv.front(), request.cwd, environment);
   if (!program) {
     return dismiss(
         id, RequestStatus::not_found,
-        "cannot run " + shell_quote(command_request.argv.front()) + ": not found in the PATH outside; give its path");
+        "cannot run " + shell_quote(request.argv.front()) + ": not found in the PATH outside; give its path");
   }
   question.program = *program;
   question.program_is_writable = sandbox_can_change(*program, policy_);
@@ -125,9 +122,9 @@ void RequestServer::escalate(Id id) {
   forget(id);
 }
 
-void RequestServer::dismiss(Id id, RequestStatus progress, const std::string& why) {
+void RequestServer::dismiss(Id id, RequestStatus status, const std::string& why) {
   if (!clients_.contains(id)) return;
-  clients_.at(id).channel.send(progress, why);
+  clients_.at(id).channel.send(status, why);
   forget(id);
 }
 

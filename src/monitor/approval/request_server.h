@@ -36,10 +36,10 @@ class RequestServer {
   };
 
   void hear(Id id);
-  void consider_exec(Id id, const CommandRequest& command_request);
-  void consider_escalation(Id id, const CommandRequest& command_request, std::vector<Fd> streams);
+  void consider_exec(Id id, const CommandRequest& request);
+  void consider_escalation(Id id, const CommandRequest& request, std::vector<Fd> streams);
   void escalate(Id id);
-  void dismiss(Id id, RequestStatus progress, const std::string& why = {});
+  void dismiss(Id id, RequestStatus status, const std::string& why = {});
   void forget(Id id);
 
   const Policy& policy_;

@@ -121,7 +121,7 @@ FilePolicy project_access(const Restrictions& project, const ProfileChain& chain
   return access;
 }
 
-void note_tainted(Policy& policy) {
+void find_tainted(Policy& policy) {
   policy.places.tainted.clear();
   for (const FileRule& rule : policy.files.rules) {
     const bool is_root = rule.effect == Effect::write && rule.kind != PathKind::device;
@@ -181,7 +181,7 @@ Strings settle_files(const ProfileChain& chain, const std::vector<Restrictions>&
   const auto expand = [&] {
     policy.files = expand_file_rules(requests, environment, policy.places);
     for (const Ceiling& ceiling : ceilings) hold_paths_to(ceiling, policy, chain.built_in_layers, environment);
-    if (project_limits_files) note_tainted(policy);
+    if (project_limits_files) find_tainted(policy);
     notices = add_tools_within(project_bounds(projects, chain, policy, found, environment), tools, environment, policy);
   };
   expand();

@@ -16,16 +16,16 @@ namespace {
 
 using namespace std::string_view_literals;
 
-struct Slip {
+struct Typo {
   std::string_view cause, advice;
 };
 
-constexpr Slip variable{"sbx expands no variable but $HOME at the start of a path",
+constexpr Typo variable{"sbx expands no variable but $HOME at the start of a path",
                         "write the path out, or start it with ~ or :workspace"};
-constexpr Slip braces{"sbx does not expand {a,b}", "give each alternative a rule of its own"};
-constexpr Slip inner_stars{"** stands for folders only as a whole name",
+constexpr Typo braces{"sbx does not expand {a,b}", "give each alternative a rule of its own"};
+constexpr Typo inner_stars{"** stands for folders only as a whole name",
                            "write **/*.env for any depth, or *.env for one folder"};
-constexpr Slip space{"it starts or ends with a space", "take the space out"};
+constexpr Typo space{"it starts or ends with a space", "take the space out"};
 
 constexpr auto spaces = std::to_array({" "sv, "\t"sv, "\r"sv, "\n"sv, "\u00a0"sv});
 
@@ -39,27 +39,27 @@ bool has_variable(std::string_view name) {
 bool has_inner_stars(std::string_view name) { return name != "**" && name.find("**") != std::string_view::npos; }
 
 struct Suspicion {
-  const Slip* slip = nullptr;
-  size_t length = 0;  // of the key up to the end of the last name that has a slip
+  const Typo* typo = nullptr;
+  size_t length = 0;  // of the key up to the end of the last name that has a typo
 };
 
 Suspicion examine(std::string_view key, size_t start) {
   Suspicion found;
-  const auto note = [&](const Slip& slip, size_t position) {
+  const auto suspect = [&](const Typo& typo, size_t position) {
     const size_t length = std::min(key.find('/', position), key.size());
-    if (length > found.length) found = {&slip, length};
+    if (length > found.length) found = {&typo, length};
   };
-  if (std::ranges::any_of(spaces, [&](std::string_view blank) { return key.starts_with(blank); })) note(space, 0);
+  if (std::ranges::any_of(spaces, [&](std::string_view blank) { return key.starts_with(blank); })) suspect(space, 0);
   if (std::ranges::any_of(spaces, [&](std::string_view blank) { return key.ends_with(blank); })) {
-    note(space, key.size() - 1);
+    suspect(space, key.size() - 1);
   }
   // An alternative may hold a slash.
   const size_t closing = key.find('}', key.find(',', key.find('{', start)));
-  if (closing != std::string_view::npos) note(braces, closing);
+  if (closing != std::string_view::npos) suspect(braces, closing);
   for (const std::string_view name : split(key.substr(start), '/')) {
     const auto position = static_cast<size_t>(name.data() - key.data());
-    if (has_variable(name)) note(variable, position);
-    if (has_inner_stars(name)) note(inner_stars, position);
+    if (has_variable(name)) suspect(variable, position);
+    if (has_inner_stars(name)) suspect(inner_stars, position);
   }
   return found;
 }
@@ -105,7 +105,7 @@ void refuse_if_mistyped(const PathRequest& request, const std::string& workspace
   const std::string variable_name = credential_variable(request);
   const size_t start = variable_name.empty() ? 0 : std::min(request.key.find('/'), request.key.size());
   const Suspicion suspicion = examine(request.key, start);
-  if (suspicion.slip == nullptr) return;
+  if (suspicion.typo == nullptr) return;
 
   PathRequest doubted = request;
   doubted.key.resize(suspicion.length);
@@ -118,8 +118,8 @@ void refuse_if_mistyped(const PathRequest& request, const std::string& workspace
     return matches_something(child_path(place.directory, key.literal), key.pattern);
   };
   if (std::ranges::any_of(key.starts, has_it)) return;
-  refuse_key(request, "nothing has this name, and " + std::string(suspicion.slip->cause),
-             std::string(suspicion.slip->advice) + "; if the name is meant, make the file, or put * for the odd part");
+  refuse_key(request, "nothing has this name, and " + std::string(suspicion.typo->cause),
+             std::string(suspicion.typo->advice) + "; if the name is meant, make the file, or put * for the odd part");
 }
 
 }  // namespace sbx

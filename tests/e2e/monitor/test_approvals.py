@@ -115,10 +115,10 @@ def test_malformed_and_idle_visitors_do_the_monitor_no_harm(box):
             return socket.socket(fileno=libc.prctl(0x53425821, *map(ctypes.c_ulong, (3, 0, 0, 0))))
         def text(bytes):
             return struct.pack("I", len(bytes)) + bytes
-        def plea(*words):
+        def request(*words):
             return b"\\0" + struct.pack("I", len(words)) + b"".join(map(text, words)) + text(b"/") + text(b"")
-        for packet, streams in [(b"\\0\\xff\\xff\\xff\\xff", 3), (b"\\x63", 0), (plea(), 3), (plea(b"true"), 1),
-                                (plea(b"true\\0x"), 3), (b"x" * 100000, 0)]:
+        for packet, streams in [(b"\\0\\xff\\xff\\xff\\xff", 3), (b"\\x63", 0), (request(), 3), (request(b"true"), 1),
+                                (request(b"true\\0x"), 3), (b"x" * 100000, 0)]:
             with visit() as channel:
                 socket.send_fds(channel, [packet], [0] * streams)
                 assert b"malformed" in channel.recv(100)
@@ -282,8 +282,8 @@ def test_untrusted_asks_about_a_planted_namesake_of_a_read_only_command(box):
 VISITOR = """
         def visit(kind, descriptors=()):
             channel = socket.socket(fileno=ctypes.CDLL(None).prctl(0x53425821, *map(ctypes.c_ulong, (3, 0, 0, 0))))
-            plea = struct.pack("=II4sI1sI", 1, 4, b"true", 1, b"/", 0)
-            socket.send_fds(channel, [bytes([kind]) + plea], descriptors)
+            request = struct.pack("=II4sI1sI", 1, 4, b"true", 1, b"/", 0)
+            socket.send_fds(channel, [bytes([kind]) + request], descriptors)
             return channel.recv(100)
 """
 

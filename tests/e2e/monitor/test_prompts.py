@@ -136,13 +136,13 @@ def test_approve_answers_from_another_terminal(box):
 
 @pytest.mark.once
 def test_approve_takes_a_scripts_answers_and_leaves_nobody_waiting(box):
-    desk = box.start("sbx", "approve", stdin=subprocess.PIPE)
-    desk.stdout.readline()
-    desk.stdin.write("once\n")
-    desk.stdin.close()
+    approver = box.start("sbx", "approve", stdin=subprocess.PIPE)
+    approver.stdout.readline()
+    approver.stdin.write("once\n")
+    approver.stdin.close()
     box.sh("sbx escalate true").expect(0)
     box.sh(ASK).expect(126)
-    assert desk.wait() == 0
+    assert approver.wait() == 0
     assert "nobody is there" in box.sh(ASK).expect(126).stderr
 
 
@@ -150,11 +150,11 @@ def test_a_sandbox_that_can_write_the_state_folder_still_cannot_answer(box):
     box.run("sbx", "approve", flags=["-p", "external"]).expect(125)
     result = box.py("""
         import subprocess
-        desk = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET)
-        desk.bind(os.environ["HOME"] + "/.local/state/sbx/approve.sock")
-        desk.listen()
+        approver = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET)
+        approver.bind(os.environ["HOME"] + "/.local/state/sbx/approve.sock")
+        approver.listen()
         asker = subprocess.Popen(args[0], shell=True)
-        caller = desk.accept()[0]
+        caller = approver.accept()[0]
         error_of(caller.send, b"\\0"), error_of(caller.send, b"\\1")
         sys.exit(asker.wait())
     """, ASK, flags=["-p", "external"])
