@@ -1,6 +1,7 @@
 #include "shim/mounts.h"
 
 #include <linux/mount.h>
+#include <sched.h>
 #include <sys/syscall.h>
 
 #include <algorithm>
@@ -9,6 +10,7 @@
 
 #include "base/files.h"
 #include "base/path.h"
+#include "base/processes.h"
 
 namespace sbx {
 namespace {
@@ -90,7 +92,8 @@ class View {
   [[nodiscard]] Source take_source(const Mount& mount) {
     switch (mount.kind) {
       case Kind::link: return {.link = read_link(AT_FDCWD, mount.path).value_or({})};
-      case Kind::directory: return {};
+      case Kind::directory:
+      case Kind::way: return {};
       case Kind::proc: return {new_proc()};
       case Kind::devices: return {new_file_system("tmpfs", {{"mode", "755"}}, inert)};
       case Kind::shared_memory: return {new_file_system("tmpfs", {{"mode", "1777"}}, inert)};
@@ -139,7 +142,7 @@ class View {
     const bool is_empty = mount.kind == Kind::devices || mount.kind == Kind::shared_memory ||
                           (mount.kind == Kind::hidden && source.is_directory);
     if (mount.path == "/" && !is_empty) return set_attributes(root_.get(), {.attr_set = attributes_of(mount.kind)});
-    make_entry(mount.path, source);
+    make_entry(mount.kind == Kind::way ? std::string(parent_path(mount.path)) : mount.path, source);
     if (source.is_cover) return cover(mount.path, source.is_directory ? folder_cover_ : file_cover_);
     if (!source.tree) return;
     attach(source.tree.get(), open_path(root_.get(), "." + mount.path).get());
@@ -213,6 +216,30 @@ void apply_mounts(const std::vector<Mount>& mounts, bool supervised) {
   const mode_t mask = ::umask(0);
   View(mounts, supervised).build();
   ::umask(mask);
+}
+
+void add_writable_mount(pid_t process, const std::string& path, int file) {
+  const auto open_namespace = [&](std::string_view name) {
+    return Fd(check(::open(process_path(process, name).c_str(), O_RDONLY | O_CLOEXEC), "open a namespace"));
+  };
+  const Fd mounts = open_namespace("ns/mnt");
+  check(::setns(open_namespace("ns/user").get(), CLONE_NEWUSER), "enter the user namespace");
+  check(::unshare(CLONE_NEWNS), "copy the host's mounts");  // a mount can be copied only from one's own namespace
+  const Fd source = open_path(AT_FDCWD, path);
+  const struct stat info = stat_at(source.get()).value_or({});
+  if (!same_file(info, stat_at(file).value_or({}))) throw Failure(path + " has been replaced");
+  const Fd tree = copy_tree(source.get(), inert);
+
+  check(::setns(mounts.get(), CLONE_NEWNS), "enter the mount namespace");
+  if (!stat_at(AT_FDCWD, path)) {  // it lies in one of the sandbox's own empty file systems, which are sealed by now
+    const Fd folder = copy_tree(open_path(AT_FDCWD, std::string(parent_path(path))).get(), inert);
+    set_attributes(folder.get(), {.attr_clr = MOUNT_ATTR_RDONLY}, 0);
+    const std::string name(base_name(path));
+    check(S_ISDIR(info.st_mode) ? ::mkdirat(folder.get(), name.c_str(), 0)
+                                : ::mknodat(folder.get(), name.c_str(), S_IFREG, 0),
+          "make the mount point " + path);
+  }
+  attach(tree.get(), open_path(AT_FDCWD, path).get());
 }
 
 }  // namespace sbx

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/types.h>
+
 #include <vector>
 
 #include "base/confinement.h"
@@ -15,5 +17,9 @@ class ProcFailure : public Failure {
 
 // Builds the command's view of the files, in a fresh mount namespace. Throws Failure.
 void apply_mounts(const std::vector<Mount>& mounts, bool supervised);
+
+// Shows `file`, which has just appeared at the path, as writable among the mounts of that process. The caller ends up
+// in its namespaces, so it must be a helper with one thread. Throws Failure.
+void add_writable_mount(pid_t process, const std::string& path, int file);
 
 }  // namespace sbx

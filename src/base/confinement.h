@@ -23,7 +23,8 @@ struct Ruleset {
 };
 
 struct Mount {
-  enum class Kind : uint8_t { read_only, writable, device, hidden, devices, shared_memory, proc, link, directory };
+  // `way` is for a path that is yet to be made: the folders above it can be passed.
+  enum class Kind : uint8_t { read_only, writable, device, hidden, devices, shared_memory, proc, link, directory, way };
   std::string path;
   Kind kind = Kind::read_only;
 };

@@ -56,7 +56,10 @@ int learn(const Options& options) {
   for (const GivenFlag& flag : named_policy_flags(options.policy_flags)) {
     run.flags.emplace_back(flag.name, flag_takes_path(flag.name) ? anchored(flag.value) : flag.value);
   }
-  for (const CountedDenial& counted : outcome.denials.all()) run.denials.push_back(counted.denial);
+  for (size_t index = 0; const CountedDenial& counted : outcome.denials.all()) {
+    const bool was_felt = outcome.denials.was_felt(index++) || outcome.exit_code != 0;
+    (was_felt ? run.denials : run.unfelt).push_back(counted.denial);
+  }
   print(learned_profile(policy, run));
   if (outcome.denials.dropped() > 0) say("there were too many denials to keep them all");
   if (outcome.exit_code != 0) {

@@ -37,7 +37,9 @@ Outcome run_with_retry(Policy& policy, const Options& options, const Environment
   const auto attempt = [&](Policy& rules) {
     protect_report(report, rules);
     Outcome outcome = launch(rules, options.operands, environment, starter);
-    if (!options.has("quiet")) outcome.denials.tell(outcome.exit_code != 0);
+    using Telling = Denials::Telling;
+    const Telling untraced = outcome.exit_code == 0 ? Telling::notable : Telling::first;
+    if (!options.has("quiet")) outcome.denials.tell(rules.mechanisms.trace ? Telling::every : untraced);
     return outcome;
   };
   const auto widen = [&](Strings flags) {

@@ -3,6 +3,7 @@
 #include "base/files.h"
 #include "base/path.h"
 #include "cli/subcommands.h"
+#include "monitor/audit/advice.h"
 #include "monitor/audit/json.h"
 #include "monitor/launch.h"
 #include "profile/options.h"
@@ -50,7 +51,9 @@ Answer about_file(const Policy& policy, bool writes, const std::string& target) 
   const PathMatch match = tree.match(place.path, PathDisk(policy.places.state), operation);
   const Verdict verdict = decide(operation, match);
   if (verdict != Verdict::allowed) {
-    const Denial denial = describe(operation, place.path, match, policy.files);
+    Denial denial = describe(operation, place.path, match, policy.files);
+    const Environment environment = own_environment();
+    AdviceFilter(policy, environment).apply(denial);
     return {false, place.path, denial.rule, denial.allow_with};
   }
   if (writes && match.is(PathKind::shared_memory) && place.exists() && place.path != match.access->path) {

@@ -35,25 +35,47 @@ std::string folder(const Environment& environment, std::string_view variable, co
   return environment.contains(variable) ? value_of(environment, variable) : value_of(environment, "HOME") + '/' + usual;
 }
 
+// The value of the last `-c KEY=VALUE`, or empty.
+std::string codex_override(const Strings& command, const std::string& key) {
+  std::string value;
+  for (std::string_view word : command) {
+    if (word.starts_with("--config=")) word.remove_prefix(word.find('=') + 1);
+    if (word.starts_with(key + '=')) value = word.substr(key.size() + 1);
+  }
+  std::erase_if(value, [](char letter) { return letter == '"' || letter == '\''; });
+  return value;
+}
+
+// As in resolve_permission_config_syntax of Codex's source: the highest layer with either key decides, and within one
+// layer `default_permissions` does.
 std::string codex_remedy(const Strings& command, const Environment& environment, const std::string& workspace) {
   if (contains(command, "--yolo") || contains(command, "--dangerously-bypass-approvals-and-sandbox")) return {};
   const std::string config = folder(environment, "CODEX_HOME", ".codex") + "/config.toml";
-  std::string mode = flag_value(command, "-s", "--sandbox");
-  for (const std::string& word : command) {
-    if (mode.empty() && word.starts_with("sandbox_mode=")) mode = word;
+  const std::string of_project = workspace + "/.codex/config.toml";
+  const std::string remedy = "give it --sandbox danger-full-access";
+  for (const std::string& mode :
+       {flag_value(command, "-s", "--sandbox"), codex_override(command, "default_permissions"),
+        codex_override(command, "sandbox_mode"),
+        setting(config, {"profiles", flag_value(command, "-p", "--profile"), "sandbox_mode"})}) {
+    if (!mode.empty()) return mode == "danger-full-access" || mode == ":danger-full-access" ? "" : remedy;
   }
-  if (mode.empty()) mode = setting(config, {"profiles", flag_value(command, "-p", "--profile"), "sandbox_mode"});
-  if (mode.empty()) mode = setting(workspace + "/.codex/config.toml", {"sandbox_mode"});
-  if (mode.empty()) mode = setting(config, {"sandbox_mode"});
-  if (mode.find("danger-full-access") != std::string::npos) return {};
-  return "give it --sandbox danger-full-access, or set sandbox_mode to that in " + config;
+  for (const std::string& file : {of_project, config}) {
+    for (const auto& [key, off] :
+         {std::pair{"default_permissions", ":danger-full-access"}, {"sandbox_mode", "danger-full-access"}}) {
+      const std::string mode = setting(file, {key});
+      if (!mode.empty()) return mode == off ? "" : remedy + ", or set " + key + " to \"" + off + "\" in " += file;
+    }
+  }
+  return remedy + ", or set sandbox_mode to that in " + config;
 }
 
 // The first file that has the setting decides.
-std::string remedy_in(const Strings& files, const Strings& keys) {
+std::string remedy_in(const Strings& files, std::initializer_list<Strings> spellings) {
   for (const std::string& file : files) {
-    const std::string value = setting(file, keys);
-    if (!value.empty()) return value == "false" ? "" : "set " + join(keys, ".") + " to false in " + file;
+    for (const Strings& keys : spellings) {
+      const std::string value = setting(file, keys);
+      if (!value.empty()) return value == "false" ? "" : "set " + join(keys, ".") + " to false in " + file;
+    }
   }
   return {};
 }
@@ -62,15 +84,18 @@ std::string claude_remedy(const Environment& environment, const std::string& wor
   return remedy_in(
       {"/etc/claude-code/managed-settings.json", workspace + "/.claude/settings.local.json",
        workspace + "/.claude/settings.json", folder(environment, "CLAUDE_CONFIG_DIR", ".claude") + "/settings.json"},
-      {"sandbox", "enabled"});
+      {Strings{"sandbox", "enabled"}});
 }
 
+// As in loadSandboxConfig of Gemini CLI's source, where the setting is a boolean, a program's name or a table.
 std::string gemini_remedy(const Strings& command, const Environment& environment, const std::string& workspace) {
-  const std::string variable = value_of(environment, "GEMINI_SANDBOX");
+  const std::string variable = lowercase(value_of(environment, "GEMINI_SANDBOX"));
   if (!variable.empty()) return variable == "false" || variable == "0" ? "" : "unset GEMINI_SANDBOX";
-  if (contains(command, "-s") || contains(command, "--sandbox")) return "leave out --sandbox";
+  if (contains(command, "--no-sandbox") || contains(command, "--sandbox=false")) return {};
+  if (contains(command, "-s") || contains(command, "--sandbox") || contains(command, "--sandbox=true"))
+    return "leave out --sandbox";
   return remedy_in({workspace + "/.gemini/settings.json", value_of(environment, "HOME") + "/.gemini/settings.json"},
-                   {"tools", "sandbox"});
+                   {Strings{"tools", "sandbox"}, Strings{"tools", "sandbox", "enabled"}});
 }
 
 }  // namespace

@@ -103,7 +103,7 @@ int be_monitor(const Strings& words) {
   starter.watchdog->watch_stream(report.get());
   try {
     const Outcome outcome = launch(policy, command, outside, starter);
-    if (shell.child.channel) outcome.denials.tell(true);  // it was not admitted
+    if (shell.child.channel) outcome.denials.tell(Denials::Telling::first);  // it was not admitted
     if (report) write_report(report.get(), outcome);
     std::_Exit(end_as(outcome));  // sooner than by freeing the policy
   } catch (const std::exception& error) {

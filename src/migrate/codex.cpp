@@ -278,7 +278,7 @@ class CodexImport {
     if (access.effect == Effect::read && subpath != ".") hold_while_absent(plain, place, subpath, access.setting);
   }
 
-  // In Codex a `read` entry keeps its path from being made, while sbx skips a grant on a missing path.
+  // In Codex a `read` entry keeps its path from being made, while sbx skips one on a missing path.
   void hold_while_absent(const std::string& path, const std::string& place, const std::string& subpath,
                          const Node& setting) {
     const bool has_writable_part = std::ranges::any_of(permissions_.files, [&](const auto& entry) {

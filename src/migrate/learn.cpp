@@ -31,18 +31,21 @@ class Learner {
     profile_.explain("A command may stop at its first refusal. If it still fails, learn again with this profile.");
     profile_.extend(policy_.profile);
     for (const auto& [name, value] : run.flags) add_flag(name, value, {}, true);
-    for (const Denial& denial : run.denials) add_denial(denial);
+    for (const Denial& denial : run.denials) add_denial(denial, denial.subject != Denial::Subject::probe);
+    for (const Denial& denial : run.unfelt) add_denial(denial, false);
     return profile_.text();
   }
 
  private:
-  void add_denial(const Denial& denial) {
+  void add_denial(const Denial& denial, bool is_needed) {
     const std::string what = denial.operation + ' ' + denial.target;
-    if (denial.allow_with.empty()) profile_.explain("No setting allows " + what + ": " + denial.rule);
+    if (denial.allow_with.empty() && is_needed)
+      profile_.explain("No setting is proposed for " + what + ": " + denial.rule);
     for (size_t i = 0; i < denial.allow_with.size(); ++i) {
       const std::string name = denial.allow_with[i].substr(2);
       const std::string value = name == "net" || i + 1 == denial.allow_with.size() ? "" : denial.allow_with[++i];
-      const std::string doubt = doubt_about(denial, name, value);
+      std::string doubt = doubt_about(denial, name, value);
+      if (doubt.empty() && !is_needed) doubt = "the command gets by without it";
       add_flag(name, value, doubt.empty() ? what : (what + ": " += doubt), doubt.empty());
     }
   }

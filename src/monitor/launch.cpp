@@ -31,7 +31,8 @@ Plan try_plans(Monitor& monitor, const Policy& policy, Host& host, const Strings
                           monitor.signals(),
                           command,
                           assignments(monitor.environment_for(plan.backend())),
-                          command.empty() ? Strings() : require_guarantees(plan, policy, host)};
+                          command.empty() ? Strings() : require_guarantees(plan, policy, host),
+                          monitor.missing_roots().descriptors()};
     const std::optional<Obstacle> obstacle = starter.start(monitor, attempt);
     if (!obstacle) return plan;
     host.add_obstacle(*obstacle);

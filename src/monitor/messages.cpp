@@ -130,6 +130,12 @@ checked::Message check_git_pointer(Message& message, const Policy& /*policy*/) {
   return checked::ReadGitPointer{take_channel(message), message.body};
 }
 
+checked::Message check_make_root(Message& message, const Policy& /*policy*/) {
+  auto [path, mode] = wire::decode<MakeRootQuery>(message.body);
+  expect(is_plain_path(path) && (S_ISDIR(mode) || S_ISREG(mode)), "no root is of that kind");
+  return checked::MakeRoot{take_channel(message), std::move(path), mode};
+}
+
 checked::Message check_domain_question(Message& message, const Policy& policy) {
   const std::optional<Destination> destination = parse_destination(message.body);
   expect(destination && decide_host(policy.network, *destination).listing == Listing::unlisted,
@@ -171,6 +177,13 @@ const std::vector<Row>& message_table() {
        [](Message& message, const Policy&) -> Checked {
          return checked::Denied{read_denial(message.body), false};
        }},
+      {ToMonitor::complaint,
+       {supervisor},
+       {0, 1},
+       [](Message& message, const Policy&) -> Checked {
+         return checked::Complaint{message.body,
+                                   message.descriptors.empty() ? Fd() : std::move(message.descriptors.front())};
+       }},
       {ToMonitor::repository_made, {supervisor}, {1}, check_repository},
       {ToMonitor::repository_moved, {supervisor}, {1}, check_repository},
       {ToMonitor::repository_left, {supervisor}, {0}, check_repository_left},
@@ -185,6 +198,7 @@ const std::vector<Row>& message_table() {
       {ToMonitor::open_file, {supervisor}, {1}, check_open_file},
       {ToMonitor::local_rules, {supervisor}, {2}, check_local_rules},
       {ToMonitor::git_pointer, {supervisor}, {1}, check_git_pointer},
+      {ToMonitor::make_root, {supervisor}, {1}, check_make_root},
       {ToMonitor::proxy_ready,
        {proxy},
        {0, 2},

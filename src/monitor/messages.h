@@ -25,6 +25,10 @@ struct Denied {
   bool is_certain = true;  // else it counts only if the command fails
   Fd printed;              // to be closed once the line is out
 };
+struct Complaint {
+  std::string line;
+  Fd printed;  // the command waits with its message, or its next one, until this is closed
+};
 struct Repository {
   std::string identity, path;
   bool is_new = false;  // else only a record that is there may be written
@@ -56,6 +60,11 @@ struct ReadGitPointer {
   Channel answer;
   std::string identity;
 };
+struct MakeRoot {
+  Channel answer;
+  std::string path;
+  mode_t mode = 0;
+};
 struct ProxyReady {
   std::vector<Fd> certificates;
 };
@@ -65,9 +74,9 @@ struct DomainQuestion {
 // It was in order, but what it tells of is gone or is not the sandbox's.
 struct Void {};
 
-using Message =
-    std::variant<Void, Failed, Obstacle, Started, Denied, Repository, RepositoryLeft, ProxyConnection, Client, Stopped,
-                 ExitReport, OpenFile, ReadLocalRules, ReadGitPointer, ProxyReady, DomainQuestion>;
+using Message = std::variant<Void, Failed, Obstacle, Started, Denied, Complaint, Repository, RepositoryLeft,
+                             ProxyConnection, Client, Stopped, ExitReport, OpenFile, ReadLocalRules, ReadGitPointer,
+                             MakeRoot, ProxyReady, DomainQuestion>;
 
 }  // namespace checked
 

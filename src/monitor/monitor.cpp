@@ -54,6 +54,7 @@ Environment Monitor::environment_for(const std::string& backend) const {
 std::optional<Obstacle> Monitor::watch(pid_t supervisor, Channel channel, const Plan& plan) {
   outside_reads_.keep_capabilities(plan.kept_capabilities);
   supervisor_pid_ = supervisor;
+  has_own_mounts_ = plan.supervision.own_mounts();
   watchdog_.watch_supervisor(supervisor);
   approvals_.share_terminal_with(supervisor);
   channel_ = std::move(channel);
@@ -72,7 +73,8 @@ std::optional<Obstacle> Monitor::watch(pid_t supervisor, Channel channel, const 
     kill_descendants();
     ending_ = {.wait_status = SIGKILL, .timed_out = watchdog_.cause() == 0, .was_stopped = true};
   }
-  if (ending_ && ending_->wait_status != 0 && !ending_->was_stopped) infer_refused_reads(ending_->wait_status);
+  if (ending_ && ending_->wait_status != 0 && !ending_->was_stopped)
+    explain_failure(ending_->wait_status, plan.run_kind);
   for (; !untold_.empty(); untold_.pop_front()) tell_(untold_.front());
   if (!ending_ || !failure_.empty()) {
     kill_descendants();
@@ -128,11 +130,31 @@ void Monitor::receive() {
   channel_.close();
 }
 
-void Monitor::deny(const Denial& denial) {
-  if (!outcome_.denials.add(denial)) return;
-  if (tell_) untold_.push_back(denial);
-  if (untold_.size() == 1 && tell_) tell_when_stderr_has_room();
+void Monitor::deny(Denial denial) {
+  const bool is_traced = policy_.mechanisms.trace;
+  const bool is_shown = denial.subject != Denial::Subject::probe || is_traced;
+  Denials& kept = is_shown ? outcome_.denials : probes_;
+  if (kept.is_news(denial)) advice_.apply(denial);
+  if (!kept.add(denial)) return;
   log_.denied(denial);
+  if (is_shown && tell_ && (denial.notable || is_traced)) tell_soon(kept.feel_last());
+}
+
+// A shell outlives its commands, and sbx does not learn how each one ends. But one that fails says so.
+void Monitor::hear(const checked::Complaint& complaint) {
+  for (const Denial& denial : dropped_variables_.named_in(complaint.line)) deny(denial);
+  const std::string& line = complaint.line;
+  const bool is_idle = line.empty() || (probes_.any_named_in(line) && !outcome_.denials.any_named_in(line));
+  // With no pipe, the end of the message is on its way, and the line must not cut into it.
+  tell_soon(is_idle ? std::vector<Denial>() : outcome_.denials.feel_causes_of(line),
+            std::chrono::milliseconds(complaint.printed ? 0 : 20));
+}
+
+void Monitor::explain_failure(int wait_status, RunKind run_kind) {
+  if (run_kind == RunKind::interactive_shell) return;  // its status is only that of the last thing typed
+  infer_refused_reads(wait_status);
+  for (const Denial& denial : dropped_variables_.named_in(join(command_, " "))) deny(denial);
+  tell_soon(outcome_.denials.feel_all());
 }
 
 // A command that fails with a hidden path in its arguments or its messages has most likely failed to read it.
@@ -161,10 +183,16 @@ void Monitor::infer_refused_reads(int wait_status) {
   }
 }
 
-// A monitor that waited for a slow reader would pass no signal on meanwhile.
-void Monitor::tell_when_stderr_has_room() {
-  for (; !untold_.empty() && has_room(STDERR_FILENO); untold_.pop_front()) tell_(untold_.front());
-  if (!untold_.empty()) loop_.after(std::chrono::milliseconds(50), [this] { tell_when_stderr_has_room(); });
+void Monitor::tell_soon(const std::vector<Denial>& felt, std::chrono::milliseconds delay) {
+  if (!tell_) return;
+  untold_.insert(untold_.end(), felt.begin(), felt.end());
+  // A monitor that waited for a slow reader would pass no signal on meanwhile.
+  for (; delay.count() == 0 && !untold_.empty() && has_room(STDERR_FILENO); untold_.pop_front()) tell_(untold_.front());
+  if (untold_.empty() || std::exchange(waits_to_tell_, true)) return;
+  loop_.after(delay.count() == 0 ? std::chrono::milliseconds(50) : delay, [this] {
+    waits_to_tell_ = false;
+    tell_soon({});
+  });
 }
 
 void Monitor::ask_about(const std::string& domain, const std::function<void(bool)>& answer) {
@@ -190,6 +218,7 @@ void Monitor::act_on(checked::Message message) {
             if (denied.is_certain) deny(denied.denial);
             if (!denied.is_certain && likely_denials_.size() < most_listed) likely_denials_.push_back(denied.denial);
           },
+          [&](checked::Complaint& complaint) { hear(complaint); },
           [&](checked::Repository& made) {
             (made.is_new ? record_repository : update_repository_record)(policy_.places, made.identity, made.path);
           },
@@ -209,6 +238,10 @@ void Monitor::act_on(checked::Message message) {
           [&](checked::OpenFile& query) { outside_reads_.answer(query); },
           [&](checked::ReadLocalRules& query) { outside_reads_.answer(query); },
           [&](checked::ReadGitPointer& query) { outside_reads_.answer(query); },
+          [&](checked::MakeRoot& query) {
+            const Status made = missing_roots_.make(query.path, query.mode, has_own_mounts_ ? supervisor_pid_ : 0);
+            query.answer.send(0, wire::encode(made ? 0 : made.error().code));
+          },
           [](checked::ProxyReady&) {},  // the table keeps these two to the proxy's own channel
           [](checked::DomainQuestion&) {},
       },
@@ -261,6 +294,7 @@ bool Monitor::hand_over_to_background() {
   watchdog_.watch_supervisor(supervisor_pid_);  // no child of this copy, so it is only woken
   while (channel_) run_once();
   proxy_.reset();
+  missing_roots_.discard();
   scratch_.remove();
   ::_exit(0);
 }

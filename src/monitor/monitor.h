@@ -6,7 +6,10 @@
 #include "base/environment.h"
 #include "base/event_loop.h"
 #include "monitor/approval/request_server.h"
+#include "monitor/audit/advice.h"
+#include "monitor/audit/dropped_variables.h"
 #include "monitor/audit/log.h"
+#include "monitor/missing_roots.h"
 #include "monitor/output_caps.h"
 #include "monitor/outside_reads.h"
 #include "monitor/proxy_link.h"
@@ -24,6 +27,7 @@ class Monitor {
 
   [[nodiscard]] const SignalRelay& signals() const { return signals_; }
   [[nodiscard]] const Scratch& scratch() const { return scratch_; }
+  [[nodiscard]] const MissingRoots& missing_roots() const { return missing_roots_; }
   [[nodiscard]] Environment environment_for(const std::string& backend) const;
 
   // Logs the run. `was_approved`: a person has just let this command start.
@@ -37,7 +41,7 @@ class Monitor {
   // Throws Failure if the supervisor fails or dies; the tree has then been ended.
   std::optional<Obstacle> watch(pid_t supervisor, Channel channel, const Plan& plan);
 
-  // Calls back with each distinct denial, as soon as stderr has room for its line.
+  // Calls back with each denial that is felt (see Denials), as soon as stderr has room for its line.
   void tell_denials(std::function<void(const Denial&)> tell) { tell_ = std::move(tell); }
   // A signal that asks to stop no longer ends the tree: a shell may trap it and go on for hours.
   void only_pass_signals_on() { to_stop_ = ToSupervisor::pass_on; }
@@ -51,9 +55,11 @@ class Monitor {
 
  private:
   void receive();
-  void deny(const Denial& denial);
+  void deny(Denial denial);
+  void hear(const checked::Complaint& complaint);
+  void explain_failure(int wait_status, RunKind run_kind);
   void infer_refused_reads(int wait_status);
-  void tell_when_stderr_has_room();
+  void tell_soon(const std::vector<Denial>& felt, std::chrono::milliseconds delay = {});
   void pass_signals_on();
   void run_once();
   void ask_about(const std::string& domain, const std::function<void(bool)>& answer);
@@ -74,6 +80,8 @@ class Monitor {
   SignalRelay signals_{[this](int signal) { watchdog_.on_stop_signal(signal); }};
   std::unique_ptr<const pid_t, Reaper> unreaped_{nullptr, {watchdog_}};
   Scratch scratch_;
+  MissingRoots missing_roots_{policy_};
+  bool has_own_mounts_ = false;
   EventLoop loop_;
   OutputCaps output_{policy_.process, loop_};
   Environment outside_;
@@ -83,10 +91,14 @@ class Monitor {
   RequestServer requests_{policy_, outside_, loop_, approvals_};
   OutsideReads outside_reads_{policy_};
   Environment inside_;
+  AdviceFilter advice_{policy_, outside_};
+  DroppedVariables dropped_variables_{policy_, outside_, inside_};
+  Denials probes_;  // those that go only to the log
   std::optional<ProxyLink> proxy_;
   Outcome outcome_;
   std::function<void(const Denial&)> tell_;
   std::deque<Denial> untold_;
+  bool waits_to_tell_ = false;
   std::vector<Denial> likely_denials_;
   ToSupervisor to_stop_ = ToSupervisor::stop;
 

@@ -56,8 +56,12 @@ void set_up_namespaces(const Attempt& attempt, const Channel& monitor) {
 }
 
 Rulesets build_rulesets(const Attempt& attempt, const Fd& program, const std::vector<Grant>& more) {
-  const Ruleset of_command = command_ruleset(attempt.plan, attempt.policy, attempt.host);
+  Ruleset of_command = command_ruleset(attempt.plan, attempt.policy, attempt.host);
   Ruleset of_supervisor = supervisor_ruleset(attempt.plan, attempt.policy, of_command);
+  for (const int root : attempt.future_roots) {
+    of_command.grants.push_back({.rights = landlock::reading, .file = root});
+    of_supervisor.grants.push_back({.rights = landlock::reading | landlock::writing, .file = root});
+  }
   of_supervisor.grants.insert(of_supervisor.grants.end(), more.begin(), more.end());
   of_supervisor.grants.push_back({.rights = landlock::read_file, .file = program.get()});
   return {shim::build_ruleset(of_supervisor), shim::build_ruleset(of_command)};

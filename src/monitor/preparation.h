@@ -14,7 +14,8 @@ struct Attempt {
   const SignalRelay& signals;
   Strings command;  // empty: set everything up, and run nothing
   Strings environment;
-  Strings warnings;  // printed once it is sure that this plan is the one
+  Strings warnings;               // printed once it is sure that this plan is the one
+  std::vector<int> future_roots;  // see MissingRoots
   uid_t user = ::geteuid();
   gid_t group = ::getegid();
 };

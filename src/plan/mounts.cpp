@@ -19,6 +19,7 @@ using Wanted = std::map<std::string, Kind, std::less<>>;  // a parent sorts befo
 bool exists(const std::string& path) { return static_cast<bool>(stat_at(AT_FDCWD, path)); }
 
 Kind kind_of_grant(const FileRule& rule, const Layout& layout) {
+  if (rule.kind == PathKind::plain && stat_at(AT_FDCWD, rule.path).failed_with(ENOENT)) return Kind::way;
   if (rule.kind == PathKind::shared_memory) return Kind::shared_memory;
   if (is_within(rule.path, "/dev") && !is_within(rule.path, "/dev/shm")) return Kind::device;
   return rule.effect == Effect::write && layout.match(rule.path).protection == nullptr ? Kind::writable
@@ -76,6 +77,7 @@ bool adds_nothing(Kind kind, Kind enclosing, bool supervised) {
   if (enclosing == Kind::proc) return kind != Kind::hidden;
   switch (kind) {
     case Kind::link:
+    case Kind::way:
     case Kind::directory: return !is_empty;
     case Kind::hidden: return is_empty;
     case Kind::read_only: return enclosing == Kind::read_only || (supervised && enclosing == Kind::writable);
@@ -111,7 +113,7 @@ std::vector<Mount> plan_mounts(const Plan& plan, const Policy& policy) {
     const std::optional<Kind> enclosing = enclosing_mount(made, path);
     if (enclosing && adds_nothing(kind, *enclosing, plan.supervised)) continue;
     mounts.push_back({path, kind});
-    if (kind != Kind::directory) made.emplace(path, kind);
+    if (kind != Kind::directory && kind != Kind::way) made.emplace(path, kind);
   }
   return mounts;
 }

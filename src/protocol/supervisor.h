@@ -47,6 +47,13 @@ struct ExitReport {
   SBX_WIRE(wait_status, timed_out, out_of_memory, was_stopped, ended_others, lingers)
 };
 
+// For a writable root that is missing, or a folder on the way to one.
+struct MakeRootQuery {
+  std::string path;
+  uint32_t mode = 0;  // with the type: a folder or a regular file
+  SBX_WIRE(path, mode)
+};
+
 struct LocalRulesQuery {
   std::string path;
   Ownership dot_git = Ownership::absent;

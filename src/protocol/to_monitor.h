@@ -18,6 +18,7 @@ enum class ToMonitor : uint8_t {
 
   // From the supervisor.
   likely_denial,     // Denial, which counts only if the command fails
+  complaint,         // an error message of the command's, or nothing; perhaps a pipe, as with a denial
   repository_made,   // the entry
   repository_moved,  // the entry, whose record is to be written only over one that is there
   repository_left,   // the path of a `.git` that the sandbox made, once the command has ended
@@ -31,6 +32,7 @@ enum class ToMonitor : uint8_t {
   open_file,    // a path that the command may read; answered with the open file
   local_rules,  // LocalRulesQuery, and after the channel the folder; answered with LocalRulesAnswer
   git_pointer,  // the identity of a recorded `.git` file; answered with the path that it names
+  make_root,    // MakeRootQuery; answered with an errno, or 0
 
   // From the proxy.
   proxy_ready,      // with secrets: the certificates for the command to trust, as a PEM file and a Java key store

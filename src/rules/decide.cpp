@@ -1,5 +1,8 @@
 #include "rules/decide.h"
 
+#include <algorithm>
+#include <cctype>
+
 #include "base/files.h"
 #include "base/path.h"
 #include "rules/gpu.h"
@@ -42,13 +45,48 @@ bool git_allows(Operation operation, GitPart part) {
   return false;
 }
 
-// A grant on a missing path is skipped, one with a star is refused, and a name can only come or go in a writable
-// directory.
-std::string path_to_grant(Operation operation, std::string path, int host_root) {
-  const auto exists = [&] { return stat_at(AT_FDCWD, path) || (host_root >= 0 && stat_at(host_root, '.' + path)); };
-  if (frees_or_redirects_name(operation)) path = std::string(parent_path(path));
-  while (path != "/" && (contains(path, '*') || !exists())) path = std::string(parent_path(path));
+// Such a file is about to be renamed or removed, and may have another name the next time.
+bool looks_temporary(std::string_view name) {
+  constexpr size_t random_letters = 6;  // as mkstemp makes them
+  const std::string_view tail = name.substr(name.size() - std::min(name.size(), random_letters));
+  const auto count = [&](int (*is_of_class)(int)) {
+    return static_cast<size_t>(std::ranges::count_if(tail, [&](unsigned char one) { return is_of_class(one) != 0; }));
+  };
+  const bool is_random = name.size() > random_letters && count(::isalnum) == random_letters && count(::isupper) > 0 &&
+                         count(::isupper) < count(::isalpha);
+  return is_random || name.starts_with("tmp") || name.find(".tmp") != std::string_view::npos ||
+         name.ends_with(".lock") || name.ends_with(".swp");
+}
+
+// A name can be taken away or replaced only in a writable directory, and a grant with a star is refused.
+std::string path_to_grant(Operation operation, std::string path, const PathMatch& match, int host_root) {
+  const bool exists = stat_at(AT_FDCWD, path) || (host_root >= 0 && stat_at(host_root, '.' + path));
+  const bool cannot_be_root = !exists && (is_within(path, "/dev") || looks_temporary(base_name(path)));
+  if (!only_reads(operation) && match.git != GitPart::outside && match.effect() != Effect::write) {
+    path.resize(match.git_directory_size > 0 ? match.git_directory_size : path.size());  // git changes many files
+  } else if (frees_or_redirects_name(operation) || (cannot_be_root && !only_reads(operation))) {
+    path = std::string(parent_path(path));
+  }
+  while (contains(path, '*')) path = std::string(parent_path(path));
   return path;
+}
+
+// Git reports that it could not lock its config or a reference, and may still exit with 0, as `git push -u` does.
+bool leaves_git_half_done(const std::string& path, const PathMatch& match) {
+  const std::string_view inner = std::string_view(path).substr(match.git_directory_size);
+  return match.git_directory_size > 0 &&
+         (inner == "/config.lock" || inner == "/packed-refs.lock" || inner.starts_with("/refs/remotes"));
+}
+
+Denial::Subject subject_of(Operation operation, const std::string& path, const PathMatch& match,
+                           const FilePolicy& policy) {
+  const auto has_it = [&](const Strings& patterns) {
+    return std::ranges::any_of(patterns, [&](const std::string& pattern) { return matches_wildcard(pattern, path); });
+  };
+  // A tool's `probes` are files of its own. Its `write_probes` can be anywhere, and so be what `rm` is meant to remove.
+  const bool makes = !only_reads(operation) && operation != Operation::remove;
+  if (has_it(policy.harmless_probes) || (makes && has_it(policy.harmless_writes))) return Denial::Subject::probe;
+  return match.is(PathKind::credential) ? Denial::Subject::credential : Denial::Subject::other;
 }
 
 bool has_guarded_name(std::string_view path, const FilePolicy& policy) {
@@ -85,7 +123,7 @@ Strings flags_that_allow(Operation operation, const std::string& path, const Pat
   Strings flags;
   if (match.effect() != Effect::write || match.is(PathKind::shared_memory)) {
     // The sandbox's own /dev lacks a closed device, which must not make all of /dev the suggestion.
-    const std::string granted = is_closed_device ? path : path_to_grant(operation, path, host_root);
+    const std::string granted = is_closed_device ? path : path_to_grant(operation, path, match, host_root);
     const bool by_pattern = match.access != nullptr && !match.access->pattern.empty();
     if (!would_win(granted, match.access) || (by_pattern && granted != path)) return {};
     if (only_reads(operation)) return {"--read", granted};
@@ -174,9 +212,11 @@ Denial describe(Operation operation, const std::string& path, const PathMatch& m
       .target = path,
       .rule = name_rule(verdict, match),
       .allow_with = flags_that_allow(operation, path, match, policy, host_root),
-      .notable = verdict == Verdict::is_protected && !in_git && is_within(path, policy.workspace),
+      .notable = (verdict == Verdict::is_protected && !in_git && is_within(path, policy.workspace)) ||
+                 leaves_git_half_done(path, match),
       .sensitive = in_git || match.protection != nullptr || match.is(PathKind::credential) || match.is(PathKind::own) ||
                    (!only_reads(operation) && has_guarded_name(path, policy)),
+      .subject = subject_of(operation, path, match, policy),
   };
 }
 

@@ -1,7 +1,6 @@
 #include "rules/named_paths.h"
 
 #include <algorithm>
-#include <array>
 #include <climits>
 
 #include "base/path.h"
@@ -30,17 +29,6 @@ Strings possible_paths(std::string_view text, bool only_with_slash) {
   return pieces;
 }
 
-bool reports_refusal(std::string_view line) {
-  constexpr auto signs = std::to_array<std::string_view>(
-      {"ermission denied", "ermissionError", "ermissionDenied", "EACCES", "AccessDenied", "Errno 13", "os error 13"});
-  return std::ranges::any_of(signs, [&](std::string_view sign) { return line.find(sign) != std::string_view::npos; });
-}
-
-bool is_harmless_probe(const std::string& path, const FilePolicy& policy) {
-  return std::ranges::any_of(policy.harmless_probes,
-                             [&](const std::string& probe) { return matches_wildcard(probe, path); });
-}
-
 std::string HiddenReads::absolute(std::string_view word, const std::string& directory) const {
   for (const std::string_view home : {"~/", "$HOME/", "${HOME}/"}) {
     if (word.starts_with(home)) return child_path(policy_.files.home, word.substr(home.size()));
@@ -66,7 +54,7 @@ std::optional<Denial> HiddenReads::refusal_of(std::string_view word, const std::
   }
   const Result<struct stat> found =
       host_root_ < 0 ? stat_at(AT_FDCWD, place.path) : stat_at(host_root_, '.' + place.path);
-  if (!found || S_ISSOCK(found->st_mode) || is_harmless_probe(place.path, policy_.files)) return std::nullopt;
+  if (!found || S_ISSOCK(found->st_mode)) return std::nullopt;
   const Operation operation = S_ISDIR(found->st_mode) ? Operation::list : Operation::read;
   const auto is_served = [&](const StandIn& file) { return file.path == place.path; };
   if (decide(operation, match) == Verdict::allowed || std::ranges::any_of(policy_.files.stand_ins, is_served)) {

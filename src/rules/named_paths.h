@@ -10,12 +10,6 @@ namespace sbx {
 // The pieces of a message or a command line that may be paths. `only_with_slash` leaves out the plain words.
 Strings possible_paths(std::string_view text, bool only_with_slash);
 
-// Whether the line reports EACCES, in English or by the error's name or number.
-bool reports_refusal(std::string_view line);
-
-// Whether the tools' files say that a tool gets by without this path.
-bool is_harmless_probe(const std::string& path, const FilePolicy& policy);
-
 class HiddenReads {
  public:
   // `host_root` is where to look for what a mount namespace covers, or -1.

@@ -6,6 +6,9 @@
 #include <array>
 #include <climits>
 
+#include "base/path.h"
+#include "rules/complaints.h"
+
 namespace sbx {
 
 void DenialReporter::report_unless_told(Denial denial) {
@@ -17,15 +20,32 @@ void DenialReporter::report(Denial denial) {
   if (told_.size() == most_remembered) told_.clear();
   told_.insert(denial.target);
   denial.target.resize(std::min<size_t>(denial.target.size(), PATH_MAX));
+  if (denial.target.starts_with('/')) last_name_ = base_name(denial.target);
+  if (denial.notable) return send_and_wait(ToMonitor::denial, wire::encode(denial));
+  monitor_.send(ToMonitor::denial, wire::encode(denial));
+}
+
+void DenialReporter::pass_on(std::string_view text, Line line) {
+  if (is_warning(text) || !(reports_failure(text) || has_word(text, last_name_))) return;
+  if (line == Line::whole) return send_and_wait(ToMonitor::complaint, text);
+  monitor_.send(ToMonitor::complaint, text);
+  is_behind_ = caller_ == Caller::shell;
+}
+
+void DenialReporter::catch_up() {
+  if (std::exchange(is_behind_, false)) send_and_wait(ToMonitor::complaint, {});
+}
+
+void DenialReporter::send_and_wait(ToMonitor kind, std::string_view body) {
   std::array<int, 2> ends{-1, -1};
   if (caller_ != Caller::shell || waits_for_lines_.take() < 0 || ::pipe2(ends.data(), O_CLOEXEC) < 0) {
-    monitor_.send(ToMonitor::denial, wire::encode(denial));
+    monitor_.send(kind, body);
     return;
   }
   // The monitor closes the pipe once it has printed the line, which so comes before the command's own complaint.
   constexpr int patience_ms = 100;
   const Fd printed(ends[0]);
-  monitor_.send(ToMonitor::denial, wire::encode(denial), {Fd(ends[1]).get()});
+  monitor_.send(kind, body, {Fd(ends[1]).get()});
   pollfd closed{printed.get(), POLLIN, 0};
   ::poll(&closed, 1, patience_ms);
 }

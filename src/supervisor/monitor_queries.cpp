@@ -41,6 +41,13 @@ std::optional<std::shared_ptr<const LocalRules>> local_rules_through_monitor(con
   return std::make_shared<LocalRules>(std::move(rules), std::move(main_work_tree));
 }
 
+Status make_root_through_monitor(const Channel& monitor, const std::string& path, mode_t mode) {
+  const std::optional<Message> answer =
+      query_monitor(monitor, ToMonitor::make_root, wire::encode(MakeRootQuery{path, mode}));
+  const int error = answer ? wire::decode<int>(answer->body) : EACCES;
+  return error == 0 ? Status(Done{}) : Errno{error};
+}
+
 std::string git_pointer_through_monitor(const Channel& monitor, const std::string& identity) {
   const std::optional<Message> answer = query_monitor(monitor, ToMonitor::git_pointer, identity);
   return answer ? answer->body : std::string();

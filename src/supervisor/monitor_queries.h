@@ -3,7 +3,7 @@
 #include "base/channel.h"
 #include "rules/local_rules.h"
 
-// The few things that the supervisor needs and cannot read itself. The monitor decides each again, by the policy.
+// The few things that the supervisor needs and cannot do itself. The monitor decides each again, by the policy.
 // A monitor that does not answer within a few seconds has said no.
 namespace sbx {
 
@@ -15,5 +15,8 @@ std::optional<std::shared_ptr<const LocalRules>> local_rules_through_monitor(con
 
 // The path that the recorded `.git` file with this identity names, or empty.
 std::string git_pointer_through_monitor(const Channel& monitor, const std::string& identity);
+
+// Makes a writable root that is missing, or a folder on the way to one. `mode` has the type.
+Status make_root_through_monitor(const Channel& monitor, const std::string& path, mode_t mode);
 
 }  // namespace sbx

@@ -243,7 +243,10 @@ void add_default_protections(const FileRequests& requests, const Environment& en
   const PathDisk disk(places.state);
   std::erase_if(tops, [&](const std::string& top) { return !granted.match(top, disk).is_in_writable_tree(); });
   tops.insert(policy.workspace);
-  for (const std::string& top : tops) protections.guard_top(top);
+  for (const std::string& top : tops) {
+    // A root that the command makes is as free as any new folder, so that a clone or a worktree unpacks in it.
+    if (top == policy.workspace || resolver.resolve(top).exists()) protections.guard_top(top);
+  }
   protections.guard_user_files();
   protections.guard_workspace_repository();
   for (const std::string& top : tops) protections.guard_repository_around(top);

@@ -54,6 +54,7 @@ class Expansion {
     hide_state();
     for (const PathRequest& request : requests_.paths) add_request(request);
     add_grants();
+    add_missing_grants();
     drop_needless_closings(policy_.rules);
     for (const AbsentPaths& absent : requests_.absent_credentials) hide_absent(absent);
     guard_caches();
@@ -206,7 +207,10 @@ class Expansion {
       return;
     }
     const bool is_cache = grant.kind == PathKind::unguarded && is_whole_place && grant.request->effect == Effect::write;
-    if (!place.exists() && !(is_cache && can_make(place.path))) return;
+    if (!place.exists() && !(is_cache && can_make(place.path))) {
+      if (grant.request->effect == Effect::write && grant.kind == PathKind::plain) missing_.push_back(std::move(grant));
+      return;
+    }
     if (is_cache) cache_ = place.path;
     if (grant.request->effect == Effect::write) write_roots_.insert(place.path);
     grants_.push_back(std::move(grant));
@@ -257,6 +261,19 @@ class Expansion {
                        grant->place.path,
                    "a sandboxed command could have made that link; if you trust it, grant its target instead");
       }
+    }
+  }
+
+  // The command may make such a root. One that is writable anyway gets no rule, which would only pin it.
+  void add_missing_grants() {
+    std::ranges::stable_sort(missing_, {}, [](const Grant& grant) { return grant.place.path; });
+    for (const Grant& grant : missing_) {
+      const Resolution& place = grant.place;
+      const bool is_kernels = is_within(place.path, "/dev") || is_within(place.path, "/proc");
+      if (is_kernels || !stat_at(AT_FDCWD, place.path).failed_with(ENOENT) || writable_link(place) != nullptr) continue;
+      if (FileTree(policy_).match(place.path, disk_).is_in_writable_tree()) continue;
+      add_grant(grant);
+      tops_.insert(place.path);
     }
   }
 
@@ -349,7 +366,7 @@ class Expansion {
   Resolver resolver_;
   FilePolicy policy_;
   RuleList list_{policy_.rules};
-  std::vector<Grant> grants_;
+  std::vector<Grant> grants_, missing_;
   std::vector<std::pair<FileRule, Resolution>> restricted_folders_;
   std::set<std::string, std::less<>> write_roots_;
   std::set<std::string> tops_;

@@ -16,6 +16,20 @@ Decision<Permit> as_asked(Decision<PathMatch> match) {
   return Permit{std::move(*match)};
 }
 
+bool is_missing_root(const Entry& entry, const PathMatch& match) {
+  return match.effect() == Effect::write && match.is(PathKind::plain) && match.access->path == entry.path &&
+         stat_at(entry.parent.get(), entry.name).failed_with(ENOENT);
+}
+
+bool leads_to_root(Sandbox& sandbox, const Entry& entry) {
+  const auto lies_beyond = [&](const FileRule& rule) {
+    return rule.effect == Effect::write && rule.kind == PathKind::plain &&
+           is_within(parent_path(rule.path), entry.path);
+  };
+  return std::ranges::any_of(sandbox.policy.files.rules, lies_beyond) &&
+         sandbox.guard.match(entry, Operation::change).protection == nullptr;
+}
+
 // As in the kernel, a name that is taken says so before any refusal.
 Decision<Permit> decide_new_name(Sandbox& sandbox, Operation operation, const Entry& entry) {
   if (!entry.names_entry()) return entry.failing_with({EEXIST});
@@ -88,6 +102,7 @@ Decision<PathMatch> permit_move(Sandbox& sandbox, const Entry& from, const Entry
   if (!source) return source;
   Decision<PathMatch> target = S_ISDIR(type) ? permit_folder_move(sandbox, from, *source, to)
                                              : guard.permit(S_ISREG(type) ? Operation::replace : Operation::plant, to);
+  if (!target && is_missing_root(to, guard.match(to, Operation::write))) return Errno{EXDEV};  // a copy can make it
   if (!target) return target;
   Objection objection = sandbox.git_files.admit(to, *target);
   if (!objection && S_ISLNK(type) && !target->is_scratch) objection = keep_pointers_on_course(guard, to);
@@ -113,13 +128,17 @@ Decision<Permit> decide_vetted_move(Sandbox& sandbox, const change::Move& move, 
 }
 
 Decision<Permit> decide_open(const Entry& entry, PathMatch match) {
+  if (!entry.file && is_missing_root(entry, match)) return Permit{std::move(match), Way::by_monitor};
   if (!GitFiles::needs_stand_in(match.git)) return Permit{std::move(match)};
   if (Objection objection = GitFiles::refuse_stand_in(entry, match)) return std::move(*objection);
   return Permit{std::move(match), Way::stand_in};
 }
 
 Decision<Permit> decide_one(Sandbox& sandbox, const change::MakeDirectory& make) {
-  return decide_new_name(sandbox, Operation::change, make.entry);
+  Decision<Permit> permit = decide_new_name(sandbox, Operation::change, make.entry);
+  if (permit && is_missing_root(make.entry, permit->match)) permit->way = Way::by_monitor;
+  if (!permit && permit.refusal().denial && leads_to_root(sandbox, make.entry)) return Permit{.way = Way::by_monitor};
+  return permit;
 }
 
 Decision<Permit> decide_one(Sandbox& sandbox, const change::MakeNode& make) {

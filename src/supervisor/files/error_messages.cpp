@@ -6,6 +6,7 @@
 #include "base/files.h"
 #include "base/processes.h"
 #include "protocol/supervisor.h"
+#include "rules/complaints.h"
 
 namespace sbx {
 namespace {
@@ -32,9 +33,14 @@ std::string written_text(Call& call) {
 Reply ErrorMessages::overhear(Call& call) {
   if (unfinished_.size() > most_remembered) unfinished_.clear();
   std::string& text = unfinished_[call.thread()];
+  const auto kind = text.empty() ? DenialReporter::Line::whole : DenialReporter::Line::begun_earlier;
+  denials_.catch_up();
   text += written_text(call);
   const size_t end = text.rfind('\n') + 1;
-  for (const std::string_view line : split(std::string_view(text).substr(0, end), '\n')) read_line(call, line);
+  for (const std::string_view line : split(std::string_view(text).substr(0, end), '\n')) {
+    read_line(call, line);
+    denials_.pass_on(line, kind);
+  }
   text.erase(0, end);
   if (text.empty() || text.size() > longest) unfinished_.erase(call.thread());
   return Reply::proceed(Because::nothing_rests_on_it);

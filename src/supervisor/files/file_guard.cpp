@@ -173,14 +173,10 @@ Decision<PathMatch> FileGuard::permit(Operation operation, const Entry& entry) {
 }
 
 Refusal FileGuard::refusal(Operation operation, const std::string& path, const PathMatch& match) const {
-  if (only_reads(operation) && !policy_.mechanisms.trace) return Errno{EACCES};
+  // Landlock refuses most reads in silence. What a person has hidden is worth a line wherever it can have one.
+  const bool is_hidden_by_name = match.is_denied() && match.is(PathKind::plain);
+  if (only_reads(operation) && !is_hidden_by_name && !policy_.mechanisms.trace) return Errno{EACCES};
   if (locks.gave_up()) return Denial{"write", path, "another sandbox is stopped in the middle of changing it"};
-  // What a tool gets by without would crowd out the denial that matters.
-  const auto matches = [&](const std::string& pattern) { return matches_wildcard(pattern, path); };
-  if (operation != Operation::remove && !policy_.mechanisms.trace &&
-      std::ranges::any_of(policy_.files.harmless_writes, matches)) {
-    return Errno{EACCES};
-  }
   Denial denial = describe(operation, path, match, policy_.files, resources_.host_root.get());
   if (decide(operation, match) == Verdict::allowed) denial.rule = "it belongs to a process outside the sandbox";
   return denial;

@@ -16,6 +16,7 @@ struct Permit {
     pretend,      // nothing changes, and the call succeeds
     drop_source,  // for a Move: what is at the target stays, and the source goes
     stand_in,     // for an open: the command gets a file in memory, see GitFiles
+    by_monitor,   // a writable root or the way to one, where the supervisor has no right on the folder above
     vetted_copy,  // `text` is installed as the supervisor's own copy
   };
 

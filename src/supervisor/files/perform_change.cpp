@@ -11,6 +11,7 @@
 #include "supervisor/files/gate.h"
 #include "supervisor/files/opening.h"
 #include "supervisor/files/set_id.h"
+#include "supervisor/monitor_queries.h"
 
 // Each acts through the descriptors that were decided on, so a swapped link changes nothing.
 namespace sbx {
@@ -66,10 +67,31 @@ Status note_if_made(Sandbox& sandbox, const Entry& entry, const Permit& permit, 
   return made;
 }
 
+Status make_root_folder(const Sandbox& sandbox, const change::MakeDirectory& make) {
+  const Result<mode_t> mask = make.call.umask();
+  if (!mask) return mask.error();
+  return make_root_through_monitor(sandbox.monitor, make.entry.path, S_IFDIR | (make.mode & ACCESSPERMS & ~*mask));
+}
+
+// It gets its mode last, since that may not let it be opened.
+Result<Fd> make_root_file(const Sandbox& sandbox, const change::CreateFile& create) {
+  const auto& [call, entry, open] = create;
+  const Result<mode_t> mask = call.umask();
+  if (!mask) return mask.error();
+  const Status made = make_root_through_monitor(sandbox.monitor, entry.path, S_IFREG | S_IRUSR | S_IWUSR);
+  if (!made) return made.error();
+  Result<Fd> file = open_at(entry.parent.get(), entry.name, (open.flags & ~(O_CREAT | O_EXCL | O_TRUNC)) | O_NOFOLLOW);
+  if (file) ::fchmod(file->get(), open.mode & ACCESSPERMS & ~*mask);
+  return file;
+}
+
 Reply perform_one(Sandbox& sandbox, const change::MakeDirectory& make, const Permit& permit) {
   const Entry& entry = make.entry;
   if (const Status adopted = adopt_umask(make.call); !adopted) return adopted;
-  if (::mkdirat(entry.parent.get(), entry.spelled().c_str(), make.mode) < 0) return Errno::last();
+  const Status made = permit.way == Permit::Way::by_monitor
+                          ? make_root_folder(sandbox, make)
+                          : status_of(::mkdirat(entry.parent.get(), entry.spelled().c_str(), make.mode));
+  if (!made) return made;
   sandbox.guard.made(entry, permit.match);
   if (!permit.match.is_scratch) sandbox.guard.folders.made(entry.parent.get(), entry.name);
   return {};
@@ -122,7 +144,9 @@ Reply perform_one(Sandbox& sandbox, const change::CreateFile& create, const Perm
   if (permit.way == Permit::Way::stand_in) {
     return Reply::handing_over(sandbox.git_files.stand_in(entry, permit.match, open.flags, open.mode), open.flags);
   }
-  Result<Fd> file = open_at(entry.parent.get(), entry.name, open.flags | O_EXCL, open.mode & ~set_id_bits);
+  Result<Fd> file = permit.way == Permit::Way::by_monitor
+                        ? make_root_file(sandbox, create)
+                        : open_at(entry.parent.get(), entry.name, open.flags | O_EXCL, open.mode & ~set_id_bits);
   if (!file) return file.error();
   sandbox.guard.made(entry, permit.match);
   Reply reply = hand_over_new_file(std::move(*file), open, entry);

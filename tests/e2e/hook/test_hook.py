@@ -273,7 +273,7 @@ def test_a_named_workspace_does_not_move_the_shell(box):
 
 
 @every_shell
-def test_each_denial_is_printed_once_as_it_happens(box, shell):
+def test_each_denial_is_printed_once_when_a_command_complains(box, shell):
     text = "touch $OUTSIDE/new 2>/dev/null; echo between >&2; touch $OUTSIDE/new 2>/dev/null; true"
     denial, between = hooked(box, text, shell).expect().stderr.splitlines()[-2:]
     assert denial.startswith(f"sbx: denied write {box.outside}/new: ") and between == "between"

@@ -114,6 +114,10 @@ def test_a_launch_inside_a_sandbox_is_held_or_refused(box):
 @pytest.mark.once
 @pytest.mark.parametrize("agent, file, on, off, named", [
     ("codex", ".codex/config.toml", "", 'sandbox_mode = "danger-full-access"', "sandbox_mode"),
+    ("codex", ".codex/config.toml", 'default_permissions = ":workspace"', 'default_permissions = ":danger-full-access"',
+     "default_permissions"),
+    ("gemini", ".gemini/settings.json", '{"tools": {"sandbox": {"enabled": true}}}',
+     '{"tools": {"sandbox": {"enabled": false, "command": "docker"}}}', "tools.sandbox.enabled"),
     ("claude", ".claude/settings.json", '{"sandbox": {"enabled": true}}', "{}", "sandbox.enabled"),
     ("gemini", ".gemini/settings.json", '{"tools": {"sandbox": "docker"}}', "not JSON", "tools.sandbox")])
 def test_it_warns_of_the_agents_own_sandbox(box, agent, file, on, off, named):

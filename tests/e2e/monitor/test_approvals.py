@@ -148,7 +148,7 @@ def test_a_retry_gets_just_the_grants_that_were_shown(box):
                stdin=stdin).expect(1)
     assert (box.outside / "folder/new").read_text() == "outside\n" and not (box.outside / "new").exists()
     [question] = approver.questions()
-    assert (question["kind"], question["grants"]) == ("retry", ["--write", str(box.outside / "folder")])
+    assert (question["kind"], question["grants"]) == ("retry", ["--write", str(box.outside / "folder/new")])
 
 
 @pytest.mark.once

@@ -26,9 +26,9 @@ def test_a_denial_says_what_why_and_which_flag(box):
     assert line.startswith(f"sbx: denied write {file}: ") and line.endswith(f"--write {file}")
 
 
-def test_for_a_new_path_the_suggestion_is_its_parent(box):
+def test_for_a_new_path_the_suggestion_is_that_path(box):
     line, = sbx_lines(box.sh("mkdir $OUTSIDE/new").expect_failure())
-    assert line.endswith(f"--write {box.outside}")
+    assert line.endswith(f"--write {box.outside}/new")
 
 
 @pytest.mark.parametrize("target", ["../outside/it's $HOME here/new", ".git/refs/heads/new", ".mcp.json"])
@@ -46,7 +46,7 @@ def test_the_suggestion_is_no_wider_for_a_path_that_the_mounts_leave_out(box):
     _, report = run_with_report(box, text, "-p", "strict", "--trace")
     suggestions = {denial["target"]: denial["allow_with"] for denial in report["denials"]}
     assert suggestions[f"{box.outside}/file"] == f"--read {box.outside}/file"
-    assert suggestions[f"{box.outside}/folder/new"] == f"--write {box.outside}/folder"
+    assert suggestions[f"{box.outside}/folder/new"] == f"--write {box.outside}/folder/new"
 
 
 def test_denials_are_shown_once_each_and_ten_at_most(box):
@@ -92,7 +92,7 @@ def test_the_report_describes_the_run(box):
     assert [path.removesuffix("/.git") for path in report["created_repositories"]] == [f"{box.workspace}/made"]
     denial, = report["denials"]
     assert (denial["operation"], denial["target"], denial["count"]) == ("write", f"{box.outside}/new", 1)
-    assert denial["rule"] and denial["allow_with"] == f"--write {box.outside}"
+    assert denial["rule"] and denial["allow_with"] == f"--write {box.outside}/new"
 
 
 def test_the_report_gives_the_signal(box):

@@ -26,10 +26,10 @@ class Learning : public PolicyFixture {
 
 TEST_F(Learning, AddsWhatWasDenied) {
   folder("home/data");
-  deny(Operation::write, "home/data/new/f");
+  deny(Operation::write, "home/data/new");
   run.denials.push_back({"connect", "a.org:443", "", {"--allow-domain", "a.org"}});
   run.denials.push_back({"connect", "127.0.0.1:5432", "", {"--allow-port", "5432"}});
-  EXPECT_TRUE(mentions(learn(), "\"~/data\" = \"write\""));
+  EXPECT_TRUE(mentions(learn(), "\"~/data/new\" = \"write\""));
   EXPECT_TRUE(writes("home/data/new/f") && writes("w/f"));
   const NetworkPolicy network = load().network;
   EXPECT_EQ(network.allow_domains, Strings{"a.org"});
@@ -40,8 +40,8 @@ TEST_F(Learning, AddsWhatWasDenied) {
 TEST_F(Learning, LeavesWhatIsDangerousCommentedOut) {
   for (const char* name : {"home/.ssh/id", "home/.bashrc", "home/.local/bin/tool", "w/src/key"}) file(name);
   use_profile("extends = 'workspace-write'\nfilesystem.src = 'none'");
-  const Strings unwritten{"w/.git/hooks/x", "w/.mcp.json",          "home/new",
-                          "home/.bashrc",   "home/.local/bin/tool", "/usr/x"};
+  const Strings unwritten{"w/.git/hooks/x", "w/.mcp.json",          "home/new.lock",       "home/.bashrc",
+                          "home/.zshenv",   "home/.local/bin/tool", "home/.local/bin/new", "/usr/x"};
   for (const std::string& path : unwritten) deny(Operation::write, path);
   for (const char* path : {"home/.ssh/id", "w/src/key"}) deny(Operation::read, path);
   run.denials.push_back({"lookup", "DNS", "", {"--net"}});

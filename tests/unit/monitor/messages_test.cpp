@@ -28,6 +28,7 @@ class Messages : public MessageFixture {
         {{starting}, [] { return message_of(obstacle, wire::encode(Obstacle{})); }, true},
         {{starting}, [] { return message_of(started); }},
         {{supervisor}, [] { return message_of(likely_denial, wire::encode(Denial{})); }, true},
+        {{supervisor}, [] { return message_of(complaint, "error", socket_of()); }},
         {{supervisor}, [this] { return message_of(repository_made, {}, entry("w/src")); }},
         {{supervisor}, [this] { return message_of(repository_moved, {}, entry("w/src")); }},
         {{supervisor}, [this] { return message_of(repository_left, at("w/src/.git")); }},
@@ -39,6 +40,11 @@ class Messages : public MessageFixture {
         {{supervisor}, [this] { return message_of(open_file, at("out/file"), socket_of()); }},
         {{supervisor}, [this] { return rules_query("w/src", "w/src"); }, true},
         {{supervisor}, [] { return message_of(git_pointer, "1-2-3.4", socket_of()); }},
+        {{supervisor},
+         [] {
+           return message_of(make_root, wire::encode(MakeRootQuery{"/new", S_IFDIR}), socket_of());
+         },
+         true},
         {{proxy}, [] { return message_of(proxy_ready, {}, socket_of(), socket_of()); }},
         {{proxy}, [] { return message_of(domain_question, "new.test:443"); }},
     };
@@ -77,7 +83,8 @@ TEST_F(Messages, EachKindHasItsNumberOfDescriptors) {
     EXPECT_TRUE(mentions(refusal_to(std::move(more), honest.from.front()), "wrong number of descriptors"));
     if (fewer.descriptors.empty()) continue;
     fewer.descriptors.pop_back();
-    const char* const verdict = fewer.is(ToMonitor::denial) ? "accepted" : "wrong number of descriptors";
+    const bool needs_none = fewer.is(ToMonitor::denial) || fewer.is(ToMonitor::complaint);
+    const char* const verdict = needs_none ? "accepted" : "wrong number of descriptors";
     EXPECT_TRUE(mentions(refusal_to(std::move(fewer), honest.from.front()), verdict));
   }
 }

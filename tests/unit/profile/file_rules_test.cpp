@@ -94,13 +94,14 @@ TEST_F(FileRules, WithNoHomeOnlyTheUsersOwnRestrictionsAreRefused) {
   EXPECT_TRUE(mentions(refusal(), "no home"));
 }
 
-TEST_F(FileRules, MissingGrantIsSkippedButMissingRestrictionHolds) {
+TEST_F(FileRules, RulesHoldOnMissingPaths) {
   file("../out/one");
   ask(write, "../out/one");
   ask(write, "../out/absent");
   ask(protect, "x/y/absent");
   EXPECT_TRUE(writes("../out/one"));
-  EXPECT_FALSE(writes("../out/absent"));
+  EXPECT_TRUE(writes("../out/absent"));
+  EXPECT_FALSE(writes("../out/beside"));
   EXPECT_FALSE(writes("x/y/absent"));
   EXPECT_TRUE(may(Operation::change, "x/y"));
 }
@@ -304,15 +305,18 @@ TEST_F(FileRules, EachWorkspaceHasItsOwnUnguardedCache) {
   EXPECT_NE(other.cache, places.cache);
 }
 
-TEST_F(FileRules, AdviceForANewPathIsItsNearestExistingParent) {
-  EXPECT_EQ(advice(Operation::write, "../out/a/b"), Strings({"--write", at("../out")}));
+TEST_F(FileRules, AdviceForANewPathIsThatPathUnlessItIsTemporary) {
+  EXPECT_EQ(advice(Operation::write, "../out/a/b"), Strings({"--write", at("../out/a/b")}));
+  for (const char* name : {"../out/sedX3kq9a", "../out/data.lock", "../out/data.tmp.17"}) {
+    EXPECT_EQ(advice(Operation::write, name), Strings({"--write", at("../out")})) << name;
+  }
 }
 
 TEST_F(FileRules, AdviceIsGivenOnlyWhereItWouldWork) {
   file("../out/a*b/file");
   file("key");
   EXPECT_EQ(advice(Operation::write, "../out/a*b/file"), Strings({"--write", at("../out")}));
-  EXPECT_EQ(advice(Operation::write, "../out/.envrc"),
+  EXPECT_EQ(advice(Operation::replace, "../out/.envrc"),
             Strings({"--write", at("../out"), "--unprotect", at("../out/.envrc")}));
   ask(none, "absent");
   EXPECT_EQ(advice(Operation::write, "absent"), Strings());
