@@ -77,11 +77,16 @@ Json network_json(const NetworkPolicy& network) {
   for (const Forward& to : network.forwards) forwards.push_back(to.host + ":" + std::to_string(to.port));
   for (const Secret& secret : network.secrets) secrets.push_back(secret.variable);
   for (const Route& route : network.routes) routes.push_back(route.prefix);
+  Json registries = Json::array();
+  for (const Registry& one : network.registries) {
+    registries.push_back({{"set", one.set}, {"host", one.host}, {"path", one.path}, {"login", one.has_login}});
+  }
   return {{"enabled", network.enabled},
           {"loopback", word_for(network.loopback)},
           {"proxy", network.proxy},
           {"allow_domains", network.allow_domains},
           {"deny_domains", network.deny_domains},
+          {"registries", registries},
           {"allow_ports", network.allow_ports},
           {"forwards", forwards},
           {"listen_ports", network.listen_ports},

@@ -54,7 +54,13 @@ class FileRows {
     };
     std::ranges::stable_sort(rules, {}, rank);
     for (const FileRule* rule : rules) {
-      if (in_full_ || !fold(*rule)) add(*rule, shown(spelling(*rule)));
+      const bool is_masked = rule->kind == PathKind::plain && rule->pattern.empty() &&
+                             std::ranges::count(policy_.files.stand_ins, rule->path, &StandIn::path) > 0;
+      if (!is_masked && (in_full_ || !fold(*rule))) add(*rule, shown(spelling(*rule)));
+    }
+    for (const StandIn& file : policy_.files.stand_ins) {
+      const PathMatch match = tree_.match(file.path, disk_);
+      if (match.is(PathKind::plain)) add_item(rows_, "mask", shown(file.path), origin_of(*match.access));
     }
     for (const auto& [origin, count] : absent_credentials_) {
       add_item(rows_, "none", std::to_string(count) + " absent credential paths", origin);
@@ -139,13 +145,18 @@ Rows network_rows(const NetworkPolicy& network) {
   add_item(rows, "ip", network.enabled ? "on" : network.proxy ? "only through the proxy" : "off");
   if (!network.enabled) add_item(rows, "ip", "loopback " + word_for(network.loopback));
   add_list(rows, "domains", network.allow_domains);
+  for (const Registry& one : network.registries) {
+    add_item(rows, "download", one.host + one.path + (one.has_login ? " with your login" : ""));
+  }
   add_list(rows, "never", network.deny_domains);
   for (const uint16_t port : network.allow_ports) add_item(rows, "ports", std::to_string(port));
   for (const Forward& to : network.forwards) add_item(rows, "ports", to.host + ":" + std::to_string(to.port));
   for (const uint16_t port : network.listen_ports) add_item(rows, "listen", std::to_string(port));
   add_list(rows, "sockets", network.allow_sockets);
   for (const Secret& secret : network.secrets) {
-    rows.push_back({"secret", {secret.variable + " toward " + join(secret.domains, ", ")}});
+    rows.push_back({"secret",
+                    {secret.variable + (secret.file.empty() ? "" : " of " + secret.file) + " toward " +
+                     join(secret.domains, ", ")}});
   }
   for (const Route& route : network.routes) {
     rows.push_back({"route", {join(route.methods, "|") + " " + route.prefix + " to " + route.upstream}});

@@ -8,6 +8,7 @@
 #include "monitor/launch.h"
 #include "profile/options.h"
 #include "profile/places.h"
+#include "profile/tools/registries.h"
 #include "rules/connections.h"
 #include "rules/decide.h"
 #include "rules/domains.h"
@@ -50,6 +51,10 @@ Answer about_file(const Policy& policy, bool writes, const std::string& target) 
   const FileTree tree(policy.files);
   const PathMatch match = tree.match(place.path, PathDisk(policy.places.state), operation);
   const Verdict verdict = decide(operation, match);
+  if (verdict != Verdict::allowed && !writes &&
+      std::ranges::count(policy.files.stand_ins, place.path, &StandIn::path) > 0) {
+    return {true, place.path, "as a copy without its secrets"};
+  }
   if (verdict != Verdict::allowed) {
     Denial denial = describe(operation, place.path, match, policy.files);
     const Environment environment = own_environment();
@@ -102,7 +107,7 @@ Answer about_connection(const Policy& policy, const std::string& target) {
     return from_verdict(name, decide_loopback(network, destination.port));
   }
   if (network.enabled) return from_verdict(name, decide_remote(network));
-  const HostVerdict verdict = decide_host(network, destination);
+  const HostVerdict verdict = decide_host(network, destination, known_registries(policy, own_environment()));
   if (verdict.listing == Listing::allowed) return {true, name, verdict.rule + ", through the proxy"};
   const bool is_off = !network.proxy && verdict.listing == Listing::unlisted;
   return {false, name, is_off ? decide_remote(network).rule : verdict.rule, verdict.allow_with};

@@ -143,6 +143,7 @@ Plan dry_run(const Policy& policy, Host& host, RunKind run_kind) {
   Policy idle = policy;
   idle.network.secrets.clear();
   idle.network.routes.clear();
+  idle.network.registries.clear();
   Watchdog watchdog;
   Monitor monitor(idle, {}, watchdog);
   Plan plan = try_plans(monitor, idle, host, {}, {run_kind});

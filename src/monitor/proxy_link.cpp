@@ -14,6 +14,10 @@
 #include "base/files.h"
 #include "base/path.h"
 #include "monitor/messages.h"
+#include "profile/language/values.h"
+#include "profile/secrets/masking.h"
+#include "profile/tools/registries.h"
+#include "profile/tools/tools.h"
 #include "protocol/proxy.h"
 
 namespace sbx {
@@ -54,25 +58,50 @@ std::string stand_in_for(const std::string& real) {
   return std::string(mark) + random_hex((real.size() < shortest ? otherwise : real.size()) - mark.size());
 }
 
-const proxy::Mask& add_mask(std::vector<proxy::Mask>& masks, const std::string& variable, const Environment& outside) {
+std::string value_in_file(const Secret& secret) {
+  MaskedFile masked = mask_file(secret.file, {secret.variable});
+  const std::string start = "the profile needs the secret " + secret.variable + ", but ";
+  if (!masked.problem.empty()) throw Failure(start + secret.file + " cannot be masked: " + masked.problem);
+  const MaskedFile::Secret& found = masked.secrets[secret.variable];
+  if (!found.problem.empty()) throw Failure(start + secret.file + ' ' + found.problem);
+  return found.real;
+}
+
+const proxy::Mask& add_mask(std::vector<proxy::Mask>& masks, const Secret& secret, const Environment& outside) {
+  const std::string& variable = secret.variable;
   if (const auto known = std::ranges::find(masks, variable, &proxy::Mask::variable); known != masks.end())
     return *known;
-  const std::string real = value_of(outside, variable);
+  const std::string real = secret.file.empty() ? value_of(outside, variable) : value_in_file(secret);
   if (real.empty()) throw Failure("the profile needs the secret " + variable + ", which is not set or is empty");
   if (std::ranges::any_of(real, [](unsigned char byte) { return byte < ' ' || byte == '\x7f'; })) {
     throw Failure("the secret " + variable + " has a line break or a control character, which no header can carry");
   }
+  if (!secret.stand_in.empty()) return masks.emplace_back(proxy::Mask{variable, real, secret.stand_in});
   std::string stand_in = stand_in_for(real);
   while (std::ranges::count(masks, stand_in, &proxy::Mask::stand_in) > 0) stand_in = stand_in_for(real);
   return masks.emplace_back(proxy::Mask{variable, real, stand_in});
 }
 
-proxy::Settings settings_for(const NetworkPolicy& network, const Environment& outside) {
-  proxy::Settings settings{.network = network};
-  for (const Secret& secret : network.secrets) add_mask(settings.masks, secret.variable, outside);
+// The policy can be read from inside, so the logins are looked up again, for the registries that it has.
+std::vector<proxy::RegistryLogin> logins_for(const Policy& policy, const Environment& outside) {
+  std::vector<proxy::RegistryLogin> logins;
+  for (const Registry& registry : policy.network.registries) {
+    if (!registry.has_login) continue;
+    for (const auto& [own, login, token_variable] : users_registries(registry.set, policy, outside)) {
+      if (!own.has_login || own.host != registry.host || own.path != registry.path) continue;
+      logins.push_back({own.host, own.path, login.scheme, login.secret});
+    }
+  }
+  return logins;
+}
+
+proxy::Settings settings_for(const Policy& policy, const Environment& outside) {
+  const NetworkPolicy& network = policy.network;
+  proxy::Settings settings{.network = network, .logins = logins_for(policy, outside)};
+  for (const Secret& secret : network.secrets) add_mask(settings.masks, secret, outside);
   for (const Route& route : network.routes) {
     proxy::fill_references(route.value,
-                           [&](const std::string& name) { return add_mask(settings.masks, name, outside).stand_in; });
+                           [&](const std::string& name) { return add_mask(settings.masks, {name}, outside).stand_in; });
   }
   if (!network.routes.empty()) settings.broker_token = random_hex(32);
   for (const auto& [name, value] : outside) {
@@ -156,6 +185,7 @@ struct ProxyLink::State {
   };
 
   const Policy* policy = nullptr;
+  Environment outside;
   proxy::Settings settings;
   Strings proxy_environment;
   std::string private_tmp;
@@ -170,6 +200,7 @@ struct ProxyLink::State {
 
   void start() {
     started = true;
+    settings.known_registries = known_registries(*policy, outside);
     Result<Fd> file = memory_file(wire::encode(settings));
     if (!file) throw Failure("cannot pass the proxy its settings: " + error_text(file.error().code));
     auto [ours, theirs] = Channel::make_pair();
@@ -253,6 +284,10 @@ struct ProxyLink::State {
     copy_to_new_file(files[0], stem + ".pem");
     copy_to_new_file(files[1], stem + ".jks");
     for (const char* name : trust_variables) inside[name] = stem + ".pem";
+    for (const Tool* tool : known_tools(policy->tools)) {
+      if (!contains(settings.network.allow_domains, tool->registries.set)) continue;
+      for (const std::string& name : tool->registries.trust_variables) inside[name] = stem + ".pem";
+    }
     add_java_property(inside, "javax.net.ssl.trustStore", stem + ".jks");
     add_java_property(inside, "javax.net.ssl.trustStoreType", "JKS");
   }
@@ -260,7 +295,8 @@ struct ProxyLink::State {
 
 ProxyLink::ProxyLink(const Policy& policy, const Environment& outside, EventLoop& loop, Listener listener)
     : state_(std::make_unique<State>()) {
-  state_->settings = settings_for(policy.network, outside);
+  state_->settings = settings_for(policy, outside);
+  state_->outside = outside;
   for (const std::string name : resolver_variables) {
     if (outside.contains(name)) state_->proxy_environment.push_back(name + '=' += value_of(outside, name));
   }
@@ -277,7 +313,7 @@ void ProxyLink::announce(Environment& inside) {
   const NetworkPolicy& network = settings.network;
   if (!network.proxy) return;
   announce_address(inside);
-  if (network.secrets.empty() && network.routes.empty()) return;
+  if (!settings.opens_tls() && network.routes.empty()) return;
 
   for (const char* name : trust_variables) {
     const std::string file = value_of(inside, name);
@@ -286,11 +322,12 @@ void ProxyLink::announce(Environment& inside) {
   // Routes too start it now: it must read whom to trust before the command can change that file.
   state_->start();
   const checked::ProxyReady ready = state_->wait_until_ready();
-  if (!network.secrets.empty()) state_->announce_trust(ready.certificates, inside);
+  if (settings.opens_tls()) state_->announce_trust(ready.certificates, inside);
   for (const proxy::Mask& mask : settings.masks) {
     inside.erase(mask.variable);
-    if (std::ranges::count(network.secrets, mask.variable, &Secret::variable) > 0)
+    if (std::ranges::count(network.secrets, mask.variable, &Secret::variable) > 0 && is_variable_name(mask.variable)) {
       inside[mask.variable] = mask.stand_in;
+    }
   }
   if (!network.routes.empty()) {
     inside["SBX_BROKER_URL"] = proxy_url();

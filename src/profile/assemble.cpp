@@ -77,6 +77,7 @@ void refuse_restrictions_when_unconfined(const Layer& flags, bool more_mechanism
   for (const PathRequest& path : flags.files.paths) {
     if (path.effect != Effect::write) origin = path.origin;
   }
+  if (!flags.files.masks.empty()) origin = flags.files.masks.front().origin;
   if (value_or(flags.files.git, GitMode::write) != GitMode::write) origin = flags.files.git->origin;
   if (value_or(flags.network.loopback, Loopback::host) != Loopback::host) origin = flags.network.loopback->origin;
   if (!flags.network.allow_domains.empty()) origin = flags.network.allow_domains.front().origin;
@@ -275,6 +276,7 @@ Policy assemble_policy(PolicyRequest request, const Environment& environment, co
   const Strings notices =
       settle_files(chain, profiles.restrictions, ceilings, files_in_use, environment, outer, policy);
   if (request.heeds_project) std::ranges::for_each(notices, notice);
+  if (!policy.unconfined) settle_registries(settings.network.allow_domains, ceilings, environment, outer, policy);
   refuse_writable_links(socket_links, policy, "an allowed socket");
   pin_sockets(policy);
   if (outer == nullptr && request.heeds_project) {

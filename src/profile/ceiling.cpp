@@ -79,7 +79,8 @@ void hold_network_to(const Ceiling& ceiling, Layer::Network& network) {
   lower_to(ceiling, network.enabled, ceiling.network, "opening the network");
   const Loopback widest = ceiling.loopback.value_or(ceiling.host_loopback ? Loopback::host : Loopback::own);
   lower_to(ceiling, network.loopback, widest, "a loopback mode wider than '" + word_for(widest) + "'");
-  trim(ceiling, network.allow_domains, [&](const std::string& pattern) { return domain_excess(ceiling, pattern); });
+  trim(ceiling, network.allow_domains,
+       [&](const std::string& item) { return is_registry_set(item) ? "" : domain_excess(ceiling, item); });
   trim(ceiling, network.listen_ports, [&](uint16_t port) { return port_excess(ceiling, port); });
   trim(ceiling, network.allow_ports, [&](const Forward& service) {
     std::string what = port_excess(ceiling, service.port);
@@ -203,6 +204,25 @@ void hold_settings_to(const Ceiling& ceiling, Layer& settings, const Mechanisms&
     trim(ceiling, *settings.process.features, [&](Feature feature) {
       return contains(*ceiling.features, feature) ? "" : "the feature " + word_for(feature);
     });
+  }
+}
+
+void hold_registries_to(const Ceiling& ceiling, const std::string& set, const std::string& origin,
+                        std::vector<UsersRegistry>& members) {
+  // A set in the ceiling is what sbx itself lists. The user's own settings and tool files must not add to it.
+  const bool is_named = contains(ceiling.domains.value_or(Strings()), set);
+  const std::vector<Registry> built_in = is_named ? public_registries(set, {}) : std::vector<Registry>();
+  const size_t dropped = std::erase_if(members, [&](const UsersRegistry& member) {
+    const Registry& own = member.registry;
+    const auto covers_it = [&](const Registry& one) {
+      return domain_pattern_within(own.host, {one.host}) && one.posts == own.posts &&
+             (one.path == "/" ? own.path == "/" || own.is_users : one.path == own.path && !own.is_users);
+    };
+    return !domain_excess(ceiling, own.host).empty() && std::ranges::none_of(built_in, covers_it);
+  });
+  if (dropped > 0 && members.empty()) refuse(ceiling, origin, "any registry of " + set);
+  for (UsersRegistry& member : members) {
+    if (!secret_excess(ceiling, member.login.variables, {}).empty()) member.registry.has_login = false;
   }
 }
 

@@ -6,6 +6,7 @@
 
 #include "base/environment.h"
 #include "profile/language/layer.h"
+#include "profile/tools/registries.h"
 
 namespace sbx {
 
@@ -36,6 +37,10 @@ Ceiling read_ceiling(const std::string& file, std::string_view text);
 
 // Trims what built-ins ask beyond the ceiling, and refuses what anyone else does. Not for paths and sockets.
 void hold_settings_to(const Ceiling& ceiling, Layer& settings, const Mechanisms& mechanisms);
+
+// Drops the registries and logins of a set that are beyond the ceiling, and refuses a set of which nothing is left.
+void hold_registries_to(const Ceiling& ceiling, const std::string& set, const std::string& origin,
+                        std::vector<UsersRegistry>& members);
 
 // The same for file rules, of which the layers up to `built_in_layers` are sbx's own, and for sockets.
 void hold_paths_to(const Ceiling& ceiling, Policy& policy, int built_in_layers, const Environment& environment);

@@ -31,6 +31,10 @@ auto path_reader(Effect effect) {
 
 std::string read_domain_pattern(const Node& item) {
   const std::string& pattern = item.as_text();
+  if (is_registry_set(pattern)) {
+    check_registry_set(pattern, item.origin, {});
+    return pattern;
+  }
   try {
     check_domain_pattern(pattern);
   } catch (const Failure& failure) {

@@ -6,6 +6,7 @@ namespace sbx {
 namespace {
 
 void check_pattern(const std::string& pattern, const std::string& origin) {
+  if (is_registry_set(pattern)) throw Failure(origin + ": only allow_domains takes a set such as " + pattern);
   try {
     check_domain_pattern(pattern);
   } catch (const Failure& failure) {
@@ -27,6 +28,20 @@ void check_services(Settings<Forward>& services) {
   }
 }
 
+std::vector<UsersRegistry> members_of(const std::string& set, const Environment& environment, const Policy* outer,
+                                      const Policy& policy) {
+  std::vector<UsersRegistry> members;
+  for (Registry& registry : public_registries(set, policy.tools)) members.push_back({std::move(registry)});
+  if (outer == nullptr) {
+    std::ranges::move(users_registries(set, policy, environment), std::back_inserter(members));
+    return members;
+  }
+  for (const Registry& registry : outer->network.registries) {
+    if (registry.set == set && registry.is_users) members.push_back({registry});
+  }
+  return members;
+}
+
 }  // namespace
 
 std::optional<Destination> upstream_of(const Route& route) {
@@ -36,7 +51,9 @@ std::optional<Destination> upstream_of(const Route& route) {
 }
 
 void check_network_settings(Layer::Network& network) {
-  for (const auto& given : network.allow_domains) check_pattern(given.value, given.origin);
+  for (const auto& given : network.allow_domains) {
+    if (!is_registry_set(given.value)) check_pattern(given.value, given.origin);
+  }
   for (const auto& given : network.deny_domains) check_pattern(given.value, given.origin);
   for (const auto& given : network.secrets) {
     for (const std::string& pattern : given.value.domains) check_pattern(pattern, given.origin);
@@ -72,6 +89,19 @@ NetworkPolicy network_policy(const Layer::Network& network) {
     }
   }
   return policy;
+}
+
+void settle_registries(const Settings<std::string>& allowed, const std::vector<Ceiling>& ceilings,
+                       const Environment& environment, const Policy* outer, Policy& policy) {
+  NetworkPolicy& network = policy.network;
+  for (const auto& [set, origin, built_in] : allowed) {
+    if (!is_registry_set(set) || std::ranges::count(network.registries, set, &Registry::set) > 0) continue;
+    check_registry_set(set, origin, policy.tools);
+    std::vector<UsersRegistry> members = members_of(set, environment, outer, policy);
+    for (const Ceiling& ceiling : ceilings) hold_registries_to(ceiling, set, origin, members);
+    for (UsersRegistry& member : members) network.registries.push_back(std::move(member.registry));
+  }
+  network.proxy = network.proxy || std::ranges::any_of(network.registries, &Registry::has_login);
 }
 
 }  // namespace sbx

@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "profile/ceiling.h"
 #include "profile/language/layer.h"
 #include "rules/domains.h"
 
@@ -15,5 +16,9 @@ void check_network_settings(Layer::Network& network);
 
 // All but the sockets, whose paths depend on the workspace.
 NetworkPolicy network_policy(const Layer::Network& network);
+
+// Fills in the registries of each set among `allowed`, once the policy has its tools and its file rules.
+void settle_registries(const Settings<std::string>& allowed, const std::vector<Ceiling>& ceilings,
+                       const Environment& environment, const Policy* outer, Policy& policy);
 
 }  // namespace sbx

@@ -32,6 +32,14 @@ struct Mask {
   SBX_WIRE(variable, real, stand_in)
 };
 
+// The user's Authorization for requests beneath a registry's URL.
+struct RegistryLogin {
+  std::string host, path;  // as in its Registry
+  std::string scheme;      // "Bearer", "Basic" or none
+  std::string secret;      // for Basic, "user:password"
+  SBX_WIRE(host, path, scheme, secret)
+};
+
 struct Limits {
   uint32_t connections = 2048;
   uint32_t greeting_ms = 10'000;  // for a request's head, or a TLS or SOCKS handshake, from its first byte
@@ -48,7 +56,11 @@ struct Settings {
   std::vector<Assignment> outside;  // the user's own proxy and certificate variables
   Strings command_roots;            // files of certificates that the command would trust without sbx
   Limits limits;
-  SBX_WIRE(network, masks, broker_token, outside, command_roots, limits)
+  std::vector<RegistryLogin> logins;
+  std::vector<Registry> known_registries;  // of every set, to propose one
+  SBX_WIRE(network, masks, broker_token, outside, command_roots, limits, logins, known_registries)
+
+  [[nodiscard]] bool opens_tls() const { return !network.secrets.empty() || !network.registries.empty(); }
 };
 
 // Replaces each ${NAME} of a route's value with value_for(NAME).

@@ -120,6 +120,8 @@ Strings flags_that_allow(Operation operation, const std::string& path, const Pat
                          int host_root) {
   const bool is_closed_device = match.is(PathKind::device) && match.effect() == Effect::none;
   if (is_closed_device && is_use_of_device(operation) && is_gpu_path(path)) return {"--allow", "gpu"};
+  // The command has a copy of it, and a grant would add the secrets.
+  if (match.is(PathKind::plain) && std::ranges::count(policy.stand_ins, path, &StandIn::path) > 0) return {};
   Strings flags;
   if (match.effect() != Effect::write || match.is(PathKind::shared_memory)) {
     // The sandbox's own /dev lacks a closed device, which must not make all of /dev the suggestion.

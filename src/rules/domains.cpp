@@ -161,6 +161,23 @@ bool outside_ceiling(const NetworkPolicy& policy, const Destination& destination
   return policy.domain_ceiling && matching_domain_pattern(*policy.domain_ceiling, destination) == nullptr;
 }
 
+HostVerdict decide_by_patterns(const NetworkPolicy& policy, const Destination& destination) {
+  if (outside_ceiling(policy, destination)) return {Listing::denied, "outside the domains that the requirements allow"};
+  if (policy.enabled) return {Listing::allowed, "the network is enabled"};
+  if (destination.is_address() && !is_listed_itself(policy, destination)) {
+    if (HostVerdict verdict = decide_resolved(policy, destination); verdict.listing == Listing::denied) return verdict;
+  }
+  if (const std::string* pattern = matching_domain_pattern(policy.allow_domains, destination)) {
+    return {Listing::allowed, "allow_domains has " + *pattern};
+  }
+  for (const Secret& secret : policy.secrets) {
+    if (const std::string* pattern = matching_domain_pattern(secret.domains, destination)) {
+      return {Listing::allowed, "the secret " + secret.variable + " is for " + *pattern};
+    }
+  }
+  return {Listing::unlisted, "not an allowed domain", {"--allow-domain", destination.url_host()}};
+}
+
 }  // namespace
 
 bool Destination::is_address() const { return parse_address(host).has_value(); }
@@ -200,6 +217,18 @@ void check_domain_pattern(const std::string& pattern) {
   }
 }
 
+bool needs_authority(const NetworkPolicy& policy) {
+  return !policy.secrets.empty() || std::ranges::any_of(policy.allow_domains, is_registry_set);
+}
+
+std::vector<const Registry*> registries_at(const std::vector<Registry>& registries, const Destination& destination) {
+  std::vector<const Registry*> found;
+  for (const Registry& registry : registries) {
+    if (matching_domain_pattern({registry.host}, destination) != nullptr) found.push_back(&registry);
+  }
+  return found;
+}
+
 const std::string* matching_domain_pattern(const Strings& patterns, const Destination& destination) {
   const auto found = std::ranges::find_if(patterns, [&](const std::string& text) {
     const std::optional<Pattern> pattern = parse_pattern(text);
@@ -210,6 +239,7 @@ const std::string* matching_domain_pattern(const Strings& patterns, const Destin
 }
 
 bool domain_pattern_within(const std::string& pattern, const Strings& ceiling) {
+  if (is_registry_set(pattern)) return contains(ceiling, pattern) || contains(ceiling, "*");
   const std::optional<Pattern> inner = parse_pattern(pattern);
   if (!inner) return false;
   const std::string& host = inner->base.host;
@@ -234,29 +264,29 @@ AddressClass classify_address(const std::string& address) {
   return AddressClass::reserved;
 }
 
-HostVerdict decide_host(const NetworkPolicy& policy, const Destination& destination) {
+HostVerdict decide_host(const NetworkPolicy& policy, const Destination& destination,
+                        const std::vector<Registry>& known) {
   // With no port stated the question is "on any port?", which a denial of one port does not settle.
   const Destination for_denials{destination.host, destination.port == 0 ? uint16_t{UINT16_MAX} : destination.port};
   if (const std::string* pattern = matching_domain_pattern(policy.deny_domains, for_denials)) {
     return {Listing::denied, "deny_domains has " + *pattern};
   }
-  if (outside_ceiling(policy, destination)) return {Listing::denied, "outside the domains that the requirements allow"};
-  if (policy.enabled) return {Listing::allowed, "the network is enabled"};
-  if (destination.is_address() && !is_listed_itself(policy, destination)) {
-    if (HostVerdict verdict = decide_resolved(policy, destination); verdict.listing == Listing::denied) return verdict;
+  HostVerdict verdict = decide_by_patterns(policy, destination);
+  if (verdict.listing == Listing::allowed) return verdict;
+  // The requirements have had their say about each registry.
+  if (const std::vector<const Registry*> found = registries_at(policy.registries, destination); !found.empty()) {
+    return {Listing::allowed, found.front()->set + " allows downloads", {}, true};
   }
-  if (const std::string* pattern = matching_domain_pattern(policy.allow_domains, destination)) {
-    return {Listing::allowed, "allow_domains has " + *pattern};
+  const std::vector<const Registry*> found = registries_at(known, destination);
+  if (!found.empty() &&
+      (verdict.listing == Listing::unlisted ||
+       (!found.front()->is_users && contains(policy.domain_ceiling.value_or(Strings()), found.front()->set)))) {
+    verdict.allow_with = {"--allow-domain", found.front()->set};
   }
-  for (const Secret& secret : policy.secrets) {
-    if (const std::string* pattern = matching_domain_pattern(secret.domains, destination)) {
-      return {Listing::allowed, "the secret " + secret.variable + " is for " + *pattern};
-    }
-  }
-  return {Listing::unlisted, "not an allowed domain", {"--allow-domain", destination.url_host()}};
+  return verdict;
 }
 
-HostVerdict decide_resolved(const NetworkPolicy& policy, const Destination& address) {
+HostVerdict decide_resolved(const NetworkPolicy& policy, const Destination& address, const Destination& name) {
   if (address.port != 0 && lists_address(policy.deny_domains, address)) {
     return {Listing::denied, "deny_domains has " + address.url_host()};
   }
@@ -264,6 +294,10 @@ HostVerdict decide_resolved(const NetworkPolicy& policy, const Destination& addr
   const std::string what = address.url_host() + " is a " + class_name(kind) + " address";
   if (kind == AddressClass::global || policy.enabled) return {Listing::allowed, what};
   if (is_listed_itself(policy, address)) return {Listing::allowed, what + " that is itself listed"};
+  if (kind == AddressClass::internal &&
+      std::ranges::any_of(registries_at(policy.registries, name), &Registry::is_users)) {
+    return {Listing::allowed, what + " of the user's own registry"};
+  }
   if (outside_ceiling(policy, address)) return {Listing::denied, what};
   return {Listing::denied, what, {"--allow-domain", address.text()}};
 }

@@ -30,6 +30,15 @@ std::optional<Destination> parse_destination(std::string_view text, uint16_t def
 // `:port`. Throws Failure for anything else.
 void check_domain_pattern(const std::string& pattern);
 
+// Whether an item of allow_domains names a set of registries. Such an item matches no host as a pattern.
+inline bool is_registry_set(std::string_view item) { return item.starts_with('@'); }
+
+// Whether the proxy may have to open TLS, and so needs an authority that the command trusts.
+bool needs_authority(const NetworkPolicy& policy);
+
+// Those on this host and port.
+std::vector<const Registry*> registries_at(const std::vector<Registry>& registries, const Destination& destination);
+
 // The first pattern that matches, or null.
 const std::string* matching_domain_pattern(const Strings& patterns, const Destination& destination);
 
@@ -48,13 +57,16 @@ struct HostVerdict {
   Listing listing = Listing::denied;
   std::string rule;
   Strings allow_with;
+  bool only_downloads = false;  // nothing but a set of registries allows it
 };
 
 // The one function that decides a host and port. The proxy and `why` both ask it.
-HostVerdict decide_host(const NetworkPolicy& policy, const Destination& destination);
+// For an unlisted host among `known`, it proposes the set.
+HostVerdict decide_host(const NetworkPolicy& policy, const Destination& destination,
+                        const std::vector<Registry>& known = {});
 
 // For each address that an allowed name resolves to. Never `unlisted`.
-HostVerdict decide_resolved(const NetworkPolicy& policy, const Destination& address);
+HostVerdict decide_resolved(const NetworkPolicy& policy, const Destination& address, const Destination& name = {});
 
 Denial describe(const Destination& destination, const HostVerdict& verdict);
 

@@ -130,7 +130,20 @@ struct Secret {
   std::string variable;
   Strings domains;
   bool in_body = false;
-  SBX_WIRE(variable, domains, in_body)
+  std::string file;      // a masked file that has the value under the key `variable`; empty for the environment
+  std::string stand_in;  // what that file shows for it
+  SBX_WIRE(variable, domains, in_body, file, stand_in)
+};
+
+// A host that a set such as @npm opens for downloads.
+struct Registry {
+  std::string set;
+  std::string host;       // a domain pattern with a port
+  std::string path;       // starts and ends with a slash
+  Strings posts;          // relative to `path`; a `*` matches within one name
+  bool is_users = false;  // their settings name it: all of the host is open, and at a private address too
+  bool has_login = false;
+  SBX_WIRE(set, host, path, posts, is_users, has_login)
 };
 
 struct Route {
@@ -147,15 +160,16 @@ struct NetworkPolicy {
   Loopback loopback = Loopback::own;
   bool proxy = false;  // announced: asked for, or implied by a domain, a secret or a route
   bool netlink = true;
-  Strings allow_domains, deny_domains;
+  Strings allow_domains, deny_domains;    // the first may also name sets
+  std::vector<Registry> registries;       // of those sets
   std::optional<Strings> domain_ceiling;  // no approval opens a domain outside it
   std::vector<uint16_t> allow_ports, listen_ports;
   std::vector<Forward> forwards;
   Strings allow_sockets;  // absolute with links resolved, or "@name" for an abstract one
   std::vector<Secret> secrets;
   std::vector<Route> routes;
-  SBX_WIRE(enabled, loopback, proxy, netlink, allow_domains, deny_domains, domain_ceiling, allow_ports, listen_ports,
-           forwards, allow_sockets, secrets, routes)
+  SBX_WIRE(enabled, loopback, proxy, netlink, allow_domains, deny_domains, registries, domain_ceiling, allow_ports,
+           listen_ports, forwards, allow_sockets, secrets, routes)
 };
 
 enum class Inherit : uint8_t { core, safe, all };

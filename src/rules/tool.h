@@ -55,8 +55,34 @@ struct Tool {
     SBX_WIRE(paths, format, variable, copy_into, in_place_with, whole)
   };
 
+  // Where the user's settings name a registry of their own, and its login.
+  struct OwnRegistry {
+    enum class Part : uint8_t { bearer, authorization, basic, basic_base64, user, password, password_base64 };
+    struct LoginKey {
+      Part part = Part::bearer;
+      std::string key;
+      SBX_WIRE(part, key)
+    };
+    Strings url;
+    std::vector<LoginKey> login;
+    Strings index_names;  // the last name of a URL that leads to the index, and not to the whole registry
+    bool netrc = false;
+    SBX_WIRE(url, login, index_names, netrc)
+  };
+
+  // The tool's part in a set of registries, such as @npm.
+  struct Registries {
+    std::string set;  // with its @; empty if it has no part in any
+    Strings hosts;    // of the public ones: a domain pattern, and perhaps the only path there
+    Strings posts;    // the paths to which a download sends a POST
+    Strings login_files, trust_variables;
+    std::vector<OwnRegistry> own;
+    SBX_WIRE(set, hosts, posts, login_files, trust_variables, own)
+  };
+
   std::string name;
-  Strings read, credentials, probes, write_probes, registries;
+  Strings read, credentials, probes, write_probes;
+  Registries registries;
   Strings path_lists;  // variables that hold several paths, with colons between
   std::vector<Place> places;
   std::vector<Variable> variables;  // those of [env] first

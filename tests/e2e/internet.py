@@ -1,6 +1,7 @@
 """A network namespace with made-up names and addresses, whose servers run in the test's own process."""
 
 import http.server
+import os
 import socket
 import ssl
 import subprocess
@@ -11,7 +12,7 @@ from harness import PYTHON
 
 WEB, OTHER, PRIVATE = "198.51.100.8", "198.51.100.9", "10.1.2.3"
 CERTIFIED = ["api.test", "www.api.test", "second.test", "api.anthropic.com", "api.openai.com",
-             "generativelanguage.googleapis.com"]
+             "generativelanguage.googleapis.com", "registry.npmjs.org", "storage.googleapis.com", "github.com"]
 HOSTS = f"""\
 127.0.0.1 localhost inward.api.test mixed.api.test
 {WEB} {' '.join(CERTIFIED)} misnamed.api.test mixed.api.test
@@ -66,6 +67,15 @@ class Handler(http.server.BaseHTTPRequestHandler):
         self.end_headers()
         if self.command != "HEAD":
             self.wfile.write(body)
+
+    def reply_as_git(self, root):
+        path, _, query = self.path.partition("?")
+        env = {"PATH": os.defpath, "GIT_PROJECT_ROOT": root, "GIT_HTTP_EXPORT_ALL": "1", "PATH_INFO": path,
+               "QUERY_STRING": query, "REQUEST_METHOD": self.command,
+               "CONTENT_TYPE": self.headers.get("Content-Type", "")}
+        output = subprocess.run(["git", "http-backend"], input=self.body, env=env, capture_output=True).stdout
+        head, _, body = output.partition(b"\r\n\r\n")
+        self.reply(body, headers=dict(line.split(": ") for line in head.decode().splitlines()))
 
     def log_message(self, *_):
         pass

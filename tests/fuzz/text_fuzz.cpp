@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "profile/language/values.h"
+#include "profile/secrets/masking.h"
 #include "profile/secrets/scrubbing.h"
 #include "rules/domains.h"
 #include "rules/git/config.h"
@@ -39,5 +40,9 @@ void sbx::fuzz(std::string_view input) {
     const std::optional<std::string> clean = without_secrets(format, input);
     require(!clean || without_secrets(format, *clean) == clean, "no secret is left to take out");
     require(format != shell || !clean || *clean == input, "a start-up file is never rewritten");
+  }
+  for (const std::string name : {"/.env", "/a.ini", "/a.toml", "/a.yaml", "/a.json"}) {
+    const MaskedFile masked = mask_secrets(name, input, {"KEY"});
+    require(masked.problem.empty() || masked.text.empty(), "what cannot be masked is not shown");
   }
 }

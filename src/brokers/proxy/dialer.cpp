@@ -109,7 +109,7 @@ Task<> Dialer::admit(const Destination& destination, Chooser chooser) {
       throw refuse(Code::forbidden, describe(destination, {.rule = "deny_domains has " + *pattern}));
     co_return;
   }
-  const HostVerdict verdict = decide_host(network, destination);
+  const HostVerdict verdict = decide_host(network, destination, settings_->known_registries);
   bool allowed = verdict.listing == Listing::allowed;
   if (verdict.listing == Listing::unlisted) allowed = co_await monitor_->ask(destination.text());
   if (!allowed) throw refuse(Code::forbidden, describe(destination, verdict));
@@ -119,7 +119,7 @@ Task<> Dialer::admit(const Destination& destination, Chooser chooser) {
 void Dialer::drop_refused(std::vector<Destination>& addresses, const Destination& destination, bool any_is_fatal) {
   std::optional<HostVerdict> refused;
   std::erase_if(addresses, [&](const Destination& address) {
-    const HostVerdict verdict = decide_resolved(settings_->network, address);
+    const HostVerdict verdict = decide_resolved(settings_->network, address, destination);
     if (verdict.listing != Listing::allowed && !refused) refused = verdict;
     return verdict.listing != Listing::allowed;
   });

@@ -29,12 +29,14 @@ class Dialer {
   // Starts TLS, and verifies that the server is this host.
   Task<> secure(Stream& server, const Destination& destination);
 
+  // Tells the monitor, and words the denial for the command.
+  [[nodiscard]] Refusal refuse(Code code, const Denial& denial);
+
  private:
   Task<> admit(const Destination& destination, Chooser chooser);
   void drop_refused(std::vector<Destination>& addresses, const Destination& destination, bool any_is_fatal);
   [[nodiscard]] std::optional<Url> parent_for(const Url& url, Chooser chooser);
   Task<> connect(Stream& server, const Destination& destination, const std::vector<Destination>& addresses);
-  [[nodiscard]] Refusal refuse(Code code, const Denial& denial);
   [[nodiscard]] Milliseconds patience() const { return Milliseconds(settings_->limits.dial_ms); }
 
   const Settings* settings_;

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <array>
 
+#include "brokers/proxy/paths.h"
+#include "brokers/proxy/registries.h"
 #include "brokers/proxy/request.h"
 
 namespace sbx::proxy {
@@ -28,15 +30,34 @@ void mask_in_reply(Dispatch& dispatch, const std::string& real, const std::strin
   dispatch.reply.add(real, stand_in);
 }
 
-// For a request that carries a secret.
-void guard(Dispatch& dispatch, const Settings& settings) {
-  for (const Mask& mask : settings.masks) mask_in_reply(dispatch, mask.real, mask.stand_in);
-  dispatch.head.set("Accept-Encoding", "identity");  // a compressed reply could not be searched
-  std::erase_if(dispatch.head.fields, [](const Field& field) {
+void drop_overriding_fields(Head& request) {
+  std::erase_if(request.fields, [](const Field& field) {
     std::string name = lowercase(field.name);
     std::ranges::replace(name, '_', '-');  // as CGI and its heirs do
     return contains(overriding_fields, name);
   });
+}
+
+// For a request that carries a secret.
+void guard(Dispatch& dispatch, const Settings& settings) {
+  for (const Mask& mask : settings.masks) mask_in_reply(dispatch, mask.real, mask.stand_in);
+  dispatch.head.set("Accept-Encoding", "identity");  // a compressed reply could not be searched
+  drop_overriding_fields(dispatch.head);
+}
+
+void add_login(Dispatch& dispatch, const Settings& settings, const RegistryLogin& login) {
+  constexpr size_t shortest_masked = 8;
+  const bool is_basic = login.scheme == "Basic";
+  const std::string value = is_basic ? to_base64(login.secret) : login.secret;
+  dispatch.head.set("Authorization", login.scheme.empty() ? value : login.scheme + ' ' + value);
+  guard(dispatch, settings);
+  // Some registries hand out a ready-made settings file, with the password in base64.
+  const std::string password = login.secret.substr(login.secret.find(is_basic ? ':' : ' ') + 1);
+  const std::string token = password.empty() ? login.secret.substr(0, login.secret.size() - 1) : password;
+  for (const std::string& form : {value, token, to_base64(token)}) {
+    if (token.size() >= shortest_masked || (is_basic && form == value))
+      dispatch.reply.add(form, std::string(form.size(), '*'));
+  }
 }
 
 // git, pip and npm put a token into Basic credentials, where it is encoded.
@@ -52,25 +73,6 @@ void swap_in_field(Dispatch& dispatch, Swapper& swapper, std::string& value) {
   }
 }
 
-std::string fully_decoded(std::string path) {
-  constexpr int most_rounds = 4;
-  for (int round = 0; round < most_rounds; ++round) path = percent_decoded(path);
-  return path;
-}
-
-// Whether no server, however often it decodes, could take the path for one above itself.
-bool stays_beneath(std::string path) {
-  path = fully_decoded(std::move(path));
-  if (percent_decoded(path) != path || printable(path) != path || lowercase(path).find("%u0") != std::string::npos) {
-    return false;
-  }
-  std::ranges::replace(path, '\\', '/');
-  return std::ranges::none_of(split(path, '/'), [](std::string_view segment) {
-    segment = segment.substr(0, segment.find_first_of(";?#"));
-    return segment.starts_with("..") && segment.find_first_not_of(". ") == std::string_view::npos;
-  });
-}
-
 std::string_view without_final_slash(std::string_view path) { return path.substr(0, path.find_last_not_of('/') + 1); }
 
 // The one with the longest prefix.
@@ -82,19 +84,6 @@ const Route* route_for(const std::vector<Route>& routes, std::string_view path) 
     if (matches && (best == nullptr || route.prefix.size() > best->prefix.size())) best = &route;
   }
   return best;
-}
-
-// The path as the most lenient server would read it, with a final slash.
-std::string normalised(const std::string& path) {
-  std::string decoded = lowercase(fully_decoded(path));
-  std::ranges::replace(decoded, '\\', '/');
-  std::string normal = "/";
-  for (std::string_view segment : split(decoded, '/')) {
-    segment = segment.substr(0, segment.find_first_of(";?#"));
-    segment = segment.substr(0, segment.find_last_not_of(". ") + 1);
-    if (!segment.empty()) normal.append(segment) += '/';
-  }
-  return normal;
 }
 
 // Another spelling of a deeper route's path must not get the methods of the route above it.
@@ -129,6 +118,8 @@ bool has_secret_for(const NetworkPolicy& network, const Destination& destination
 
 Dispatch dispatch_fetch(const Settings& settings, const Head& request, const Url& url) {
   Dispatch dispatch{url, onward_request(request, url)};
+  if (!registries_at(settings.network.registries, url.destination).empty()) drop_overriding_fields(dispatch.head);
+  if (const RegistryLogin* login = login_for(settings, request, url)) add_login(dispatch, settings, *login);
   if (!url.is_secure() || !has_secret_for(settings.network, url.destination)) return dispatch;
   Swapper in_fields;
   for (const Secret& secret : settings.network.secrets) {

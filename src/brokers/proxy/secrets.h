@@ -18,7 +18,7 @@ struct Dispatch {
 
 bool has_secret_for(const NetworkPolicy& network, const Destination& destination);
 
-// Swaps in the secrets that are for this host, if the request is to go over TLS.
+// Swaps in the secrets that are for this host, and adds a registry's login, if the request is to go over TLS.
 Dispatch dispatch_fetch(const Settings& settings, const Head& request, const Url& url);
 
 // Throws Refusal unless the token is right and a route takes this method and path.

@@ -90,7 +90,7 @@ void serve(const Channel& channel) {
   if (!settings.network.routes.empty()) (void)trust.roots();
   std::optional<Authority> authority;
   std::vector<Fd> files;
-  if (!settings.network.secrets.empty()) files = trust_files(settings, trust, authority.emplace());
+  if (settings.opens_tls()) files = trust_files(settings, trust, authority.emplace());
 
   confine(trust.directories());  // while there is one thread
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "brokers/proxy/parent_proxy.h"
+#include "brokers/proxy/registries.h"
 #include "brokers/proxy/request.h"
 #include "brokers/proxy/socks.h"
 
@@ -144,13 +145,19 @@ class Session {
     co_await services_->dialer->open(server_, url, chooser);
   }
 
-  // Only TLS toward a secret's host is opened. Anything else passes untouched, so a stand-in in it stays one.
+  // Only TLS toward a secret's host or a registry is opened. Anything else passes untouched, so a stand-in in it stays
+  // one.
   Task<> serve_tunnel(const Destination& destination) {
     constexpr char tls_handshake = 22;
     language_ = Language::none;
-    const bool has_secret = has_secret_for(services_->settings->network, destination);
-    if (has_secret) co_await await_first_word(client_, server_);
-    if (!has_secret || !client_.input().starts_with(tls_handshake) || !server_.input().empty()) {
+    const Settings& settings = *services_->settings;
+    const bool only_downloads = decide_host(settings.network, destination).only_downloads;
+    const bool opens =
+        only_downloads || has_secret_for(settings.network, destination) || has_login_for(settings, destination);
+    if (opens) co_await await_first_word(client_, server_);
+    if (!opens || !client_.input().starts_with(tls_handshake) || !server_.input().empty()) {
+      if (only_downloads && client_.input().empty() && server_.input().empty()) co_return;
+      if (only_downloads) throw services_->dialer->refuse(Code::forbidden, deny_tunnel(settings.network, destination));
       co_await tunnel(client_, server_, services_->pipes);
       co_return;
     }
@@ -176,6 +183,9 @@ class Session {
   Task<bool> serve_request(MessageParser& parser, const Head& head, const Order& order) {
     const Settings& settings = *services_->settings;
     const bool is_route = order.kind == Order::Kind::broker;
+    const std::optional<Denial> denial =
+        is_route ? std::nullopt : deny_unless_download(settings.network, head, order.url);
+    if (denial) throw services_->dialer->refuse(Code::forbidden, *denial);
     Dispatch dispatch =
         is_route ? dispatch_route(settings, head, order.url.path) : dispatch_fetch(settings, head, order.url);
     co_await reach(dispatch.url, is_route ? Chooser::route : Chooser::command);

@@ -9,7 +9,7 @@ namespace sbx::proxy {
 struct Services {
   const Settings* settings;
   Dialer* dialer;
-  Authority* authority;  // null without secrets
+  Authority* authority;  // null with neither secrets nor registries
   SparePipes pipes;
 };
 

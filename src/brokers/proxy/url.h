@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+#include "base/encodings.h"
 #include "rules/domains.h"
 
 namespace sbx::proxy {
@@ -20,11 +21,5 @@ struct Url {
 
 // For http, https, socks5 and socks5h.
 std::optional<Url> parse_url(std::string_view text);
-
-// What is not a valid escape stays as it is.
-std::string percent_decoded(std::string_view text);
-
-std::string to_base64(std::string_view bytes);
-std::optional<std::string> from_base64(std::string_view text);
 
 }  // namespace sbx::proxy

@@ -3,10 +3,12 @@
 #include <algorithm>
 
 #include "base/path.h"
+#include "profile/files/masks.h"
 #include "profile/files/mistyped_paths.h"
 #include "profile/files/path_key.h"
 #include "profile/places.h"
 #include "profile/tools/tool_rules.h"
+#include "rules/domains.h"
 #include "rules/file_tree.h"
 
 namespace sbx {
@@ -60,10 +62,10 @@ bool is_unrestricted(const Layer& settings, const std::vector<Ceiling>& ceilings
     return ceiling.writable || !ceiling.restrictions.empty() || !ceiling.machine_wide || ::geteuid() == 0;
   };
   return value_or(settings.confinement, Confinement::full) == Confinement::no_files &&
-         std::ranges::all_of(files.paths, is_write) && std::ranges::none_of(ceilings, limits_files) &&
-         value_or(files.git, GitMode::write) == GitMode::write && files.guarded_names.empty() &&
-         value_or(files.new_repositories, true) && policy.process.gpu && !policy.process.hide_others &&
-         policy.approval.command.empty();
+         std::ranges::all_of(files.paths, is_write) && files.masks.empty() &&
+         std::ranges::none_of(ceilings, limits_files) && value_or(files.git, GitMode::write) == GitMode::write &&
+         files.guarded_names.empty() && value_or(files.new_repositories, true) && policy.process.gpu &&
+         !policy.process.hide_others && policy.approval.command.empty();
 }
 
 bool is_writable(const std::string& path, const Policy& policy) {
@@ -76,6 +78,7 @@ void refuse_mistyped_paths(const Layer::Files& files, const std::vector<Restrict
     refuse_if_mistyped(request, policy.files.workspace, environment, policy.places);
   };
   std::ranges::for_each(files.paths, check_one);
+  std::ranges::for_each(files.masks, check_one);
   for (const Given<std::string>& name : files.guarded_names) {
     check_one({.key = name.value, .effect = Effect::protect, .origin = name.origin});
   }
@@ -152,7 +155,7 @@ Strings settle_files(const ProfileChain& chain, const std::vector<Restrictions>&
     policy.files.git = GitMode::write;
     policy.files.unrestricted = true;
     if (policy.unconfined) return {};
-    if (!policy.network.secrets.empty() && policy.places.private_tmp.empty()) {
+    if (needs_authority(policy.network) && policy.places.private_tmp.empty()) {
       policy.places.private_tmp = "/tmp/sbx-" + random_hex(16);  // for the proxy's certificate
     }
     for (const Ceiling& ceiling : ceilings) hold_paths_to(ceiling, policy, chain.built_in_layers, environment);
@@ -167,7 +170,7 @@ Strings settle_files(const ProfileChain& chain, const std::vector<Restrictions>&
                         .git = value_or(files.git, GitMode::read_only),
                         .new_repositories = value_or(files.new_repositories, true),
                         .gpu = policy.process.gpu,
-                        .needs_private_tmp = !policy.network.secrets.empty()};
+                        .needs_private_tmp = needs_authority(policy.network)};
   for (const std::string& file : files_in_use) {
     requests.paths.push_back(
         {.key = ".", .base = file, .effect = Effect::protect, .kind = PathKind::own, .origin = "in use by sbx"});
@@ -185,6 +188,13 @@ Strings settle_files(const ProfileChain& chain, const std::vector<Restrictions>&
     notices = add_tools_within(project_bounds(projects, chain, policy, found, environment), tools, environment, policy);
   };
   expand();
+  const Masks masks = files.masks.empty() ? Masks{} : prepare_masks(files.masks, environment, outer, policy);
+  const auto expand_with_masks = [&] {
+    expand();
+    serve_masks(masks, policy, notices);
+  };
+  std::ranges::copy(files.masks, std::back_inserter(requests.paths));
+  if (!files.masks.empty()) expand_with_masks();
   if (ceilings.empty() && !project_limits_files) return notices;
 
   // Where a ceiling or a project has taken the temporary folder or the cache, a private temporary folder stands in.
@@ -195,7 +205,7 @@ Strings settle_files(const ProfileChain& chain, const std::vector<Restrictions>&
   const bool lost_cache = !policy.places.cache.empty() && !is_writable(policy.places.cache, policy);
   if (!lost_tmp && !lost_cache) return notices;
   requests.needs_private_tmp = true;
-  expand();
+  expand_with_masks();
   if (lost_tmp) policy.places.tmpdir_is_private = true;
   if (lost_cache) policy.places.cache.clear();
   return notices;

@@ -17,6 +17,7 @@ constexpr auto flag_keys = std::to_array<FlagKey>({
     {"read", "filesystem", "", RunKind::access},
     {"write", "filesystem", "", RunKind::access},
     {"deny", "filesystem", "", RunKind::access},
+    {"mask", "filesystem", "", RunKind::access},
     {"protect", "protect", "paths", RunKind::path_item},
     {"unprotect", "protect", "except", RunKind::path_item},
     {"git", "protect", "git", RunKind::scalar},

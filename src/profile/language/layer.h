@@ -49,10 +49,11 @@ struct Layer {
 
   struct Files {
     std::vector<PathRequest> paths, lifted;  // a credential's key may start with $VARIABLE
+    std::vector<PathRequest> masks;
     Settings<std::string> guarded_names;
     Setting<GitMode> git;
     Setting<bool> new_repositories;
-    SBX_WIRE(paths, lifted, guarded_names, git, new_repositories)
+    SBX_WIRE(paths, lifted, masks, guarded_names, git, new_repositories)
   } files;
 
   struct Network {

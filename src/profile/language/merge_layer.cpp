@@ -51,6 +51,7 @@ void withdraw_overruled(Layer::Variables& lower, const Layer::Variables& upper) 
 void merge_layer(Layer& merged, Layer upper, int number) {
   for (PathRequest& request : upper.files.paths) request.layer = number;
   for (PathRequest& request : upper.files.lifted) request.layer = number;
+  for (PathRequest& request : upper.files.masks) request.layer = number;
   withdraw_overruled(merged.environment, upper.environment);
   overlay(merged, upper);
   keep_last_of_each(merged.environment.set, &Assignment::name);

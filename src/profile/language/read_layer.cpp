@@ -87,12 +87,16 @@ Secret read_secret(const Node& node) {
   const Node* variable = table.find("env");
   const Node* domains = table.find("domains");
   const Node* body = table.find("body");
+  const Node* file = table.find("file");
   table.refuse_unasked();
   if (variable == nullptr || domains == nullptr || domains->as_list().empty()) {
     node.refuse("a secret needs 'env' and one or more 'domains'");
   }
-  if (!is_variable_name(variable->as_text())) variable->refuse("'" + variable->text + "' is not a variable's name");
-  return {variable->text, domains->as_texts(), body != nullptr && body->as_boolean()};
+  if (file == nullptr && !is_variable_name(variable->as_text())) {
+    variable->refuse("'" + variable->text + "' is not a variable's name");
+  }
+  return {read_nonempty(*variable), domains->as_texts(), body != nullptr && body->as_boolean(),
+          file == nullptr ? "" : with_tilde(read_nonempty(*file))};
 }
 
 std::string read_route_prefix(const Node& node) {
@@ -210,7 +214,8 @@ void read_layer(const Node& document, const Source& source, Layer& layer) {
   if (!source.built_in.empty()) top.take("confinement", layer.confinement, read_word<Confinement>);
   if (const Node* filesystem = top.find("filesystem")) {
     for (const Node& entry : filesystem->as_table()) {
-      layer.files.paths.push_back(top.path(entry.key, read_effect(entry), entry));
+      (entry.text == "mask" ? layer.files.masks : layer.files.paths)
+          .push_back(top.path(entry.key, read_effect(entry), entry));
     }
   }
   top.read_section("protect", read_protect, layer);
@@ -219,6 +224,10 @@ void read_layer(const Node& document, const Source& source, Layer& layer) {
   top.read_section("process", read_process, layer);
   top.read_section("approval", read_approval, layer);
   top.take("secret", layer.network.secrets, read_secret);
+  for (const Node& secret : top.list("secret")) {
+    if (const Node* file = Table(secret).find("file"))
+      layer.files.masks.push_back(top.path(file->text, Effect::none, *file));
+  }
   top.take("route", layer.network.routes, read_route);
   for (const Node& rule : top.list("rule")) layer.commands.push_back(read_command_rule(rule));
   top.refuse_unasked();

@@ -85,6 +85,40 @@ std::string read_cache_folder(const Node& node) {
   return checked_relative(node.text.substr(cache_prefix.size()), node);
 }
 
+Tool::OwnRegistry read_own_registry(const Node& node) {
+  using Part = Tool::OwnRegistry::Part;
+  Table table(node);
+  Tool::OwnRegistry own{.url = read_each(table, "url", read_nonempty),
+                        .index_names = read_each(table, "index_names", read_nonempty)};
+  for (const auto& [key, part] : {std::pair("bearer", Part::bearer),
+                                  {"authorization", Part::authorization},
+                                  {"basic", Part::basic},
+                                  {"basic_base64", Part::basic_base64},
+                                  {"user", Part::user},
+                                  {"password", Part::password},
+                                  {"password_base64", Part::password_base64}}) {
+    for (const Node& item : table.list(key)) own.login.push_back({part, read_nonempty(item)});
+  }
+  if (const Node* netrc = table.find("netrc")) own.netrc = netrc->as_boolean();
+  table.refuse_unasked();
+  if (own.url.empty()) node.refuse("a registry needs 'url', the keys of the settings that name it");
+  return own;
+}
+
+Tool::Registries read_registries(const Node& node, const std::string& tool_name) {
+  Table table(node);
+  const Node* set = table.find("set");
+  Tool::Registries registries{.set = set == nullptr ? '@' + tool_name : set->as_text(),
+                              .hosts = read_each(table, "hosts", read_nonempty),
+                              .posts = read_each(table, "posts", read_relative),
+                              .login_files = read_each(table, "login_files", read_path),
+                              .trust_variables = read_each(table, "trust_variables", read_variable_name),
+                              .own = read_each(table, "own", read_own_registry)};
+  table.refuse_unasked();
+  if (set != nullptr && !set->text.starts_with('@')) set->refuse("the name of a set starts with @");
+  return registries;
+}
+
 class Reader {
  public:
   explicit Reader(Tool& tool) : tool_(tool) {}
@@ -96,7 +130,7 @@ class Reader {
     tool_.credentials = read_each(top, "credentials", read_path);
     tool_.probes = read_each(top, "probes", read_pattern);
     tool_.write_probes = read_each(top, "write_probes", read_pattern);
-    tool_.registries = read_each(top, "registries", read_nonempty);
+    if (const Node* table = top.find("registries")) tool_.registries = read_registries(*table, tool_.name);
     tool_.path_lists = read_each(top, "path_lists", read_variable_name);
     if (const Node* places = top.find("places")) {
       for (const Node& entry : places->as_table()) add_place(entry);

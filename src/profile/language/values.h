@@ -56,8 +56,11 @@ constexpr auto words_of(Feature /*type*/) {
 }
 // Only those that are written as a path's access.
 constexpr auto words_of(Effect /*type*/) {
-  return std::to_array<Word<Effect>>(
-      {{"read", Effect::read}, {"write", Effect::write}, {"none", Effect::none}, {"deny", Effect::none}});
+  return std::to_array<Word<Effect>>({{"read", Effect::read},
+                                      {"write", Effect::write},
+                                      {"none", Effect::none},
+                                      {"deny", Effect::none},
+                                      {"mask", Effect::none}});
 }
 
 template <class Enum>

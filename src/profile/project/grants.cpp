@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/path.h"
+#include "rules/domains.h"
 
 namespace sbx {
 namespace {
@@ -56,7 +57,11 @@ class GrantList {
     add_if(network.enabled, true, "use the whole network");
     add_if(network.loopback, Loopback::host, "reach the host's loopback");
     add_if(network.proxy, true, "ask for domains");
-    for (const auto& domain : network.allow_domains) add("reach " + shell_quote(domain.value), domain.origin);
+    for (const auto& [domain, origin, built_in] : network.allow_domains) {
+      add(is_registry_set(domain) ? "download from " + shell_quote(domain) + ", with your logins"
+                                  : "reach " + shell_quote(domain),
+          origin);
+    }
     for (const auto& [service, origin, built_in] : network.allow_ports) {
       add("reach " + (service.host.empty() ? "localhost" : shell_quote(service.host)) + ':' +
               std::to_string(service.port),
@@ -67,7 +72,9 @@ class GrantList {
       add("reach the socket " + shell_quote(socket.value.key), socket.origin);
     }
     for (const auto& [secret, origin, built_in] : network.secrets) {
-      add("send $" + secret.variable + " to " + shell_line(secret.domains), origin);
+      const std::string what = secret.file.empty() ? '$' + secret.variable
+                                                   : shell_quote(secret.variable) + " of " + shell_quote(secret.file);
+      add("send " + what + " to " + shell_line(secret.domains), origin);
     }
     for (const auto& [route, origin, built_in] : network.routes) {
       add("send " + shell_quote(route.header + ": " + route.value) + " to " + route.upstream, origin);

@@ -35,6 +35,11 @@ class Tightening {
     lower(files.git, own.git, GitMode::read_only);
     lower(files.new_repositories, own.new_repositories, true);
     files.paths.insert(files.paths.end(), own.paths.begin(), own.paths.end());
+    for (PathRequest mask : own.masks) {
+      // No grant of the profile's may outrank it.
+      for (const PathRequest& path : files.paths) mask.layer = std::max(mask.layer, path.layer);
+      files.masks.push_back(std::move(mask));
+    }
     if (is_closed_) keep_those_in(files.lifted, own.lifted, [](const PathRequest& lift) { return lift.key; });
     for (const Given<std::string>& name : own.guarded_names) {
       if (!contains(values_of(files.guarded_names), name.value)) files.guarded_names.push_back(name);
@@ -139,7 +144,9 @@ class Tightening {
   }
 
   // The proxy dials a private address only if it is itself listed, so naming one says more than `*` does.
+  // So does a set of registries, which brings the user's logins.
   static bool names_no_address(const std::string& pattern) {
+    if (is_registry_set(pattern)) return false;
     const std::optional<Destination> destination = parse_destination(pattern);
     return !destination || (!destination->is_address() && !destination->host.ends_with("localhost"));
   }
@@ -213,6 +220,7 @@ Restrictions restrictions_of(ProfileChain chain, const std::string& top, const s
   if (top != workspace) {
     for (PathRequest& request : project.access) anchor(request, top);
     for (PathRequest& request : project.layer.files.paths) anchor(request, top);
+    for (PathRequest& request : project.layer.files.masks) anchor(request, top);
   }
   return project;
 }

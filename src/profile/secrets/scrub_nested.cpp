@@ -8,9 +8,7 @@
 #include "profile/secrets/secret_shapes.h"
 
 namespace sbx::scrub {
-namespace {
 
-// Undoes the escapes that could hide a name or a URL. The result is still a valid string.
 std::string with_plain_letters(std::string_view string) {
   if (!string.starts_with('"')) return std::string(string);
   std::string plain;
@@ -30,6 +28,8 @@ std::string with_plain_letters(std::string_view string) {
   return plain;
 }
 
+namespace {
+
 class Reader {
  public:
   Reader(SettingsFormat format, std::string_view text, Findings& findings)
@@ -48,7 +48,9 @@ class Reader {
     while (!at_end()) {
       if (take("[")) {
         const bool is_list = take("[");
+        findings_.return_to(0);
         table = key("");
+        if (is_list) findings_.enter("");
         expect(is_list ? "]]" : "]");
         if (table.is_secret_group) findings_.note_secret();
         if (!table.is_secret_group) clean += is_list ? "[[" + table.text + "]]\n" : '[' + table.text + "]\n";
@@ -65,6 +67,7 @@ class Reader {
     std::string name;              // the last of its dotted parts
     bool in_secret_group = false;  // by the parts before that
     bool is_secret_group = false;
+    size_t above = 0;  // in the outline
   };
 
   [[nodiscard]] bool is_toml() const { return format_ == SettingsFormat::toml; }
@@ -82,8 +85,7 @@ class Reader {
       if (rest_.starts_with(format_ == SettingsFormat::json ? "//" : "#")) {
         findings_.check_comment(advance(rest_.find('\n')));
       } else if (format_ == SettingsFormat::json && rest_.starts_with("/*")) {
-        findings_.check_comment(advance(rest_.find("*/")));
-        advance(2);
+        findings_.check_comment(advance(std::min(rest_.find("*/", 2), rest_.size()) + 2));
       } else {
         return rest_.empty();
       }
@@ -124,6 +126,8 @@ class Reader {
     Key found;
     do {
       const std::string part = scalar(is_toml() ? ".=[]{},#\n" : ":[]{},\n");
+      const size_t above = findings_.enter(unquoted(part));
+      if (found.text.empty()) found.above = above;
       found.text += (found.text.empty() ? "" : ".") + part;
       found.name = unquoted(part);
       found.in_secret_group = found.is_secret_group || holds_secret(part);
@@ -138,6 +142,7 @@ class Reader {
     expect(is_toml() ? "=" : ":");
     const bool is_group = !at_end() && rest_.starts_with('{');
     const std::optional<std::string> kept = value(found.name == "value" ? parent : std::string_view(found.name), depth);
+    findings_.return_to(found.above);
     if (kept && !(is_group ? found.is_secret_group : found.in_secret_group)) {
       return found.text + (is_toml() ? " = " : ": ") + *kept;
     }
@@ -149,7 +154,12 @@ class Reader {
     constexpr size_t longest_name = 1024;  // it is judged again for each item of a list
     if (depth > max_document_depth || name.size() > longest_name) throw Unclear();
     if (take("[")) return list(name, depth + 1);
-    if (!take("{")) return findings_.clean(name, scalar(format_ == SettingsFormat::json ? ",]}/ \t\n" : ",]}#\n"));
+    if (!take("{")) {
+      const std::string_view from = rest_;
+      const std::string text = scalar(format_ == SettingsFormat::json ? ",]}/ \t\n" : ",]}#\n");
+      findings_.note_value(trimmed(from.substr(0, from.size() - rest_.size())));
+      return findings_.clean(name, text);
+    }
     Strings entries;
     bool lost_value = false;  // Cargo refuses NAME = { force = true }
     while (!take("}")) {
@@ -168,7 +178,9 @@ class Reader {
     bool lost_item = false;
     std::string command;  // a secret may be named by the item before it, as in ["--token", "x"]
     while (!take("]")) {
+      const size_t above = findings_.enter("");
       std::optional<std::string> kept = value(name, depth);
+      findings_.return_to(above);
       lost_item = lost_item || !kept;
       if (kept && kept->find_first_of("[{") != 0) command.append(unquoted(*kept)).append(" ");
       if (kept) items.push_back(std::move(*kept));
@@ -188,7 +200,8 @@ class Reader {
 std::string clean_toml(std::string_view text, Findings& findings) {
   std::string clean = Reader(SettingsFormat::toml, text, findings).toml_document();
   try {
-    if (findings.any()) parse_toml(text, "settings");  // in a broken file a secret may end anywhere
+    if (findings.any() || findings.makes_outline())
+      parse_toml(text, "settings");  // in a broken file a secret may end anywhere
   } catch (const Failure&) {
     throw Unclear();
   }

@@ -52,6 +52,7 @@ class XmlReader {
       } else if (rest_.starts_with("<![CDATA[") || !rest_.starts_with('<')) {
         const std::string_view text = rest_.starts_with('<') ? take_through("]]>") : take(rest_.find('<'));
         found.text += text;
+        if (!trimmed(text).empty()) findings_.note_value(trimmed(text));
         found.markup += findings_.clean("", text).value_or("");
       } else if (rest_.starts_with("<!")) {
         throw Unclear();  // an entity could carry a secret anywhere
@@ -82,7 +83,8 @@ class XmlReader {
       text.remove_suffix(1);
       const bool is_label = name == "key" || name == "name";
       if (is_label) label = text;
-      if (name == "value") value = text;
+      if (name == "key") findings_.add_to_name(text);
+      if (name == "value") findings_.note_value(value.emplace(text));
       const std::optional<std::string> kept = findings_.clean(is_label ? "" : name, text);
       is_secret = is_secret || !kept;
       clean.append(" ").append(name).append("=").append(quote).append(kept.value_or("")).append(quote);
@@ -99,9 +101,13 @@ class XmlReader {
     take(1);
     const std::string name(take(rest_.find_first_of(" \t\n/>")));
     if (name.empty() || name.size() > 1024) throw Unclear();
+    const size_t above = findings_.enter(name);
     const std::optional<std::string> start = attributes(parent);
-    if (take_through(">") == "/>") return start ? std::optional('<' + name + *start + " />") : std::nullopt;
-    const Content inner = content(name, depth + 1);
+    const bool is_empty = take_through(">") == "/>";
+    const Content inner = is_empty ? Content() : content(name, depth + 1);
+    findings_.return_to(above);
+    if (is_empty) return start ? std::optional('<' + name + *start + " />") : std::nullopt;
+    if (name == "id") findings_.add_to_name(trimmed(inner.text));
     const std::string_view end = take_through(">");
     if (trimmed(end.substr(2, end.size() - 3)) != name) throw Unclear();
     if (name == "name" || name == "key") siblings.label = trimmed(inner.text);

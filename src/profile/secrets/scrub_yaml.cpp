@@ -29,7 +29,8 @@ size_t key_size(std::string_view text) {
 
 class YamlReader {
  public:
-  YamlReader(std::string_view text, Findings& findings) : lines_(split(text, '\n')), findings_(findings) {}
+  YamlReader(std::string_view text, Findings& findings)
+      : lines_(split(text, '\n')), originals_(lines_), findings_(findings) {}
 
   std::string document() {
     std::string clean;
@@ -59,10 +60,10 @@ class YamlReader {
 
   // The next line and all that belongs to it. Empty if it must go.
   std::string node(std::string_view parent, size_t depth) {
-    const std::string_view line = lines_[next_++];
-    const std::string_view content = trimmed(line);
-    if (depth > max_document_depth || content.starts_with("? ") || parent.size() > 1024) throw Unclear();
+    const std::string_view line = lines_[next_];
     const size_t indent = indent_of(line);
+    const std::string_view content = trimmed(originals_[next_++].substr(indent));
+    if (depth > max_document_depth || content.starts_with("? ") || parent.size() > 1024) throw Unclear();
     const bool item = is_item(content);
     const size_t head_size = item ? 1 : key_size(content);
     const std::string head(line.substr(0, indent + head_size));
@@ -74,6 +75,7 @@ class YamlReader {
       value = trimmed(value.substr(anchor.size() - 1));
     }
 
+    const size_t above = findings_.enter(item || head_size == 0 ? "" : name);
     std::optional<std::string> body;
     if (item && anchor.empty() && (is_item(value) || key_size(value) > 0)) {
       // "- key: value" reads the same with the key on a line of its own.
@@ -83,11 +85,12 @@ class YamlReader {
     } else if (value.empty() || value.starts_with('#')) {
       findings_.check_comment(value);
       body = children(name, indent, !item, depth);
-      if (!item && is_secret_group(parent, name) && body != "\n") body.reset();
+      if (!item && !findings_.makes_outline() && is_secret_group(parent, name) && body != "\n") body.reset();
     } else {
       body = scalar(name, value, indent);
       if (body) body = (head_size > 0 ? " " : "") + *body + '\n';
     }
+    findings_.return_to(above);
     if (body && findings_.clean("", head) == head) return head + anchor + *body;
     // An alias shares its value with another place in the file.
     if (!anchor.empty() || value.starts_with('*')) throw Unclear();
@@ -114,19 +117,23 @@ class YamlReader {
     const bool is_block = start.find_first_of("|>") == 0;
     const size_t comment = is_flow ? npos : find_unquoted(start, " #");
     if (comment != npos) findings_.check_comment(start.substr(comment));
-    std::string value(trimmed(start.substr(0, comment)));
+    std::string_view spelled = trimmed(start.substr(0, comment));
+    std::string value(spelled);
     for (; is_block ? next_ < lines_.size() : !at_end(); ++next_) {
       const std::string_view line = lines_[next_];
       const bool closes = is_flow && trimmed(line).find_first_of("]}") == 0;
       if (indent_of(line) <= indent && !closes && !trimmed(line).empty()) break;
       value.append("\n").append(line);
+      spelled = trimmed({spelled.data(), line.data() + line.size()});
     }
-    if (is_flow) return clean_yaml_flow(name, value, findings_);
+    if (is_flow) return clean_yaml_flow(name, spelled, findings_);
+    findings_.note_value(spelled);
     if (value.find_first_of("\"'") == 0 && unquoted(value).size() == trimmed(value).size()) throw Unclear();
     return findings_.clean(name, value);
   }
 
   std::vector<std::string_view> lines_;
+  std::vector<std::string_view> originals_;  // each still with the dash of its item
   size_t next_ = 0;
   Findings& findings_;
 };

@@ -1,6 +1,7 @@
 #include "profile/secrets/scrubbing.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "profile/language/node.h"
 #include "profile/secrets/scrub_formats.h"
@@ -32,15 +33,6 @@ bool has_random_word(std::string_view text) {
   return false;
 }
 
-std::string with_plain_line_ends(std::string_view text) {
-  if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
-  std::string plain;
-  for (size_t at = 0; at < text.size(); ++at) {
-    if (!text.substr(at).starts_with("\r\n")) plain += text[at] == '\r' ? '\n' : text[at];
-  }
-  return plain;
-}
-
 std::string clean_as(SettingsFormat format, std::string_view text, Findings& findings) {
   const std::string plain = with_plain_line_ends(text);
   switch (format) {
@@ -59,6 +51,7 @@ std::string clean_as(SettingsFormat format, std::string_view text, Findings& fin
 }  // namespace
 
 std::optional<std::string> Findings::clean(std::string_view name, std::string_view value) {
+  if (makes_outline()) return std::string(value);
   std::string rest = without_url_logins(value);
   const std::string_view bare = unquoted(rest);
   const bool is_secret = is_secret_by_name(name, bare) || holds_secret(rest) || refers_to_secret(rest);
@@ -67,7 +60,25 @@ std::optional<std::string> Findings::clean(std::string_view name, std::string_vi
   return rest;
 }
 
+size_t Findings::enter(std::string_view name) {
+  if (!makes_outline()) return 0;
+  outline_->keys.push_back({std::string(name), key_});
+  return std::exchange(key_, outline_->keys.size() - 1);
+}
+
+void Findings::note_value(std::string_view spelled) {
+  if (makes_outline()) outline_->values.push_back({key_, spelled});
+}
+
+void Findings::add_to_name(std::string_view label) {
+  if (makes_outline()) outline_->keys[key_].name.append(".").append(label);
+}
+
 void Findings::check_comment(std::string_view comment) {
+  if (makes_outline()) {
+    if (!comment.empty()) outline_->comments.push_back(comment);
+    return;
+  }
   any_ = any_ || holds_secret(comment) || has_random_word(comment);
   for (std::string_view line : split(comment, '\n')) {
     line.remove_prefix(std::min(line.find_first_not_of("#;! \t"), line.size()));

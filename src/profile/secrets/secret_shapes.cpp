@@ -11,6 +11,7 @@ namespace sbx {
 namespace {
 
 constexpr size_t longest_look = 128;  // past a name; the bound keeps the time linear
+constexpr size_t token_length = 20;   // a longer "user name" is an access token
 
 constexpr std::string_view token_prefixes =
     "ghp_ gho_ ghu_ ghs_ ghr_ github_pat_ glpat- gldt- glrt- glptt- xoxb- xoxp- xoxa- xoxs- xapp- sk- sk_live_ "
@@ -36,11 +37,15 @@ struct Url {
   std::string_view rest;
 
   [[nodiscard]] bool has_secret_login() const {
-    constexpr size_t token_length = 20;  // a longer "user name" is an access token
     const std::string_view both = login.substr(0, login.size() - 1);
     const size_t colon = both.find(':');
     return std::min(colon, both.size()) >= token_length ||
            (colon != npos && both.substr(colon + 1) != "*" && both != "*:");
+  }
+
+  // Over HTTP a lone user name may be a short token. SSH needs its "git@".
+  [[nodiscard]] bool may_have_secret_login() const {
+    return has_secret_login() || scheme_end == "https" || scheme_end.ends_with("http");
   }
 
   // Conda's "/t/TOKEN", which comes first in the path or after "/conda" or "/api/repo".
@@ -187,11 +192,47 @@ std::string without_url_logins(std::string_view text) {
     kept_from = part.data() + part.size();
   };
   for (const Url& url : urls_in(text)) {
-    // Over HTTP a lone user name may be a short token. SSH needs its "git@".
-    if (url.has_secret_login() || url.scheme_end == "https" || url.scheme_end.ends_with("http")) cut(url.login);
+    if (url.may_have_secret_login()) cut(url.login);
     cut(url.channel_token());
   }
   return clean.append(kept_from, text.data() + text.size());
+}
+
+std::vector<std::string_view> url_secrets(std::string_view text) {
+  std::vector<std::string_view> secrets;
+  for (const Url& url : urls_in(text)) {
+    if (!url.login.empty() && url.may_have_secret_login()) {
+      const std::string_view both = url.login.substr(0, url.login.size() - 1);
+      const std::string_view user = both.substr(0, both.find(':'));
+      const std::string_view password = both.substr(std::min(user.size() + 1, both.size()));
+      if (password.empty() || password == "x-oauth-basic" || user.size() >= token_length) secrets.push_back(user);
+      secrets.push_back(password);
+    }
+    if (const std::string_view token = url.channel_token(); !token.empty()) secrets.push_back(token.substr(3));
+  }
+  return secrets;
+}
+
+bool has_random_key(std::string_view text) {
+  const auto count = [](std::string_view part, bool (*test)(char)) {
+    return static_cast<size_t>(std::ranges::count_if(part, test));
+  };
+  const auto any_run = [&](std::string_view punctuation, const auto& test) {
+    for (size_t start = 0, at = 0; at <= text.size(); ++at) {
+      if (at < text.size() && (is_alphanumeric(text[at]) || contains(punctuation, text[at]))) continue;
+      if (at - start >= token_length && test(text.substr(start, at - start))) return true;
+      start = at + 1;
+    }
+    return false;
+  };
+  // Hexadecimal and the like; and base64, where a name or a path would have far fewer capitals.
+  return any_run(
+             "",
+             [&](std::string_view run) { return count(run, is_digit) >= 3 && count(run, is_digit) < run.size(); }) ||
+         any_run("+/_-", [&](std::string_view run) {
+           return count(run, is_upper) >= run.size() / 4 && count(run, is_lower) >= run.size() / 4 &&
+                  (count(run, is_digit) > 0 || run.size() >= 2 * token_length);
+         });
 }
 
 }  // namespace sbx

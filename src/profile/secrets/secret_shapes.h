@@ -2,6 +2,7 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace sbx {
 
@@ -11,5 +12,11 @@ bool holds_secret(std::string_view text);
 
 // The text with the logins taken out of its URLs, and conda's /t/TOKEN too.
 std::string without_url_logins(std::string_view text);
+
+// The passwords and tokens among what that takes out.
+std::vector<std::string_view> url_secrets(std::string_view text);
+
+// Whether a part of the text looks like a key that was drawn at random, and not like a name, a path or a UUID.
+bool has_random_key(std::string_view text);
 
 }  // namespace sbx

@@ -8,6 +8,7 @@
 #include "base/failure.h"
 #include "base/files.h"
 #include "base/path.h"
+#include "profile/tools/registries.h"
 #include "profile/tools/tools.h"
 #include "rules/domains.h"
 #include "rules/file_tree.h"
@@ -183,7 +184,7 @@ bool reaches_network(const NetworkPolicy& network) {
 }
 
 Environment tool_variables(const Policy& policy, const Environment& outside, const Environment& inherited) {
-  Environment variables;
+  Environment variables = registry_variables(policy, outside);
   const auto is_about_root = [](const Tool::Condition& condition) { return condition.test == Test::root; };
   for (const Tool* tool : known_tools(policy.tools)) {
     const Circumstances here(*tool, policy, outside, inherited);

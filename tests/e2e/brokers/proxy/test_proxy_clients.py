@@ -4,9 +4,7 @@ import base64
 import importlib.util
 import io
 import json
-import os
 import shutil
-import subprocess
 import tarfile
 import zipfile
 
@@ -75,13 +73,7 @@ def test_git_clones_and_pushes(box, internet, site):
     def answer(handler):
         if handler.headers["Authorization"] != BASIC:
             return handler.reply(b"", 401, {"WWW-Authenticate": 'Basic realm="test"'})
-        path, _, query = handler.path.partition("?")
-        env = {"PATH": os.defpath, "GIT_PROJECT_ROOT": box.outside, "GIT_HTTP_EXPORT_ALL": "1", "PATH_INFO": path,
-               "QUERY_STRING": query, "REQUEST_METHOD": handler.command,
-               "CONTENT_TYPE": handler.headers.get("Content-Type", "")}
-        output = subprocess.run(["git", "http-backend"], input=handler.body, env=env, capture_output=True).stdout
-        head, _, body = output.partition(b"\r\n\r\n")
-        handler.reply(body, headers=dict(line.split(": ") for line in head.decode().splitlines()))
+        handler.reply_as_git(box.outside)
     internet.serve(answer)
     confined(box, f"""
         git clone -q "https://me:$TOKEN@{site}/repo" copy; cd copy
