@@ -27,7 +27,7 @@ struct Denied {
 };
 struct Complaint {
   std::string line;
-  Fd printed;  // the command waits with its message, or its next one, until this is closed
+  Fd printed;  // the command waits with its message until this is closed
 };
 struct Repository {
   std::string identity, path;

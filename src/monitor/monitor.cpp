@@ -144,9 +144,9 @@ void Monitor::deny(Denial denial) {
 void Monitor::hear(const checked::Complaint& complaint) {
   for (const Denial& denial : dropped_variables_.named_in(complaint.line)) deny(denial);
   const std::string& line = complaint.line;
-  const bool is_idle = line.empty() || (probes_.any_named_in(line) && !outcome_.denials.any_named_in(line));
+  const bool is_about_probe = probes_.any_named_in(line) && !outcome_.denials.any_named_in(line);
   // With no pipe, the end of the message is on its way, and the line must not cut into it.
-  tell_soon(is_idle ? std::vector<Denial>() : outcome_.denials.feel_causes_of(line),
+  tell_soon(is_about_probe ? std::vector<Denial>() : outcome_.denials.feel_causes_of(line),
             std::chrono::milliseconds(complaint.printed ? 0 : 20));
 }
 

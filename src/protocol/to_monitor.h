@@ -18,7 +18,7 @@ enum class ToMonitor : uint8_t {
 
   // From the supervisor.
   likely_denial,     // Denial, which counts only if the command fails
-  complaint,         // an error message of the command's, or nothing; perhaps a pipe, as with a denial
+  complaint,         // an error message of the command's; perhaps a pipe, as with a denial
   repository_made,   // the entry
   repository_moved,  // the entry, whose record is to be written only over one that is there
   repository_left,   // the path of a `.git` that the sandbox made, once the command has ended

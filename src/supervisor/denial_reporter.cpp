@@ -15,12 +15,15 @@ void DenialReporter::report_unless_told(Denial denial) {
   if (!told_.contains(denial.target)) report(std::move(denial));
 }
 
-void DenialReporter::report(Denial denial) {
+void DenialReporter::report(Denial denial, pid_t refused_thread) {
   constexpr size_t most_remembered = 256;
   if (told_.size() == most_remembered) told_.clear();
   told_.insert(denial.target);
   denial.target.resize(std::min<size_t>(denial.target.size(), PATH_MAX));
-  if (denial.target.starts_with('/')) last_name_ = base_name(denial.target);
+  if (denial.target.starts_with('/')) {
+    last_name_ = base_name(denial.target);
+    last_refused_ = refused_thread;
+  }
   if (denial.notable) return send_and_wait(ToMonitor::denial, wire::encode(denial));
   monitor_.send(ToMonitor::denial, wire::encode(denial));
 }
@@ -29,11 +32,12 @@ void DenialReporter::pass_on(std::string_view text, Line line) {
   if (is_warning(text) || !(reports_failure(text) || has_word(text, last_name_))) return;
   if (line == Line::whole) return send_and_wait(ToMonitor::complaint, text);
   monitor_.send(ToMonitor::complaint, text);
-  is_behind_ = caller_ == Caller::shell;
 }
 
-void DenialReporter::catch_up() {
-  if (std::exchange(is_behind_, false)) send_and_wait(ToMonitor::complaint, {});
+void DenialReporter::pass_on_start(std::string_view piece, pid_t thread) {
+  if (thread != last_refused_ || !piece.ends_with(": ") || is_warning(piece)) return;
+  last_refused_ = 0;
+  send_and_wait(ToMonitor::complaint, last_name_);
 }
 
 void DenialReporter::send_and_wait(ToMonitor kind, std::string_view body) {

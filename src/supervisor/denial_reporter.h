@@ -13,24 +13,24 @@ class DenialReporter {
  public:
   DenialReporter(const Channel& monitor, Caller caller) : monitor_(monitor), caller_(caller) {}
 
-  void report(Denial denial);
+  void report(Denial denial, pid_t refused_thread = 0);
   // For a read that a message suggests. The message may as well be about a change that has been refused.
   void report_unless_told(Denial denial);
 
   // Passes on a line that a program is writing to descriptor 2, if it may be about a refusal.
   enum class Line : uint8_t { whole, begun_earlier };
   void pass_on(std::string_view text, Line line);
-  // For each write to descriptor 2, before its lines.
-  void catch_up();
+  // For the first piece of a line. One such as "touch: ", from the thread that was just refused, starts a complaint.
+  void pass_on_start(std::string_view piece, pid_t thread);
 
  private:
   void send_and_wait(ToMonitor kind, std::string_view body);
 
   const Channel& monitor_;
   Caller caller_;
-  std::set<std::string> told_;     // the latest targets
-  std::string last_name_;          // of the last of them
-  bool is_behind_ = false;         // the monitor may owe a line that had to wait for the end of a message
+  std::set<std::string> told_;  // the latest targets
+  std::string last_name_;       // of the last of them
+  pid_t last_refused_ = 0;
   RateLimit waits_for_lines_{50};  // a flood of denials must not hold up every other call
 };
 

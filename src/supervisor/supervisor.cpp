@@ -63,7 +63,7 @@ void Supervisor::answer(seccomp_notif& notice) {
   Call call(listener_.get(), notice, files);
   Reply reply = handle(call, trap);
   sandbox_.guard.locks.release();
-  if (reply.denial) sandbox_.denials.report(*std::exchange(reply.denial, {}));
+  if (reply.denial) sandbox_.denials.report(*std::exchange(reply.denial, {}), thread);
   if (reply.kind == Reply::Kind::later) return blocking_calls_.start(call, std::move(reply.work));
   if (call.answer(reply, manner_) || reply.kind == Reply::Kind::proceed || reply.value < 0 ||
       !process_info(call.thread()))

@@ -34,13 +34,13 @@ Reply ErrorMessages::overhear(Call& call) {
   if (unfinished_.size() > most_remembered) unfinished_.clear();
   std::string& text = unfinished_[call.thread()];
   const auto kind = text.empty() ? DenialReporter::Line::whole : DenialReporter::Line::begun_earlier;
-  denials_.catch_up();
   text += written_text(call);
   const size_t end = text.rfind('\n') + 1;
   for (const std::string_view line : split(std::string_view(text).substr(0, end), '\n')) {
     read_line(call, line);
     denials_.pass_on(line, kind);
   }
+  if (end == 0 && kind == DenialReporter::Line::whole) denials_.pass_on_start(text, call.thread());
   text.erase(0, end);
   if (text.empty() || text.size() > longest) unfinished_.erase(call.thread());
   return Reply::proceed(Because::nothing_rests_on_it);
