@@ -7,7 +7,17 @@ namespace {
 std::vector<Usage> subcommands() {
   const Flag shell_text{"command", "TEXT", "The command is /bin/sh -c TEXT", {}, 'c'};
   const Flag json{"json", "", "Print JSON"};
+  const Flag workspace{"workspace", "DIR", "Default: the top of the git work tree, else the current directory",
+                       any_folder(), 'C'};
   return {
+      {.name = "init",
+       .summary = "Write a first profile for this project, and trust it",
+       .synopsis = "sbx init [-C DIR]",
+       .description =
+           "Write the workspace's .sbx/profile.toml, on top of dev, with the registries that the files at its\n"
+           "top need, and trust it. It replaces no file, and does not run inside a sandbox.",
+       .flags = {workspace},
+       .run = init_project},
       {.name = "run",
        .summary = "Run a command confined",
        .synopsis = "sbx run [OPTIONS] [--] CMD [ARG...]\nsbx run [OPTIONS] -c TEXT",
@@ -88,16 +98,13 @@ std::vector<Usage> subcommands() {
        .description = "Accept the grants in the workspace's .sbx/profile.toml as it is now, in every work tree of the\n"
                       "repository, and show them and what has changed. Runs with no --profile then use it. It can\n"
                       "grant anything, so look first with --show. Its restrictions hold whether it is trusted or not.",
-       .flags = {{"show", "", "Only show the grants and the changes"},
-                 {"revoke", "", "Forget the record"},
-                 {"workspace", "DIR", "Default: the top of the git work tree, else the current directory", any_folder(),
-                  'C'}},
+       .flags = {{"show", "", "Only show the grants and the changes"}, {"revoke", "", "Forget the record"}, workspace},
        .run = trust},
       {.name = "learn",
        .summary = "Run a command, and print a profile that adds what it was denied",
        .synopsis = "sbx learn [OPTIONS] [--] CMD [ARG...]",
        .description = "Run a command confined, with its output on stderr, and print a profile that adds what it was\n"
-                      "denied. Credentials, protected paths and very wide grants are left commented out.",
+                      "denied. Credentials, protected paths and what it did without are left commented out.",
        .flags = {shell_text},
        .operands = any_command(),
        .takes_policy = true,

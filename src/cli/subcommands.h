@@ -15,6 +15,7 @@ int explain(const Options& options);
 int why(const Options& options);
 int doctor(const Options& options);
 int status(const Options& options);
+int init_project(const Options& options);
 int trust(const Options& options);
 int check_command(const Options& options);
 int learn(const Options& options);

@@ -77,7 +77,9 @@ struct Tool {
     Strings posts;    // the paths to which a download sends a POST
     Strings login_files, trust_variables;
     std::vector<OwnRegistry> own;
-    SBX_WIRE(set, hosts, posts, login_files, trust_variables, own)
+    Strings project_files;   // a project with one of these at its top needs the set
+    Strings source_markers;  // in such a file, a URL after one of these says where a package comes from
+    SBX_WIRE(set, hosts, posts, login_files, trust_variables, own, project_files, source_markers)
   };
 
   std::string name;

@@ -105,6 +105,11 @@ Tool::OwnRegistry read_own_registry(const Node& node) {
   return own;
 }
 
+std::string read_file_name(const Node& node) {
+  if (contains(node.as_text(), '/')) node.refuse("'" + node.text + "' must be a name at the top of a project");
+  return read_nonempty(node);
+}
+
 Tool::Registries read_registries(const Node& node, const std::string& tool_name) {
   Table table(node);
   const Node* set = table.find("set");
@@ -113,7 +118,9 @@ Tool::Registries read_registries(const Node& node, const std::string& tool_name)
                               .posts = read_each(table, "posts", read_relative),
                               .login_files = read_each(table, "login_files", read_path),
                               .trust_variables = read_each(table, "trust_variables", read_variable_name),
-                              .own = read_each(table, "own", read_own_registry)};
+                              .own = read_each(table, "own", read_own_registry),
+                              .project_files = read_each(table, "project_files", read_file_name),
+                              .source_markers = read_each(table, "source_markers", read_nonempty)};
   table.refuse_unasked();
   if (set != nullptr && !set->text.starts_with('@')) set->refuse("the name of a set starts with @");
   return registries;

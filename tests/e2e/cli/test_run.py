@@ -55,7 +55,8 @@ def test_a_missing_command_is_a_usage_error(box, args):
 
 @pytest.mark.once
 @pytest.mark.parametrize("command", ["sbx", "sbx-shim", "sbx-shell", *(f"sbx {name}" for name in (
-    "run", "explain", "why", "doctor", "status", "check", "escalate", "approve", "log", "trust", "learn", "import"))])
+    "run", "explain", "why", "doctor", "status", "check", "escalate", "approve", "log", "trust", "learn", "import",
+    "init"))])
 def test_everything_has_help(box, command):
     assert command in box.call(*command.split(), "--help").expect(0).stdout
 
