@@ -50,10 +50,10 @@ def test_a_known_probe_is_only_logged_even_after_a_failure(box, confined):
     ("curl -sS http://unlisted.test | cat; curl -fsS http://unlisted.test | cat", "--allow-domain unlisted.test")])
 def test_a_shell_that_goes_on_tells_of_the_command_that_failed(box, failing, named):
     probe = f"{PYTHON} -ISc \"import os\n{TRIES}\""
-    text = f"{probe}; echo > ~/.lesshst; {failing}; ls absent; echo next >&2"
+    text = f"{probe}; echo > ~/.lesshst; {failing}; ls absent 2> /dev/null; true"
     result = launched(box, text, "--allow-domain", "listed.test").expect(0)
     line, = lines(result)
-    assert named in line and result.stderr.endswith("\nnext\n")
+    assert named in line and result.stderr.count("sbx: ") == 1
 
 
 @pytest.mark.once
