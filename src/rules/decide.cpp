@@ -26,12 +26,14 @@ bool git_allows(Operation operation, GitPart part) {
   switch (part) {
     case GitPart::outside: return true;
     case GitPart::data:
+    case GitPart::new_submodule:
     case GitPart::reference: return operation != Operation::plant;
     case GitPart::object: return operation == Operation::touch;  // git does that in place of writing it again
     case GitPart::new_config:
     case GitPart::dot_git:
     case GitPart::mirror: return operation != Operation::plant && operation != Operation::rewrite;
-    case GitPart::new_worktree: return operation == Operation::change || operation == Operation::remove;
+    case GitPart::new_folder: return operation == Operation::change || operation == Operation::remove;
+    case GitPart::missing_folder: return operation == Operation::change;
     case GitPart::config:
     case GitPart::head: return operation == Operation::replace;
     case GitPart::rebase_steps:
@@ -197,7 +199,8 @@ std::string name_rule(Verdict verdict, const PathMatch& match) {
     case Verdict::git_data:
       if (match.in_new_repository) return "git would obey this outside the sandbox, even in a new repository";
       if (match.git == GitPart::object) return "a repository's history is protected";
-      return match.git == GitPart::fixed || match.git == GitPart::data || match.git == GitPart::reference
+      return match.git == GitPart::fixed || match.git == GitPart::data || match.git == GitPart::reference ||
+                     match.git == GitPart::new_folder || match.git == GitPart::missing_folder
                  ? "git's own files are protected"
                  : "git obeys this file, so only git's own harmless changes to it are let through";
     case Verdict::pinned: break;

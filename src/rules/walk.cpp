@@ -74,6 +74,10 @@ class FileTree::Walk {
       match_.git = git_part(tree_.policy_.git, git_directory_, path_, disk_);
       match_.git_directory_size = git_directory_.size();
     }
+    if (match_.git == GitPart::new_submodule) {
+      match_.in_new_repository = tree_.policy_.new_repositories && !match_.is_scratch;
+      match_.git = match_.in_new_repository ? GitPart::data : GitPart::fixed;
+    }
     const bool is_open =
         match_.git == GitPart::outside || match_.git == GitPart::data || match_.git == GitPart::reference;
     if (is_open && new_part_ != GitPart::outside && (match_.git == GitPart::outside || new_part_ != GitPart::data)) {

@@ -1,8 +1,11 @@
 #pragma once
 
+#include "supervisor/files/checkouts.h"
 #include "supervisor/files/error_messages.h"
 #include "supervisor/files/file_guard.h"
 #include "supervisor/files/git_files.h"
+#include "supervisor/files/stashes.h"
+#include "supervisor/files/worktree_removal.h"
 #include "supervisor/network/listeners.h"
 #include "supervisor/network/socket_copies.h"
 #include "supervisor/owned_objects.h"
@@ -24,6 +27,9 @@ struct Sandbox {
   DenialReporter denials{monitor, resources.caller};
   FileGuard guard{policy, resources, monitor};
   GitFiles git_files{guard, policy.files};
+  Checkouts checkouts;
+  Stashes stashes{guard, git_files, policy.files};
+  WorktreeRemoval worktrees{guard, policy.files, resources};
   ErrorMessages errors{guard, denials, monitor};
   SocketCopies sockets;
   Listeners listeners;

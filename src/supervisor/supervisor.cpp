@@ -128,6 +128,9 @@ void Supervisor::tidy() {
   }
   sandbox_.exec.tidy();
   land_git_files(sandbox_, GitFiles::Which::closed);
+  // A command's denials are shown when it ends, and by then a later git may have brought the files back in line.
+  const auto tell = sandbox_.resources.caller == Caller::shell ? Checkouts::Tell::ended : Checkouts::Tell::nothing;
+  for (Denial& denial : sandbox_.checkouts.finish(tell)) sandbox_.denials.report(std::move(denial));
   std::erase_if(undelivered_, [](const Undelivered& lost) { return !process_info(lost.call.thread()); });
 }
 
@@ -142,6 +145,7 @@ void Supervisor::report() {
   const std::unique_lock lock(busy_, patience);
   if (!lock) return;
   land_git_files(sandbox_, GitFiles::Which::all);
+  for (Denial& denial : sandbox_.checkouts.finish(Checkouts::Tell::all)) sandbox_.denials.report(std::move(denial));
   sandbox_.guard.repositories.report();
 }
 

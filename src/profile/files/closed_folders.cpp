@@ -3,29 +3,10 @@
 #include <algorithm>
 
 #include "base/path.h"
-#include "profile/files/file_rules.h"
 #include "profile/places.h"
 #include "rules/git/layout.h"
 
 namespace sbx {
-namespace {
-
-// A `.git` file that came with an archive must not open another project's history.
-bool is_its_own(const GitLayout& layout, const std::string& top, Resolver& resolver) {
-  const std::string& directory = layout.directory.path;
-  if (layout.common.path != directory || !repository_parts({AT_FDCWD, directory}).make_a_repository()) return false;
-  bool is_bare = false;
-  for (const auto& [key, value] : read_git_settings(resolver, child_path(directory, "config")).value_or({})) {
-    if (key == "core.worktree" && value) return resolver.resolve(directory, *value).path == top;
-    if (key == "core.bare") is_bare = value != "false";
-  }
-  // A submodule that a sandbox made has no core.worktree.
-  const size_t modules = directory.find("/.git/modules/");
-  if (modules != std::string::npos) return is_within(top, directory.substr(0, modules));
-  return !is_bare && !contains(split(directory, '/'), ".git");
-}
-
-}  // namespace
 
 Strings closed_folders(const std::string& workspace, const Environment& environment, const Places& places) {
   Strings folders;
@@ -76,7 +57,7 @@ std::vector<Resolution> places_of_work(const std::string& workspace, const Place
   const GitLayout layout = find_git_layout(resolver, child_path(top, ".git"));
   if (is_linked_worktree(resolver, layout)) {
     found.push_back(layout.common);
-  } else if (!is_within(layout.directory.path, top) && is_its_own(layout, top, resolver)) {
+  } else if (!is_within(layout.directory.path, top) && is_separate_git_directory(resolver, layout)) {
     found.push_back(layout.directory);
   }
   return found;

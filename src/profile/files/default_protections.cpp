@@ -178,12 +178,12 @@ class Protections {
     guard_obeyed(obeyed, {child_path(layout.common.path, "hooks"), child_path(layout.common.path, "config"),
                           child_path(layout.directory.path, "config.worktree")});
 
-    // `git status` enters each submodule, so a repository of the sandbox's own must not take its place.
+    // `git status` enters each submodule. Only `commit` may set one up, and holds it as any new repository.
     for (const std::string& submodule : submodule_paths(resolver_, top)) {
       const Resolution dot_git = resolver_.resolve(submodule, ".git");
       if (dot_git.exists() && dot_git.links.empty()) {
         guard_repository(submodule);
-      } else {
+      } else if (policy_.git != GitMode::commit || !dot_git.links.empty()) {
         list_.restrict(marker_, dot_git);
       }
     }
@@ -197,12 +197,16 @@ class Protections {
     }
   }
 
-  // The repository's data may lie outside the workspace: above it, or in the main work tree of a linked one.
+  // The repository's data may lie outside the workspace: above it, in the main work tree of a linked one, in a
+  // submodule's parent, or in a separate folder.
   void grant_repository(const std::string& top, const GitLayout& layout) {
     const bool is_linked = is_linked_worktree(resolver_, layout);
     const bool is_above = top != workspace_ && layout.common.path == child_path(top, ".git") &&
                           S_ISDIR(layout.common.type) && top != "/" && top != resolver_.resolve(places_.home).path;
-    if (!is_linked && !is_above) return;
+    const bool is_separate = policy_.git != GitMode::read_only && !is_within(layout.directory.path, top) &&
+                             !is_within(resolver_.resolve(places_.home).path, top) &&
+                             is_separate_git_directory(resolver_, layout, Claim::change);
+    if (!is_linked && !is_above && !is_separate) return;
     const PathMatch now = granted_.match(layout.common.path, disk_);
     const bool is_named = now.access != nullptr && now.access->path == layout.common.path;
     if (now.is_denied() || is_named || now.effect() == Effect::write) return;

@@ -375,15 +375,6 @@ class Expansion {
 
 }  // namespace
 
-std::string work_tree_top(const std::string& directory) {
-  for (std::string_view top = directory;; top = parent_path(top)) {
-    // git passes over a `.git` folder with no HEAD, and stops at any `.git` file.
-    const Result<struct stat> head = stat_at(AT_FDCWD, child_path(top, ".git/HEAD"));
-    if (head || (head.failed_with(ENOTDIR) && stat_at(AT_FDCWD, child_path(top, ".git")))) return std::string(top);
-    if (top == "/") return {};
-  }
-}
-
 FilePolicy expand_file_rules(const FileRequests& requests, const Environment& environment, Places& places) {
   return Expansion(requests, environment, places).finish();
 }

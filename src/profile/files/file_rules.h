@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "base/environment.h"
+#include "rules/git/layout.h"
 #include "rules/policy.h"
 
 // From paths as people write them to the rules that are enforced.
@@ -48,9 +49,6 @@ struct FileRequests {
   Strings caches;                               // sbx's cache folders, whose copies of settings are protected
   bool hides_caches = false;
 };
-
-// The top of the git work tree around a directory, or empty.
-std::string work_tree_top(const std::string& directory);
 
 // Adds sbx's own rules, the default protections and the devices. Reads `places.home`, `config` and `state`, and
 // fills in `cache`, `private_tmp` and `tmpdir_is_private` unless they are set already. Makes nothing on disk.

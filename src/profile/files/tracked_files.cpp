@@ -6,22 +6,15 @@
 #include "base/files.h"
 #include "base/path.h"
 #include "profile/files/file_rules.h"
-#include "profile/files/index_file.h"
 #include "rules/file_tree.h"
-#include "rules/git/config.h"
+#include "rules/git/index.h"
 #include "rules/git/layout.h"
 
 namespace sbx {
 namespace {
 
-constexpr size_t largest_index = 512 << 20;
 constexpr size_t most_named = 3;
 constexpr int deepest_submodule = 8;
-
-size_t hash_size(const std::string& common) {
-  const std::string text = read_file(AT_FDCWD, child_path(common, "config"), largest_git_config).value_or({});
-  return contains(parse_git_config(text).settings, GitSetting{"extensions.objectformat", "sha256"}) ? 32 : 20;
-}
 
 bool reaches_into(const FileRule& rule, std::string_view top) {
   return is_within(rule.path, top) || (!rule.pattern.empty() && is_within(top, rule.path));
@@ -67,13 +60,13 @@ class IndexSearch {
 
     const auto visit = [&](const IndexEntry& entry) {
       if (found_.size() > most_named) return;
-      if (entry.is_submodule) {
+      if (entry.is_submodule()) {
         look_in(resolver_.resolve(top, entry.path).path, depth + 1);
       } else if ((is_all_hidden || names_.has_one_of(entry.path)) && is_hidden(child_path(top, entry.path))) {
         found_.insert(child_path(top, entry.path));
       }
     };
-    const size_t size = hash_size(layout.common.path);
+    const size_t size = git_hash_size(layout);
     const std::string shared = read(child_path(layout.directory.path, "index"), size, visit);
     if (!shared.empty()) read(child_path(layout.directory.path, shared), size, visit);
   }

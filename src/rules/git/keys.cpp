@@ -15,7 +15,8 @@ constexpr auto preferences = std::to_array<std::string_view>({
     "branch.autosetupmerge", "branch.autosetuprebase", "user.name", "user.email", "pull.rebase", "pull.ff",
     "push.autosetupremote", "fetch.prune", "merge.conflictstyle", "rebase.autostash", "rebase.autosquash",
     "rerere.enabled", "init.defaultbranch", "core.autocrlf", "core.filemode", "core.quotepath", "gc.auto", "color.ui",
-    "advice.*", "lfs.repositoryformatversion"});
+    "advice.*", "lfs.repositoryformatversion", "core.sparsecheckout", "core.sparsecheckoutcone", "index.sparse",
+    "submodule.*.active"});
 
 constexpr auto remote_keys = std::to_array<std::string_view>({
     "branch.*.remote", "branch.*.pushremote", "remote.pushdefault"});
@@ -35,7 +36,7 @@ constexpr auto program_keys = std::to_array<std::string_view>({
 // redirect a push.
 constexpr auto layout_keys = std::to_array<std::string_view>({
     "core.repositoryformatversion", "core.bare", "core.logallrefupdates", "core.symlinks", "core.ignorecase",
-    "core.precomposeunicode", "core.sharedrepository", "core.eol", "core.safecrlf", "core.sparsecheckout*",
+    "core.precomposeunicode", "core.sharedrepository", "core.eol", "core.safecrlf",
     "core.longpaths", "core.fscache", "core.untrackedcache", "core.preloadindex", "core.splitindex", "core.*compression",
     "core.abbrev", "core.commitgraph", "core.multipackindex", "core.whitespace", "core.trustctime", "core.checkstat",
     "core.hidedotfiles", "core.bigfilethreshold", "core.commentchar", "extensions.objectformat",
@@ -43,7 +44,7 @@ constexpr auto layout_keys = std::to_array<std::string_view>({
     "extensions.preciousobjects", "extensions.noop*", "remote.*.fetch", "remote.*.push", "remote.*.mirror",
     "remote.*.tagopt", "remote.*.promisor", "remote.*.partialclonefilter", "remote.*.prune", "remote.*.prunetags",
     "remote.*.skipdefaultupdate", "remote.*.skipfetchall", "remote.*.followremotehead", "remote.*.gh-resolved",
-    "submodule.active", "submodule.recurse", "submodule.fetchjobs", "submodule.*.active", "submodule.*.branch",
+    "submodule.active", "submodule.recurse", "submodule.fetchjobs", "submodule.*.branch",
     "submodule.*.shallow", "submodule.*.ignore", "submodule.*.fetchrecursesubmodules", "commit.gpgsign",
     "commit.verbose", "commit.cleanup", "tag.gpgsign", "tag.forcesignannotated", "tag.sort", "user.useconfigonly",
     "push.default", "push.followtags", "fetch.prunetags", "fetch.recursesubmodules", "fetch.writecommitgraph",

@@ -2,6 +2,8 @@
 
 #include "base/failure.h"
 #include "base/path.h"
+#include "rules/disk.h"
+#include "rules/git/index.h"
 
 namespace sbx {
 namespace {
@@ -18,7 +20,36 @@ std::string path_in(std::string_view text) {
   return std::string(text.substr(0, text.find('\0')));
 }
 
+// Nothing else in a separate git directory points back to its work tree.
+bool index_describes(const std::string& top, const GitLayout& layout) {
+  const Result<std::string> index = read_file(AT_FDCWD, child_path(layout.directory.path, "index"), largest_index);
+  if (!index) return index.failed_with(ENOENT);
+  bool is_empty = true;
+  bool has_match = false;
+  read_index(*index, git_hash_size(layout), [&](const IndexEntry& entry) {
+    is_empty = false;
+    if (has_match) return;
+    const Result<struct stat> file = stat_at(AT_FDCWD, child_path(top, entry.path));
+    if (!file) return;
+    // A copy of the whole project has other inodes, but often the same times.
+    const FileStamp now = FileStamp::of(*file);
+    has_match =
+        now.inode == entry.stamp.inode || (now.modified == entry.stamp.modified && now.modified_nanoseconds != 0 &&
+                                           now.modified_nanoseconds == entry.stamp.modified_nanoseconds);
+  });
+  return is_empty || has_match;
+}
+
 }  // namespace
+
+std::string work_tree_top(const std::string& directory) {
+  for (std::string_view top = directory;; top = parent_path(top)) {
+    // git passes over a `.git` folder with no HEAD, and stops at any `.git` file.
+    const Result<struct stat> head = stat_at(AT_FDCWD, child_path(top, ".git/HEAD"));
+    if (head || (head.failed_with(ENOTDIR) && stat_at(AT_FDCWD, child_path(top, ".git")))) return std::string(top);
+    if (top == "/") return {};
+  }
+}
 
 std::string pointer_target(std::string_view text) {
   constexpr std::string_view prefix = "gitdir: ";
@@ -26,7 +57,7 @@ std::string pointer_target(std::string_view text) {
 }
 
 GitLayout find_git_layout(Resolver& resolver, const std::string& dot_git) {
-  GitLayout layout{.dot_git = resolver.resolve(dot_git)};
+  GitLayout layout{.top = std::string(parent_path(dot_git)), .dot_git = resolver.resolve(dot_git)};
   const auto text_of = [&](const std::string& file) {
     Result<std::string> text = read_small(resolver, file);
     if (text.failed_with(EACCES)) layout.is_complete = false;
@@ -50,6 +81,28 @@ bool is_linked_worktree(Resolver& resolver, const GitLayout& layout) {
   const std::string back = path_in(read_small(resolver, child_path(directory, "gitdir")).value_or({}));
   return back.ends_with("/.git") &&
          resolver.resolve(directory, parent_path(back)).path == parent_path(layout.dot_git.path);
+}
+
+bool is_separate_git_directory(Resolver& resolver, const GitLayout& layout, Claim claim) {
+  const std::string& directory = layout.directory.path;
+  const std::string& top = layout.top;
+  if (layout.common.path != directory || !repository_parts({AT_FDCWD, directory}).make_a_repository()) return false;
+  if (claim == Claim::change && is_within(top, directory)) return false;
+  bool is_bare = false;
+  for (const auto& [key, value] : read_git_settings(resolver, child_path(directory, "config")).value_or({})) {
+    if (key == "core.worktree" && value) return resolver.resolve(directory, *value).path == top;
+    if (key == "core.bare") is_bare = value != "false";
+  }
+  // A submodule that a sandbox made has no core.worktree.
+  const size_t modules = directory.find("/.git/modules/");
+  if (modules != std::string::npos) return is_within(top, directory.substr(0, modules));
+  return !is_bare && !contains(split(directory, '/'), ".git") && (claim == Claim::read || index_describes(top, layout));
+}
+
+size_t git_hash_size(const GitLayout& layout) {
+  const std::string text =
+      read_file(AT_FDCWD, child_path(layout.common.path, "config"), largest_git_config).value_or({});
+  return contains(parse_git_config(text).settings, GitSetting{"extensions.objectformat", "sha256"}) ? 32 : 20;
 }
 
 Result<std::vector<GitSetting>> read_git_settings(const Resolver& resolver, const std::string& file) {

@@ -15,29 +15,30 @@ using Names = std::span<const std::string_view>;
 // A list of what may change, so a file that a later git starts to obey is refused until it is reviewed.
 // clang-format off
 constexpr auto data_files = std::to_array<std::string_view>({
-    "index", "index.stash.*", "next-index-*", "sharedindex*", "packed-refs", "packed-refs.new", "shallow", "shallow_*",
+    "index", "index.*", "next-index-*", "sharedindex*", "packed-refs", "packed-refs.new", "shallow", "shallow_*",
     "gc.pid", "gc.log", "locked", "*_HEAD", "MERGE_*", "AUTO_MERGE", "SQUASH_MSG", "BISECT_*", "NOTES_*",
     "rebased-patches", "*_EDITMSG", "*_EDITMSG~", ".*.swp", ".*.swx", "EDIT_DESCRIPTION", "ADD_EDIT.patch",
-    "addp-hunk-edit.diff", "lint-staged_unstaged.patch"});
+    "addp-hunk-edit.diff", "lint-staged_*.patch"});
 constexpr auto data_folders = std::to_array<std::string_view>({
     "refs", "logs", "reftable", "rr-cache", "lfs", "rebase-apply", "lost-found", "NOTES_MERGE_WORKTREE"});
 // clang-format on
 constexpr auto info_files = std::to_array<std::string_view>({"refs", "refs_*", "exclude", "sparse-checkout"});
 
 bool listed(Names patterns, std::string_view name) {
-  if (name.ends_with(".lock")) name.remove_suffix(std::string_view(".lock").size());
+  // A hook of `git commit -a` has the lock file for its index, and locks that in turn.
+  while (name.ends_with(".lock")) name.remove_suffix(std::string_view(".lock").size());
   return std::ranges::any_of(patterns, [&](std::string_view pattern) { return matches_wildcard(pattern, name); });
 }
 
 GitPart top_level_part(std::string_view name) {
-  if (name == "config") return GitPart::config;
+  if (name == "config" || name == "config.worktree") return GitPart::config;
   // Without a valid HEAD, objects and refs, git would pass this directory by and obey whatever it finds next.
   if (name == "HEAD") return GitPart::head;
   if (folded(name) == "merge_rr") return GitPart::rerere_paths;
   if (name == "objects" || name == "refs") return GitPart::fixed;
   const bool is_data = listed(data_files, name) || contains(data_folders, name) || name == "config.lock" ||
-                       name == "HEAD.lock" || name == "rebase-merge" || name == "sequencer" || name == "worktrees" ||
-                       name == "info";
+                       name == "config.worktree.lock" || name == "HEAD.lock" || name == "rebase-merge" ||
+                       name == "sequencer" || name == "worktrees" || name == "info";
   return is_data ? GitPart::data : GitPart::fixed;
 }
 
@@ -95,35 +96,52 @@ std::string_view through(std::string_view path, std::string_view name) {
   return path.substr(0, name.data() + name.size() - path.data());
 }
 
+bool is_absent(std::string_view path, const Disk& disk) {
+  return disk.ownership(parent_path(path), std::string(base_name(path))) == Ownership::absent;
+}
+
+// Git LFS stores what it hashes, so `git status` needs its scratch folder and the folders of its store.
+GitPart read_only_part(Names names, std::string_view path, const Disk& disk) {
+  if (names.empty() || names[0] != "lfs") return GitPart::fixed;
+  if (names.size() == 1 || names[1] == "tmp") return GitPart::data;
+  return names[1] == "objects" && names.size() < 5 && is_absent(path, disk) ? GitPart::missing_folder : GitPart::fixed;
+}
+
+// `names` start with "modules".
+GitPart submodule_part(GitMode mode, Names names, std::string_view path, const Disk& disk) {
+  const bool may_add = mode == GitMode::commit;
+  if (names.size() == 1) return may_add && is_absent(path, disk) ? GitPart::missing_folder : GitPart::fixed;
+  // A submodule's name may have slashes. It ends at the folder with a config, which cannot come or go.
+  for (const std::string_view name : names.subspan(1, names.size() - 2)) {
+    const std::string_view folder = through(path, name);
+    if (may_add && disk.is_new(folder)) return GitPart::new_submodule;
+    if (disk.ownership(folder, "config") != Ownership::absent && disk.ownership(folder, "HEAD") != Ownership::absent) {
+      return git_part(mode, folder, path, disk);
+    }
+  }
+  // A folder that holds submodules must not come to look like one.
+  const std::string last(names.back());
+  const bool is_new = may_add && disk.ownership(parent_path(path), last) != Ownership::foreign;
+  return is_new && !RepositoryParts().add(folded(last)) ? GitPart::new_folder : GitPart::fixed;
+}
+
 }  // namespace
 
 GitPart git_part(GitMode mode, std::string_view git_directory, std::string_view path, const Disk& disk) {
   const std::vector<std::string_view> all = split(path.substr(git_directory.size()), '/');
   const Names names = all;
-  if (names.size() > 1 && names[0] == "modules") {
-    // A submodule's name may have slashes. It ends at the folder with a config, which cannot come or go.
-    for (const std::string_view name : names.subspan(1, names.size() - 2)) {
-      const std::string_view folder = through(path, name);
-      if (disk.ownership(folder, "config") != Ownership::absent &&
-          disk.ownership(folder, "HEAD") != Ownership::absent) {
-        return git_part(mode, folder, path, disk);
-      }
-    }
-    return GitPart::fixed;
-  }
-  if (mode == GitMode::read_only) {
-    const bool is_scratch = !names.empty() && names[0] == "lfs" && (names.size() == 1 || names[1] == "tmp");
-    return is_scratch ? GitPart::data : GitPart::fixed;
-  }
+  if (!names.empty() && names[0] == "modules") return submodule_part(mode, names, path, disk);
+  if (mode == GitMode::read_only) return read_only_part(names, path, disk);
   const bool is_own_refs =
       names.size() == 1 && names[0] == "refs" && disk.ownership(git_directory, "commondir") != Ownership::absent;
   if (is_own_refs) return GitPart::data;
   if (names.size() < 2 || names[0] != "worktrees") return part_of_history(names, path, disk);
 
   const bool is_new = disk.ownership(through(path, names[0]), std::string(names[1])) != Ownership::foreign;
-  if (names.size() == 2) return is_new ? GitPart::new_worktree : GitPart::fixed;
+  if (names.size() == 2) return is_new ? GitPart::new_folder : GitPart::fixed;
   if (is_new && names.size() == 3) {
     if (names[2] == "commondir") return GitPart::common_directory;
+    if (names[2] == "config.worktree") return GitPart::new_config;  // a sparse checkout's is copied in place
     if (names[2] == "gitdir" || names[2] == "HEAD") return GitPart::data;
   }
   // A linked worktree takes these from the common directory, so its own are not what git looks for.

@@ -26,7 +26,9 @@ enum class GitPart : uint8_t {
   merge_strategy,
   apply_options,
   common_directory,
-  new_worktree,  // worktrees/NAME, absent or the sandbox's own
+  new_folder,      // worktrees/NAME or modules/NAME, absent or the sandbox's own
+  missing_folder,  // can be made, and that is all
+  new_submodule,   // beneath a folder in `modules` that this run made, where the rules for a new repository decide
   // These belong to a new repository. They change by a rename or through a stand-in, and only to text that passes.
   new_config,
   dot_git,  // a folder, or a file that points to one

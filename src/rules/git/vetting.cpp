@@ -74,7 +74,30 @@ std::set<std::string> known_remotes(const GitConfig& config) {
   return remotes;
 }
 
-Objection vet_config(std::string_view current, std::string_view proposed) {
+// A sparse checkout turns on the worktrees' own configs, which are held as this one is. Neither step may be undone.
+void allow_worktree_configs(GitConfig& before, GitConfig& after) {
+  const GitSetting turned_on{"extensions.worktreeconfig", "true"};
+  if (!contains(before.settings, turned_on)) std::erase(after.settings, turned_on);
+  const GitSetting first_format{"core.repositoryformatversion", "0"};
+  const GitSetting second_format{first_format.key, "1"};
+  if (contains(after.settings, second_format)) std::ranges::replace(before.settings, first_format, second_format);
+}
+
+// As git resolves "../lib.git" against the address of the parent's remote.
+std::string relative_address(std::string base, std::string_view address) {
+  if (base.ends_with('/')) base.pop_back();
+  char separator = '/';
+  for (; address.starts_with("./") || address.starts_with("../"); address.remove_prefix(address.find('/') + 1)) {
+    const size_t cut = base.find_last_of("/:");
+    if (address.starts_with("./") || cut == std::string::npos) continue;
+    separator = base[cut];
+    base.resize(cut);
+  }
+  if (address.ends_with('/')) address.remove_suffix(1);
+  return base + separator += address;
+}
+
+Objection vet_config(std::string_view current, std::string_view proposed, const std::vector<GitSetting>& expected) {
   GitConfig before = parse_git_config(current);
   GitConfig after = parse_git_config(proposed);
   if (!before.exact || !after.exact) return "sbx cannot be sure how git reads it";
@@ -82,8 +105,9 @@ Objection vet_config(std::string_view current, std::string_view proposed) {
   const auto is_harmless = [&](const GitSetting& setting) {
     if (names_remote(setting.key)) return setting.value && remotes.contains(*setting.value);
     if (matches_wildcard("branch.*.merge", setting.key)) return setting.value && !setting.value->starts_with('-');
-    return is_preference(setting.key);
+    return is_preference(setting.key) || contains(expected, setting);
   };
+  allow_worktree_configs(before, after);
   std::erase_if(before.settings, is_harmless);
   std::erase_if(after.settings, is_harmless);
   // The order counts, since the last value of a key wins.
@@ -153,9 +177,10 @@ std::string rewritten(const GitConfig& config, Keeps keeps) {
 
 }  // namespace
 
-std::optional<std::string> vet_git_file(GitPart part, std::string_view current, std::string_view proposed) {
+std::optional<std::string> vet_git_file(GitPart part, std::string_view current, std::string_view proposed,
+                                        const std::vector<GitSetting>& expected) {
   switch (part) {
-    case GitPart::config: return vet_config(current, proposed);
+    case GitPart::config: return vet_config(current, proposed, expected);
     case GitPart::head: return vet_head(proposed);
     case GitPart::rebase_steps: return vet_rebase_steps(current, proposed);
     case GitPart::sequencer_options: return vet_sequencer_options(proposed);
@@ -165,6 +190,25 @@ std::optional<std::string> vet_git_file(GitPart part, std::string_view current, 
     case GitPart::common_directory: return proposed == common_directory_text ? Objection() : "it points elsewhere";
     default: return "sbx does not review this file";
   }
+}
+
+std::vector<GitSetting> submodule_settings(const std::string& top, std::string_view gitmodules,
+                                           std::string_view config) {
+  Strings bases = {top};
+  for (const auto& [key, value] : parse_git_config(config).settings) {
+    if (value && matches_wildcard("remote.*.url", key)) bases.push_back(*value);
+  }
+  std::vector<GitSetting> settings;
+  for (const auto& [key, value] : parse_git_config(gitmodules).settings) {
+    const bool is_address = value && matches_wildcard("submodule.*.url", key);
+    if (is_address && (value->starts_with("./") || value->starts_with("../"))) {
+      for (const std::string& base : bases) settings.push_back({key, relative_address(base, *value)});
+    } else if (is_address || matches_wildcard("submodule.*.update", key)) {
+      settings.push_back({key, value});
+    }
+  }
+  std::erase_if(settings, [](const GitSetting& setting) { return !suits_new_repository(setting); });
+  return settings;
 }
 
 std::optional<std::string> vet_new_config(std::string_view name, std::string_view current, std::string_view proposed) {

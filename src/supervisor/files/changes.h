@@ -35,10 +35,12 @@ struct MakeNode {
   mode_t mode;  // with the type: a regular file, a FIFO or a socket
 };
 struct MakeSymlink {
+  const Call& call;
   const Entry& entry;
   std::string target;
 };
 struct MakeLink {
+  const Call& call;
   const Entry& entry;
   const Entry& source;
 };

@@ -163,6 +163,7 @@ Decision<Permit> decide_one(Sandbox& sandbox, const change::MakeLink& make) {
     // With EXDEV, the tools that link to save space copy instead.
     Refusal refusal = source.refusal();
     refusal.error.code = stat_at(make.entry.parent.get(), make.entry.name) ? EEXIST : EXDEV;
+    if (is_git(make.call.thread())) refusal.denial.reset();  // a clone from a local path tries it first
     return refusal;
   }
   Objection objection = S_ISLNK(type) ? keep_pointers_on_course(sandbox.guard, make.entry) : std::nullopt;
@@ -186,15 +187,27 @@ Decision<Permit> decide_one(Sandbox& sandbox, const change::CreateUnnamed& creat
   return as_asked(sandbox.guard.permit(Operation::write, create.entry));
 }
 
+// After it has removed a reference's log, git tries each folder above that, up to `.git` itself.
+bool only_tidies_folder(const change::Remove& remove, const PathMatch& match) {
+  return remove.flags == AT_REMOVEDIR && match.git != GitPart::outside && match.is_in_writable_tree() &&
+         is_git(remove.call.thread()) &&
+         !list_directory(remove.entry.parent.get(), remove.entry.name).value_or({}).empty();
+}
+
 Decision<Permit> decide_one(Sandbox& sandbox, const change::Remove& remove) {
   const Entry& entry = remove.entry;
   FileGuard& guard = sandbox.guard;
   if (remove.flags == AT_REMOVEDIR) guard.locks.hold_entry(entry.parent.get(), entry.name);
   PathMatch match = guard.match(entry, Operation::remove);
   if (only_pretends_to_remove(remove.call, match)) return Permit{.way = Way::pretend};
-  if (!guard.allows(Operation::remove, entry, match)) {
+  const bool is_allowed = guard.allows(Operation::remove, entry, match);
+  using Leave = WorktreeRemoval::Leave;
+  const Leave leave = !is_allowed || entry.name == ".git" ? sandbox.worktrees.leave_for(remove, match) : Leave::none;
+  if (leave == Leave::all_but_this) return Permit{.way = Way::pretend};
+  if (!is_allowed && leave == Leave::none) {
     const Result<struct stat> present = stat_at(entry.parent.get(), entry.name);
-    return present ? guard.refusal(Operation::remove, entry.path, match) : present.error();
+    if (!present) return present.error();
+    return only_tidies_folder(remove, match) ? Errno{ENOTEMPTY} : guard.refusal(Operation::remove, entry.path, match);
   }
   if (match.git == GitPart::reference && !may_remove_reference(remove.call, entry)) {
     return Refusal({"write", entry.path, "a repository's history is protected; delete a reference with git"});
@@ -282,7 +295,10 @@ Decision<Permit> decide_one(Sandbox& sandbox, const change::SetFlags& set) {
 }  // namespace
 
 Decision<Permit> decide_change(Sandbox& sandbox, const Change& change) {
-  return std::visit([&](const auto& one) { return decide_one(sandbox, one); }, change);
+  Decision<Permit> permit = std::visit([&](const auto& one) { return decide_one(sandbox, one); }, change);
+  std::optional<Permit> exception = permit ? std::nullopt : exception_for_git(sandbox, change, permit.refusal());
+  if (exception) return std::move(*exception);
+  return permit;
 }
 
 }  // namespace sbx

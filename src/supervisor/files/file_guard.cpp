@@ -183,7 +183,7 @@ Refusal FileGuard::refusal(Operation operation, const std::string& path, const P
 }
 
 void FileGuard::made(const Entry& entry, const PathMatch& match) {
-  if (match.names_repository || match.git == GitPart::new_worktree) {
+  if (match.names_repository || match.git == GitPart::new_folder) {
     repositories.made({entry.parent.get(), entry.name}, entry.path);
   }
   // A clone, which a later command can delete with the settings in it.

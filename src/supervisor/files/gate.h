@@ -17,12 +17,14 @@ struct Permit {
     drop_source,  // for a Move: what is at the target stays, and the source goes
     stand_in,     // for an open: the command gets a file in memory, see GitFiles
     by_monitor,   // a writable root or the way to one, where the supervisor has no right on the folder above
+    keep,         // the entry stays as it is, and git's checkout goes on, see Checkouts
     vetted_copy,  // `text` is installed as the supervisor's own copy
   };
 
   PathMatch match;  // of the entry that is made or changed, which for a Move is the target
   Way way = Way::as_asked;
   std::string text;
+  std::optional<Denial> denial;  // for a change that is not made, though the call succeeds
 
   // For a Move.
   PathMatch source_match;  // if something takes the source's place
@@ -32,6 +34,11 @@ struct Permit {
 // It takes the locks that its verdict rests on. They hold until the call has been answered.
 Decision<Permit> decide_change(Sandbox& sandbox, const Change& change);
 
+// Part of that decision: a way for git to go on after a refusal.
+std::optional<Permit> exception_for_git(Sandbox& sandbox, const Change& change, const Refusal& refusal);
+
 Reply perform_change(Sandbox& sandbox, const Change& change, const Permit& permit);
+// Part of performing a Move, whose source may be an index that lists a protected file.
+Status amend_index(Sandbox& sandbox, const change::Move& move);
 
 }  // namespace sbx

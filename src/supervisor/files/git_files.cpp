@@ -4,6 +4,7 @@
 
 #include "base/files.h"
 #include "base/path.h"
+#include "rules/git/layout.h"
 #include "rules/git/vetting.h"
 
 namespace sbx {
@@ -19,6 +20,26 @@ Result<std::string> original_text(const PathMatch& match) {
   const Result<Fd> file = open_without_links(AT_FDCWD, match.original, O_PATH);
   if (!file) return file.error();
   return read_file(AT_FDCWD, descriptor_path(file->get()), GitFiles::largest_text);
+}
+
+// What `git submodule init` may add to this config, by the protected .gitmodules of the repository's work trees.
+std::vector<GitSetting> submodules_of(const Entry& config, const std::string& text, const FilePolicy& policy,
+                                      FileGuard& guard) {
+  const std::string folder(parent_path(config.path));
+  Strings tops = {work_tree_top(policy.workspace)};
+  if (base_name(folder) == ".git") tops.emplace_back(parent_path(folder));
+  for (const auto& [key, value] : parse_git_config(text).settings) {
+    if (key == "core.worktree" && value) tops.push_back(Resolver().resolve(folder, *value).path);
+  }
+  std::erase(tops, "");
+  std::vector<GitSetting> settings;
+  for (const std::string& top : tops) {
+    const std::string file = child_path(top, ".gitmodules");
+    if (guard.match_at(file, Operation::read).effect() == Effect::none) continue;
+    const std::string listed = read_file(AT_FDCWD, file, GitFiles::largest_text).value_or({});
+    std::ranges::move(submodule_settings(top, listed, text), std::back_inserter(settings));
+  }
+  return settings;
 }
 
 }  // namespace
@@ -40,7 +61,10 @@ Denial GitFiles::denial(const std::string& path, const std::string& reason) {
 std::string GitFiles::as_installed(const Entry& entry, GitPart part, std::string text) {
   const std::string_view folder = parent_path(entry.path);
   const bool is_of_submodule = base_name(folder) != ".git" && contains(split(folder, '/'), "modules");
-  return part == GitPart::new_config && is_of_submodule ? without_work_tree(text) : std::move(text);
+  if (!is_of_submodule || (part != GitPart::new_config && part != GitPart::config)) return text;
+  // One that was set outside stays.
+  const std::string current = read_file(entry.parent.get(), entry.name, largest_text).value_or({});
+  return part == GitPart::config && without_work_tree(current) != current ? text : without_work_tree(text);
 }
 
 GitFiles::Reason GitFiles::vet(const Entry& entry, const PathMatch& match, const std::string& text) {
@@ -50,6 +74,7 @@ GitFiles::Reason GitFiles::vet(const Entry& entry, const PathMatch& match, const
   switch (match.git) {
     case GitPart::outside:
     case GitPart::data: return std::nullopt;
+    case GitPart::config: return vet_git_file(match.git, current, text, submodules_of(entry, current, policy_, guard_));
     case GitPart::new_config: return vet_new_config(entry.name, current, text);
     case GitPart::dot_git: return vet_pointer(entry, current, text);
     case GitPart::mirror: {

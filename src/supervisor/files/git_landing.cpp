@@ -25,12 +25,34 @@ std::optional<Denial> land(Sandbox& sandbox, GitFiles::Pending& file) {
     const std::string rest = GitFiles::lesser_text(entry, sandbox.guard.match(entry, Operation::write), *text);
     if (!rest.empty()) pass_gate(sandbox, change::WriteGitFile{entry, rest});
   }
+  if (written.denial) written.denial->notable = true;
   return std::move(written.denial);
+}
+
+Result<Entry> entry_in(const std::string& folder, const std::string& name) {
+  Result<Fd> parent = open_without_links(AT_FDCWD, folder, O_PATH | O_DIRECTORY);
+  if (!parent) return parent.error();
+  return Entry{.path = child_path(folder, name), .parent = std::move(*parent), .name = name};
 }
 
 }  // namespace
 
+Status amend_index(Sandbox& sandbox, const change::Move& move) {
+  const std::optional<Checkouts::Amendment> amendment = sandbox.checkouts.amend(move);
+  const std::optional<std::string> index = amendment ? amendment->index : sandbox.stashes.amend(move);
+  if (!index) return Done{};
+  if (const Status adopted = adopt_umask(move.call); !adopted) return adopted;
+  if (amendment && amendment->ignore_list) {
+    const Result<Entry> info = entry_in(amendment->common_directory, "info");
+    if (info) pass_gate(sandbox, change::MakeDirectory{move.call, *info, ACCESSPERMS});
+    const Result<Entry> list = info ? entry_in(info->path, "exclude") : info.error();
+    if (list) pass_gate(sandbox, change::WriteGitFile{*list, *amendment->ignore_list});
+  }
+  return sandbox.git_files.install(move.entry, {}, *index);
+}
+
 void land_git_files(Sandbox& sandbox, GitFiles::Which which) {
+  sandbox.stashes.show_edits(which == GitFiles::Which::all ? Stashes::Whose::all : Stashes::Whose::ended);
   for (GitFiles::Pending& file : sandbox.git_files.take_pending(which)) {
     std::optional<Denial> denial = land(sandbox, file);
     sandbox.guard.locks.release();

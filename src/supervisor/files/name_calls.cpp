@@ -35,7 +35,7 @@ Reply make_symlink(Call& call, Sandbox& sandbox) {
   if (target->empty()) return Errno{ENOENT};
   const Decision<Entry> entry = named_entry(call, sandbox, 1);
   if (!entry) return entry.refusal();
-  return pass_gate(sandbox, change::MakeSymlink{*entry, *target});
+  return pass_gate(sandbox, change::MakeSymlink{call, *entry, *target});
 }
 
 Reply make_link(Call& call, Sandbox& sandbox) {
@@ -46,7 +46,7 @@ Reply make_link(Call& call, Sandbox& sandbox) {
   if (!source) return source.refusal();
   const Decision<Entry> entry = named_entry(call, sandbox, 2);
   if (!entry) return entry.refusal();
-  return pass_gate(sandbox, change::MakeLink{*entry, *source});
+  return pass_gate(sandbox, change::MakeLink{call, *entry, *source});
 }
 
 Reply remove_entry(Call& call, Sandbox& sandbox) {

@@ -93,8 +93,9 @@ Reply open_or_create(Call& call, Sandbox& sandbox, const OpenRequest& request, L
     const Status found = lookup.to_file(follow);
     if (entry.names_entry() && entry.wants_directory && (entry.file || lookup.is_missing())) return Errno{EISDIR};
     if (found && !request.has(O_EXCL) && S_ISREG(entry.info.st_mode) && is_planted(entry)) return Errno{EACCES};
-    if (found) return open_existing(call, sandbox, request, entry);
-    if (!lookup.is_missing()) return sandbox.guard.explain(found.error(), lookup, Operation::write);
+    const bool is_checked_out = request.has(O_EXCL) && sandbox.checkouts.has_removed(entry);
+    if (found && !is_checked_out) return open_existing(call, sandbox, request, entry);
+    if (!found && !lookup.is_missing()) return sandbox.guard.explain(found.error(), lookup, Operation::write);
     Reply created = pass_gate(sandbox, change::CreateFile{call, entry, request});
     if (created.value != -EEXIST || request.has(O_EXCL)) return created;
   }

@@ -109,7 +109,7 @@ Reply perform_one(Sandbox& sandbox, const change::MakeSymlink& make, const Permi
 }
 
 Reply perform_one(Sandbox& sandbox, const change::MakeLink& make, const Permit& permit) {
-  const auto& [entry, source] = make;
+  const auto& [call, entry, source] = make;
   Status linked = link_file(source.file.get(), entry.parent.get(), entry.spelled().c_str());
   if (linked.failed_with(EXDEV)) {
     const Result<Fd> file = as_the_host_sees(sandbox, source.file.get(), source.path);
@@ -149,6 +149,7 @@ Reply perform_one(Sandbox& sandbox, const change::CreateFile& create, const Perm
                         : open_at(entry.parent.get(), entry.name, open.flags | O_EXCL, open.mode & ~set_id_bits);
   if (!file) return file.error();
   sandbox.guard.made(entry, permit.match);
+  sandbox.stashes.hide_edits(call, entry);
   Reply reply = hand_over_new_file(std::move(*file), open, entry);
   reply.denial = dropped_set_id(entry, open.mode);
   return reply;
@@ -178,6 +179,7 @@ Reply perform_one(Sandbox& sandbox, const change::Move& move, const Permit& perm
   }
   if (permit.way != Permit::Way::as_asked) return status_of(::unlinkat(from.parent.get(), from.name.c_str(), 0));
 
+  if (const Status amended = amend_index(sandbox, move); !amended) return amended;
   if (const Status renamed = rename_entries(sandbox, from, to, move.flags); !renamed) return renamed;
   FileGuard& guard = sandbox.guard;
   if (S_ISDIR(permit.moved_type)) guard.repositories.moved(from.path, to.path);
@@ -240,8 +242,18 @@ Reply perform_one(Sandbox& /*sandbox*/, const change::SetFlags& set, const Permi
 }  // namespace
 
 Reply perform_change(Sandbox& sandbox, const Change& change, const Permit& permit) {
-  if (permit.way == Permit::Way::pretend) return {};
-  return std::visit([&](const auto& one) { return perform_one(sandbox, one, permit); }, change);
+  if (permit.way == Permit::Way::pretend) {
+    Reply reply;
+    reply.denial = permit.denial;
+    return reply;
+  }
+  const auto perform = [&](const auto& one) {
+    if constexpr (requires { sandbox.checkouts.keep(one, *permit.denial); }) {
+      if (permit.way == Permit::Way::keep) return sandbox.checkouts.keep(one, *permit.denial);
+    }
+    return perform_one(sandbox, one, permit);
+  };
+  return std::visit(perform, change);
 }
 
 }  // namespace sbx
