@@ -17,6 +17,7 @@ pytest.register_assert_rewrite("harness")
 from harness import Box  # noqa: E402
 from hosts import Host, has_namespaces, host_for_each_backend, hosts_with_older_abis  # noqa: E402
 from internet import Internet  # noqa: E402
+from sanitizers import SanitizerReports  # noqa: E402
 
 TEMPLATE = r"""
 mkdir -p home/.ssh workspace/src outside/folder
@@ -91,14 +92,24 @@ def stage(pytestconfig):
         remove(top)
 
 
+@pytest.fixture(scope="session")
+def sanitizer_reports(stage):
+    reports = SanitizerReports(stage)
+    yield reports
+    reports.close()
+
+
 @pytest.fixture
-def box(stage, host):
+def box(stage, host, sanitizer_reports):
     top = Path(tempfile.mkdtemp(prefix="box.", dir=stage))
     shutil.copytree(stage / "template", top, dirs_exist_ok=True)
     made = Box(top, stage / ("any-abi" if host.abi_limit else "real"), stage / "helpers", host)
     yield made
     made.close()
+    reported = sanitizer_reports.take()
     remove(top)
+    if reported:
+        pytest.fail(reported, pytrace=False)
 
 
 @pytest.fixture

@@ -20,3 +20,13 @@ def test_an_orphan_in_a_new_session_counts_as_running(box):
     assert len(box.running()) == 1
     box.close()
     wait_until(lambda: not box.running())
+
+
+@pytest.mark.skipif("not config.getoption('sanitized')", reason="only a build for the sanitizers has these faults")
+@pytest.mark.parametrize("fault, words", [("overrun", "heap-buffer-overflow"), ("overflow", "signed integer overflow")])
+def test_a_sanitizers_report_from_the_supervisor_is_heard(box, sanitizer_reports, fault, words):
+    box.run("mkdir", "harmless").expect(0)
+    assert sanitizer_reports.take() == ""
+    box.run("mkdir", f"planted-{fault}").expect(125)
+    report = sanitizer_reports.take()
+    assert words in report and "/sbx-supervisor+0x" in report
