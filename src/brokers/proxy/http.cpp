@@ -41,7 +41,7 @@ template <bool IsRequest>
 class BeastEngine final : public MessageParser::Engine, http::basic_parser<IsRequest> {
  public:
   explicit BeastEngine(bool without_body) {
-    this->header_limit(largest_head + 4);
+    this->header_limit(2 * largest_head);  // take_head has the real limit, and may add carriage returns
     this->body_limit(UINT64_MAX);
     this->skip(without_body);
   }
@@ -106,6 +106,19 @@ Refusal malformed(Code fault, const std::string& detail) {
   return {fault, (fault == Code::bad_request ? "malformed request: " : "malformed response: ") + detail};
 }
 
+// Small servers end lines with a bare line feed, or leave out the reason and the space before it. Clients take both.
+std::string mended_response_head(std::string_view head) {
+  constexpr size_t without_reason = std::string_view("HTTP/1.1 200").size();
+  std::string mended;
+  for (std::string_view line : split(head, '\n')) {
+    if (line.ends_with('\r')) line.remove_suffix(1);
+    if (line.empty()) break;
+    const bool needs_space = mended.empty() && line.size() == without_reason;
+    mended.append(line).append(needs_space ? " \r\n" : "\r\n");
+  }
+  return mended + "\r\n";
+}
+
 }  // namespace
 
 size_t Head::count(std::string_view name) const { return std::ranges::count_if(fields, named(name)); }
@@ -161,18 +174,22 @@ std::optional<Head> MessageParser::take_head(std::string& input) {
   if (searched_ == 0) input.erase(0, input.find_first_not_of("\r\n"));
   if (input.empty()) return std::nullopt;
   if (input.front() < '!' || input.front() > '~') throw malformed(fault_, "it is not HTTP");
+  const bool is_request = fault_ == Code::bad_request;
   size_t end = input.find('\n', searched_);
   for (; end < largest_head; end = input.find('\n', end + 1)) {
-    if (input[end - 1] != '\r') throw malformed(fault_, "a line ends without a carriage return");
-    if (input[end - 2] == '\n') break;
+    const bool has_return = input[end - 1] == '\r';
+    if (is_request && !has_return) throw malformed(fault_, "a line ends without a carriage return");
+    if (input[end - (has_return ? 2 : 1)] == '\n') break;
   }
   searched_ = input.size();
   if (end >= largest_head) {
     if (input.size() < largest_head) return std::nullopt;
-    throw Refusal(fault_ == Code::bad_request ? Code::head_too_large : fault_, "the head is larger than 64 KiB");
+    throw Refusal(is_request ? Code::head_too_large : fault_, "the head is larger than 64 KiB");
   }
   beast::error_code error;
-  input.erase(0, engine_->parse(std::string_view(input).substr(0, end + 1), error));
+  const std::string_view head = std::string_view(input).substr(0, end + 1);
+  engine_->parse(is_request ? std::string(head) : mended_response_head(head), error);
+  input.erase(0, head.size());
   if (error) throw malformed(fault_, error.message());
   return std::move(engine_->head);
 }

@@ -78,6 +78,20 @@ TEST(Http, LimitsTheHeadAndTheFramesButNotTheBody) {
   EXPECT_EQ(parse(line + "Content-Length: 1099511627776\r\n\r\n").head->length, uint64_t{1} << 40);
 }
 
+TEST(Http, TakesAResponseWithBareLineFeedsOrNoReason) {
+  for (const std::string head :
+       {"HTTP/1.1 200\r\nA: b\r\nContent-Length: 2\r\n\r\n", "HTTP/1.1 200 \nA: b\nContent-Length: 2\n\n",
+        "HTTP/1.1 200\nA: b\r\nContent-Length: 2\n\r\n", "HTTP/1.1 200\r\nA: b\nContent-Length: 2\r\n\n"}) {
+    for (const size_t step : {1, 1000}) {
+      const Parsed parsed = parse(head + "\n\nNEXT", Expect::response, step);
+      EXPECT_EQ(parsed.head.value().text(), "HTTP/1.1 200 \r\nA: b\r\nContent-Length: 2\r\n\r\n");
+      EXPECT_EQ(parsed.body + '|' + parsed.rest, "\n\n|NEXT");
+    }
+  }
+  EXPECT_THROW(parse("HTTP/1.1 200 OK\nA: b\rC: d\n\n", Expect::response), Refusal);
+  EXPECT_THROW(parse("HTTP/1.1 200 OK\n\r\r\nA: b\n\n", Expect::response), Refusal);
+}
+
 TEST(Http, KnowsWhereAResponseEnds) {
   const std::string sized = "HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\n";
   EXPECT_EQ(parse(sized, Expect::response).head->framing, Framing::length);
