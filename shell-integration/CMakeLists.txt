@@ -22,6 +22,15 @@ foreach(shell bash zsh)
   install(FILES hook.${shell} DESTINATION ${SBX_HELPER_DIR})
 endforeach()
 
+add_library(sbx_sockets MODULE shared_sockets.cpp)
+sbx_runs_in_shells(sbx_sockets)
+target_link_options(sbx_sockets PRIVATE -nostdlib -fno-sanitize=all)
+set_target_properties(sbx_sockets PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${built})
+install(TARGETS sbx_sockets DESTINATION ${SBX_HELPER_DIR})
+foreach(name ss lsof fuser)
+  configure_file(shared_sockets.sh ${built}/wrappers/${name}/${name} COPYONLY)
+endforeach()
+
 # zsh adds the ending itself, and conda-forge's build of 5.9 adds this one.
 file(CREATE_LINK sbx_zsh.so ${built}/sbx_zsh.bundle SYMBOLIC)
 install(FILES ${built}/sbx_zsh.bundle DESTINATION ${SBX_HELPER_DIR})

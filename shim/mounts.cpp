@@ -26,8 +26,8 @@ void set_attributes(int tree, mount_attr attributes, unsigned recursive = AT_REC
         "set the attributes of a mount");
 }
 
-Fd open_path(int directory, const std::string& path) {
-  Result<Fd> opened = open_without_links(directory, path, O_PATH);
+Fd open_path(int directory, const std::string& path, int flags = O_PATH) {
+  Result<Fd> opened = open_without_links(directory, path, flags);
   if (!opened) throw Failure("cannot open " + path + ": " + error_text(opened.error().code));
   return std::move(*opened);
 }
@@ -52,6 +52,26 @@ Fd new_file_system(const std::string& type, Options options, uint64_t attributes
 void attach(int tree, int target) {
   check(::syscall(SYS_move_mount, tree, "", target, "", MOVE_MOUNT_F_EMPTY_PATH | MOVE_MOUNT_T_EMPTY_PATH),
         "attach a mount");
+}
+
+void detach(const std::string& path, const std::string& action) {
+  constexpr int lazily = 2;  // MNT_DETACH, whose header clashes with the kernel's
+  check(::syscall(SYS_umount2, path.c_str(), lazily), action);
+}
+
+// A file with the same content that belongs to the user. Only an attached file system can give one of its files to a
+// mount, so the new one lies over /dev for a moment.
+Fd copy_file(const std::string& path) {
+  constexpr size_t largest = 1 << 20;
+  const std::string action = "copy " + path;
+  const Result<std::string> text = read_all(open_path(AT_FDCWD, path, O_RDONLY | O_NONBLOCK).get(), largest);
+  const Fd holder = new_file_system("tmpfs", {{"mode", "700"}}, inert);
+  const Result<Fd> copy = open_at(holder.get(), "copy", O_WRONLY | O_CREAT, 0444);
+  check(text && copy && write_all(copy->get(), *text) ? 0 : -1, action);
+  attach(holder.get(), open_path(AT_FDCWD, "/dev").get());
+  Fd tree = copy_tree(open_path(holder.get(), "copy").get(), sealed);
+  detach("/dev", action);
+  return tree;
 }
 
 class View {
@@ -94,6 +114,7 @@ class View {
       case Kind::link: return {.link = read_link(AT_FDCWD, mount.path).value_or({})};
       case Kind::directory:
       case Kind::way: return {};
+      case Kind::copy: return {copy_file(mount.path), false};
       case Kind::proc: return {new_proc()};
       case Kind::devices: return {new_file_system("tmpfs", {{"mode", "755"}}, inert)};
       case Kind::shared_memory: return {new_file_system("tmpfs", {{"mode", "1777"}}, inert)};
@@ -195,10 +216,9 @@ class View {
   }
 
   void leave_old_root() const {
-    constexpr int detach = 2;  // MNT_DETACH, whose header clashes with the kernel's
     check(::fchdir(root_.get()), "enter the new root");
     check(::syscall(SYS_pivot_root, ".", "."), "switch to the new root");
-    check(::syscall(SYS_umount2, ".", detach), "drop the old root");
+    detach(".", "drop the old root");
   }
 
   const std::vector<Mount>& mounts_;

@@ -24,7 +24,20 @@ struct Ruleset {
 
 struct Mount {
   // `way` is for a path that is yet to be made: the folders above it can be passed.
-  enum class Kind : uint8_t { read_only, writable, device, hidden, devices, shared_memory, proc, link, directory, way };
+  // `copy` replaces a file with one that has the same content and is the user's own.
+  enum class Kind : uint8_t {
+    read_only,
+    writable,
+    device,
+    hidden,
+    devices,
+    shared_memory,
+    proc,
+    link,
+    directory,
+    way,
+    copy
+  };
   std::string path;
   Kind kind = Kind::read_only;
 };

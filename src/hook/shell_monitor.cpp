@@ -89,6 +89,7 @@ int be_monitor(const Strings& words) {
   } else {
     policy = load_hook_policy(options.policy_flags, outside);
   }
+  policy.tools.in_hooked_shell = true;
   // Unlike a command, a shell stays where it is: the rest of its script counts on that.
   policy.places.start = real_path(".", "the current directory");
   const Fd report = open_report(options.value("report"), policy);

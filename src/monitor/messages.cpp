@@ -117,6 +117,10 @@ checked::Message check_open_file(Message& message, const Policy& /*policy*/) {
   return checked::OpenFile{take_channel(message), message.body};
 }
 
+checked::Message check_socket_inode(Message& message, const Policy& /*policy*/) {
+  return checked::FindSocket{take_channel(message), wire::decode<SocketQuery>(message.body)};
+}
+
 checked::Message check_local_rules(Message& message, const Policy& policy) {
   auto query = wire::decode<LocalRulesQuery>(message.body);
   Fd& folder = message.descriptors.back();
@@ -196,6 +200,7 @@ const std::vector<Row>& message_table() {
       {ToMonitor::stopped, {starting_sandbox, supervisor}, {0}, check_stopped},
       {ToMonitor::finished, {starting_sandbox, supervisor}, {0}, check_finished},
       {ToMonitor::open_file, {supervisor}, {1}, check_open_file},
+      {ToMonitor::socket_inode, {supervisor}, {1}, check_socket_inode},
       {ToMonitor::local_rules, {supervisor}, {2}, check_local_rules},
       {ToMonitor::git_pointer, {supervisor}, {1}, check_git_pointer},
       {ToMonitor::make_root, {supervisor}, {1}, check_make_root},

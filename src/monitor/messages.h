@@ -65,6 +65,10 @@ struct MakeRoot {
   std::string path;
   mode_t mode = 0;
 };
+struct FindSocket {
+  Channel answer;
+  SocketQuery query;
+};
 struct ProxyReady {
   std::vector<Fd> certificates;
 };
@@ -75,8 +79,8 @@ struct DomainQuestion {
 struct Void {};
 
 using Message = std::variant<Void, Failed, Obstacle, Started, Denied, Complaint, Repository, RepositoryLeft,
-                             ProxyConnection, Client, Stopped, ExitReport, OpenFile, ReadLocalRules, ReadGitPointer,
-                             MakeRoot, ProxyReady, DomainQuestion>;
+                             ProxyConnection, Client, Stopped, ExitReport, OpenFile, FindSocket, ReadLocalRules,
+                             ReadGitPointer, MakeRoot, ProxyReady, DomainQuestion>;
 
 }  // namespace checked
 

@@ -12,6 +12,7 @@
 #include "base/processes.h"
 #include "monitor/repository_records.h"
 #include "profile/environment_filter.h"
+#include "profile/tools/hints.h"
 #include "profile/tools/tool_folders.h"
 #include "protocol/supervisor.h"
 #include "rules/named_paths.h"
@@ -144,6 +145,7 @@ void Monitor::deny(Denial denial) {
 void Monitor::hear(const checked::Complaint& complaint) {
   for (const Denial& denial : dropped_variables_.named_in(complaint.line)) deny(denial);
   const std::string& line = complaint.line;
+  for (Denial& denial : hints_for(line, policy_.tools)) deny(std::move(denial));
   const bool is_about_probe = probes_.any_named_in(line) && !outcome_.denials.any_named_in(line);
   // With no pipe, the end of the message is on its way, and the line must not cut into it.
   tell_soon(is_about_probe ? std::vector<Denial>() : outcome_.denials.feel_causes_of(line),
@@ -236,6 +238,7 @@ void Monitor::act_on(checked::Message message) {
           },
           [&](ExitReport& report) { ending_ = report; },
           [&](checked::OpenFile& query) { outside_reads_.answer(query); },
+          [&](checked::FindSocket& query) { outside_reads_.answer(query); },
           [&](checked::ReadLocalRules& query) { outside_reads_.answer(query); },
           [&](checked::ReadGitPointer& query) { outside_reads_.answer(query); },
           [&](checked::MakeRoot& query) {

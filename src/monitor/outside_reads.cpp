@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 
 #include "base/files.h"
+#include "base/processes.h"
 #include "monitor/approval/outside.h"
 #include "monitor/repository_records.h"
 #include "rules/git/layout.h"
@@ -35,6 +36,15 @@ void OutsideReads::answer(const checked::OpenFile& query) {
     if (decide(Operation::read, tree.match(query.path, PathDisk(policy_.places.state))) != Verdict::allowed) return;
     const Result<Fd> file = open_at(AT_FDCWD, descriptor_path(found->get()), O_RDONLY);
     if (file) query.answer.send(0, {}, {file->get()});
+  });
+}
+
+// Any process can list the inodes of all sockets in /proc/net. This adds only who has one.
+void OutsideReads::answer(const checked::FindSocket& query) {
+  in_helper({query.answer.get()}, [&] {
+    const std::string link = process_path(query.query.process, "fd/" + std::to_string(query.query.descriptor));
+    struct stat info {};
+    if (::stat(link.c_str(), &info) == 0 && S_ISSOCK(info.st_mode)) query.answer.send(0, wire::encode(info.st_ino));
   });
 }
 

@@ -13,6 +13,7 @@ class OutsideReads {
   void keep_capabilities(uint32_t kept) { kept_capabilities_ = kept; }
 
   void answer(const checked::OpenFile& query);
+  void answer(const checked::FindSocket& query);
   void answer(const checked::ReadLocalRules& query);
   void answer(const checked::ReadGitPointer& query);
 

@@ -16,37 +16,14 @@
 #include "monitor/messages.h"
 #include "profile/language/values.h"
 #include "profile/secrets/masking.h"
+#include "profile/tools/proxy_variables.h"
 #include "profile/tools/registries.h"
-#include "profile/tools/tools.h"
 #include "protocol/proxy.h"
 
 namespace sbx {
 namespace {
 
 using proxy::ToProxy;
-
-constexpr std::array proxy_variables{"http_proxy",  "https_proxy", "all_proxy",       "HTTP_PROXY",
-                                     "HTTPS_PROXY", "ALL_PROXY",   "YARN_HTTP_PROXY", "YARN_HTTPS_PROXY"};
-constexpr std::array bypass_variables{"no_proxy", "NO_PROXY"};
-
-// Left in, these would win over the usual variables and name a proxy that the command cannot reach. In lower case.
-constexpr std::array rival_variables{"npm_config_proxy", "npm_config_https_proxy", "npm_config_noproxy",
-                                     "pip_proxy",        "cargo_http_proxy",       "grpc_proxy",
-                                     "ftp_proxy"};
-
-constexpr std::array trust_variables{"SSL_CERT_FILE",
-                                     "CURL_CA_BUNDLE",
-                                     "REQUESTS_CA_BUNDLE",
-                                     "NODE_EXTRA_CA_CERTS",
-                                     "GIT_SSL_CAINFO",
-                                     "PIP_CERT",
-                                     "CARGO_HTTP_CAINFO",
-                                     "AWS_CA_BUNDLE",
-                                     "DENO_CERT",
-                                     "HTTPLIB2_CA_CERTS",
-                                     "NIX_SSL_CERT_FILE",
-                                     "GRPC_DEFAULT_SSL_ROOTS_FILE_PATH",
-                                     "CLOUDSDK_CORE_CUSTOM_CA_CERTS_FILE"};
 
 constexpr std::array resolver_variables{"LOCALDOMAIN", "RES_OPTIONS"};
 
@@ -105,43 +82,14 @@ proxy::Settings settings_for(const Policy& policy, const Environment& outside) {
   }
   if (!network.routes.empty()) settings.broker_token = random_hex(32);
   for (const auto& [name, value] : outside) {
-    if (contains(proxy_variables, name) || contains(bypass_variables, name) || name.starts_with("SSL_CERT_")) {
+    if (is_usual_proxy_variable(name) || name.starts_with("SSL_CERT_")) {
       settings.outside.push_back({name, value});
     }
   }
   return settings;
 }
 
-// The last of two settings wins, so these go after the user's own.
-void add_java_property(Environment& inside, const std::string& name, const std::string& value) {
-  std::string& options = inside["JAVA_TOOL_OPTIONS"];
-  options += (options.empty() ? "-D" : " -D") + name + '=';
-  for (const char letter : value) {
-    const char quote = letter == '"' ? '\'' : '"';
-    const bool special = std::string_view("\"' \t\n\v\f\r").find(letter) != std::string_view::npos;
-    options += special ? std::string{quote, letter, quote} : std::string{letter};
-  }
-}
-
-std::string proxy_url() { return "http://127.0.0.1:" + std::to_string(NetworkPolicy::proxy_port); }
-
-void announce_address(Environment& inside) {
-  std::erase_if(inside, [](const auto& variable) { return contains(rival_variables, lowercase(variable.first)); });
-  // ALL_PROXY too names HTTP: some clients refuse to start on a SOCKS address without an optional library.
-  for (const char* name : proxy_variables) inside[name] = proxy_url();
-  // Loopback is the supervisor's to judge, and only it knows the sandbox's own servers.
-  for (const char* name : bypass_variables) inside[name] = "localhost,127.0.0.1,::1,0.0.0.0";
-  inside["NODE_USE_ENV_PROXY"] = "1";
-  for (const std::string scheme : {"http", "https"}) {
-    add_java_property(inside, scheme + ".proxyHost", "127.0.0.1");
-    add_java_property(inside, scheme + ".proxyPort", std::to_string(NetworkPolicy::proxy_port));
-  }
-  add_java_property(inside, "http.nonProxyHosts", "localhost|127.*|[::1]|0.0.0.0");
-}
-
-void copy_to_new_file(const Fd& source, const std::string& path) {
-  constexpr size_t largest = size_t{64} << 20;
-  const Result<std::string> content = read_all(source.get(), largest);
+void write_new_file(const std::string& path, const Result<std::string>& content) {
   const Result<Fd> file = open_at(AT_FDCWD, path, O_WRONLY | O_CREAT | O_EXCL, 0444);
   if (!content || !file || !write_all(file->get(), *content)) check(-1, "write " + path);
 }
@@ -281,15 +229,11 @@ struct ProxyLink::State {
   void announce_trust(const std::vector<Fd>& files, Environment& inside) const {
     if (private_tmp.empty() || files.size() != 2) throw Failure("there is no place for the proxy's certificate");
     const std::string stem = child_path(private_tmp, "sbx-trust-" + random_hex(8));
-    copy_to_new_file(files[0], stem + ".pem");
-    copy_to_new_file(files[1], stem + ".jks");
-    for (const char* name : trust_variables) inside[name] = stem + ".pem";
-    for (const Tool* tool : known_tools(policy->tools)) {
-      if (!contains(settings.network.allow_domains, tool->registries.set)) continue;
-      for (const std::string& name : tool->registries.trust_variables) inside[name] = stem + ".pem";
-    }
-    add_java_property(inside, "javax.net.ssl.trustStore", stem + ".jks");
-    add_java_property(inside, "javax.net.ssl.trustStoreType", "JKS");
+    constexpr size_t largest = size_t{64} << 20;
+    const Authority authority{.bundle = stem + ".pem", .java_store = stem + ".jks"};
+    write_new_file(authority.bundle, read_all(files[0].get(), largest));
+    write_new_file(authority.java_store, read_all(files[1].get(), largest));
+    for (const auto& [path, text] : trust_authority(*policy, authority, inside)) write_new_file(path, text);
   }
 };
 
@@ -312,13 +256,10 @@ void ProxyLink::announce(Environment& inside) {
   proxy::Settings& settings = state_->settings;
   const NetworkPolicy& network = settings.network;
   if (!network.proxy) return;
-  announce_address(inside);
+  point_at_proxy(*state_->policy, inside);
   if (!settings.opens_tls() && network.routes.empty()) return;
 
-  for (const char* name : trust_variables) {
-    const std::string file = value_of(inside, name);
-    if (!file.empty() && !contains(settings.command_roots, file)) settings.command_roots.push_back(file);
-  }
+  settings.command_roots = trusted_bundles(*state_->policy, inside);
   // Routes too start it now: it must read whom to trust before the command can change that file.
   state_->start();
   const checked::ProxyReady ready = state_->wait_until_ready();

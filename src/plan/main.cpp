@@ -26,8 +26,10 @@ void write_cases(std::ostream& out, Traits always, Traits sometimes) {
 
 void write_source(std::ostream& out) {
   out << "#include \"plan/filter.h\"\nsbx::Filter sbx::filter_for(Traits traits) {\nswitch (traits) {\n";
-  write_cases(out, trait::supervised | trait::trap_changes | trait::trap_listings,
-              trait::offline | trait::trap_reads | trait::trap_signals | trait::trap_kill | trait::trap_ipc);
+  for (const Traits network : {Traits{}, trait::offline, trait::offline | trait::trap_datagrams}) {
+    write_cases(out, trait::supervised | trait::trap_changes | trait::trap_listings | network,
+                trait::trap_reads | trait::trap_signals | trait::trap_kill | trait::trap_ipc);
+  }
   write_cases(out, trait::offline, trait::no_unix_sockets | trait::no_group_signals);
   out << "default: return compile_filter(traits);\n}\n}\nsbx::Filter sbx::supervisor_filter() ";
   write_body(out, compile_supervisor_filter());

@@ -9,6 +9,7 @@
 #include "base/path.h"
 #include "plan/layout.h"
 #include "plan/plan.h"
+#include "rules/resolver.h"
 
 namespace sbx {
 namespace {
@@ -16,7 +17,11 @@ namespace {
 using Kind = Mount::Kind;
 using Wanted = std::map<std::string, Kind, std::less<>>;  // a parent sorts before its children
 
-bool exists(const std::string& path) { return static_cast<bool>(stat_at(AT_FDCWD, path)); }
+// No mount can cover a link. What it leads to has a rule of its own.
+bool can_be_covered(const std::string& path) {
+  const Result<struct stat> info = stat_at(AT_FDCWD, path);
+  return info && !S_ISLNK(info->st_mode);
+}
 
 Kind kind_of_grant(const FileRule& rule, const Layout& layout) {
   if (rule.kind == PathKind::plain && stat_at(AT_FDCWD, rule.path).failed_with(ENOENT)) return Kind::way;
@@ -64,6 +69,30 @@ void add_skeleton(Wanted& wanted, const Policy& policy) {
   wanted.emplace(policy.places.start, Kind::directory);
 }
 
+// A cover takes away the links beneath it, and with them the way to what was granted through one.
+void add_links_to_grants(Wanted& wanted, const Policy& policy, const Layout& layout) {
+  Resolver resolver;
+  for (const FileRule& rule : policy.files.rules) {
+    if (rule.effect != Effect::pin || !layout.match(rule.path).is_denied()) continue;
+    const Resolution target = resolver.resolve(rule.path);
+    const auto lies_in_it = [&](const FileRule* grant) { return is_within(grant->path, target.path); };
+    if (layout.match(target.path).effect() != Effect::none || std::ranges::any_of(layout.readable, lies_in_it)) {
+      wanted.emplace(rule.path, target.links.empty() ? Kind::directory : Kind::link);
+    }
+  }
+}
+
+// In a user namespace root's files seem to be nobody's. A copy is the user's own.
+void add_copies(Wanted& wanted, const Policy& policy, const Plan& plan) {
+  if (::geteuid() == 0) return;
+  for (const std::string& path : policy.tools.owner_checked) {
+    const bool is_readable = policy.files.unrestricted || plan.layout->match(path).effect() != Effect::none;
+    const Result<struct stat> info = stat_at(AT_FDCWD, path);
+    const bool is_anothers = info && info->st_uid != ::geteuid() && ::access(path.c_str(), W_OK) != 0;
+    if (is_readable && is_anothers && ::access(path.c_str(), R_OK) == 0) wanted[path] = Kind::copy;
+  }
+}
+
 std::optional<Kind> enclosing_mount(const Wanted& made, std::string_view path) {
   while (path != "/") {
     path = parent_path(path);
@@ -99,14 +128,16 @@ std::vector<Mount> plan_mounts(const Plan& plan, const Policy& policy) {
     if (plan.supervised && (plan.namespaces & CLONE_NEWPID) == 0) wanted["/proc"] = Kind::writable;
     wanted.emplace("/proc", Kind::read_only);
     for (const FileRule* hole : layout.holes) {
-      if (is_covered(*hole, plan, policy) && exists(hole->path)) wanted.emplace(hole->path, Kind::hidden);
+      if (is_covered(*hole, plan, policy) && can_be_covered(hole->path)) wanted.emplace(hole->path, Kind::hidden);
     }
+    add_links_to_grants(wanted, policy, layout);
     if (!plan.supervised) add_inner_restrictions(wanted, policy, layout);
     // The sandbox has terminals of its own.
     std::erase_if(wanted, [](const auto& one) { return one.first == "/dev/ptmx" || is_within(one.first, "/dev/pts"); });
     if (wanted.emplace("/", Kind::hidden).first->second == Kind::hidden || !plan.supervised)
       add_skeleton(wanted, policy);
   }
+  add_copies(wanted, policy, plan);
   std::vector<Mount> mounts;
   Wanted made;
   for (const auto& [path, kind] : wanted) {

@@ -73,6 +73,7 @@ Traits traps_for(const Plan& plan, const Policy& policy, RunKind run_kind) {
          traits_if(has_rules, trait::trap_listings) | traits_if(work.reads != Reads::by_landlock, trait::trap_reads) |
          traits_if((work.landlock_scopes & landlock::scope_signals) == 0, trait::trap_signals) |
          traits_if(run_kind != RunKind::command, trait::trap_kill) |
+         traits_if(!policy.network.enabled && !work.own_network(), trait::trap_datagrams) |
          traits_if(shares_host_ipc(plan, policy), trait::trap_ipc) |
          traits_if(!policy.commands.empty() || work.judges_shell_commands, trait::trap_exec) |
          traits_if(policy.process.max_processes.has_value(), trait::trap_forks);

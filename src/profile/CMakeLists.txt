@@ -11,3 +11,12 @@ file(GLOB profiles CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/profiles/*.toml ${PRO
 add_custom_command(OUTPUT built_in_profiles.cpp COMMAND compile_profiles built_in_profiles.cpp ${profiles}
                    DEPENDS compile_profiles ${profiles} VERBATIM)
 target_sources(sbx_profile PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/built_in_profiles.cpp)
+
+# A script beside a tool's file stands in front of that tool. Each has a folder of its own, to go on PATH alone.
+file(GLOB wrappers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/profiles/tools/*.sh)
+set(wrapper_folder ${PROJECT_BINARY_DIR}/${SBX_HELPER_DIR}/wrappers)
+foreach(wrapper ${wrappers})
+  get_filename_component(name ${wrapper} NAME_WE)
+  configure_file(${wrapper} ${wrapper_folder}/${name}/${name} COPYONLY)
+endforeach()
+install(DIRECTORY ${wrapper_folder} DESTINATION ${SBX_HELPER_DIR} USE_SOURCE_PERMISSIONS)

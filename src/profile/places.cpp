@@ -95,6 +95,11 @@ bool is_too_wide_for_scratch(const std::string& folder, const std::string& works
   return std::ranges::any_of(Strings{workspace, places.home, account_home(), places.config, places.state}, lies_in_it);
 }
 
+bool is_sbx_folder(std::string_view path, const Places& places) {
+  const auto is_in = [&](const std::string& folder) { return !folder.empty() && is_within(path, folder); };
+  return is_in(places.cache) || is_in(places.private_tmp) || is_in(places.settings);
+}
+
 bool is_tainted(std::string_view path, const Places& places) {
   return std::ranges::any_of(places.tainted, [&](const std::string& root) { return is_within(path, root); });
 }

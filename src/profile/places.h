@@ -32,4 +32,7 @@ struct Workspace {
 // `named` is the value of -C, or empty. Throws Failure.
 Workspace find_workspace(const std::string& named, const Places& places);
 
+// Whether the path lies in the cache, the private temporary folder or the copies of settings.
+bool is_sbx_folder(std::string_view path, const Places& places);
+
 }  // namespace sbx

@@ -54,6 +54,12 @@ struct MakeRootQuery {
   SBX_WIRE(path, mode)
 };
 
+struct SocketQuery {
+  pid_t process = 0;
+  int descriptor = 0;
+  SBX_WIRE(process, descriptor)
+};
+
 struct LocalRulesQuery {
   std::string path;
   Ownership dot_git = Ownership::absent;

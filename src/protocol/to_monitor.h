@@ -29,10 +29,11 @@ enum class ToMonitor : uint8_t {
   finished,          // ExitReport
 
   // From the supervisor, for what its own Landlock rules keep from it. Each has a channel for the answer.
-  open_file,    // a path that the command may read; answered with the open file
-  local_rules,  // LocalRulesQuery, and after the channel the folder; answered with LocalRulesAnswer
-  git_pointer,  // the identity of a recorded `.git` file; answered with the path that it names
-  make_root,    // MakeRootQuery; answered with an errno, or 0
+  open_file,     // a path that the command may read; answered with the open file
+  local_rules,   // LocalRulesQuery, and after the channel the folder; answered with LocalRulesAnswer
+  git_pointer,   // the identity of a recorded `.git` file; answered with the path that it names
+  make_root,     // MakeRootQuery; answered with an errno, or 0
+  socket_inode,  // SocketQuery; answered with the inode, if that descriptor is a socket
 
   // From the proxy.
   proxy_ready,      // with secrets: the certificates for the command to trust, as a PEM file and a Java key store

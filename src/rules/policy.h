@@ -114,7 +114,9 @@ struct ToolPolicy {
   std::vector<Tool> users;  // the built-in ones are the same in every process
   std::vector<SettingsCopy> copies;
   std::vector<CachedSettings> cached;
-  SBX_WIRE(users, copies, cached)
+  Strings owner_checked;  // files of root's that a tool would refuse if they seemed to be nobody's; links resolved
+  bool in_hooked_shell = false;
+  SBX_WIRE(users, copies, cached, owner_checked, in_hooked_shell)
 };
 
 enum class Loopback : uint8_t { off, own, host };  // `own` is spelled "private"

@@ -13,7 +13,21 @@ enum class SettingsFormat : uint8_t { ini, toml, yaml, json, xml, git, shell };
 
 struct Tool {
   struct Condition {
-    enum class Test : uint8_t { readable, hidden, has, reaches, set, online, root, commit, template_hooks };
+    enum class Test : uint8_t {
+      readable,
+      hidden,
+      granted,
+      has,
+      finds,
+      reaches,
+      set,
+      online,
+      proxy,
+      hooked,
+      root,
+      commit,
+      template_hooks
+    };
     Test test = Test::readable;
     bool is_negated = false;
     std::string subject;
@@ -34,9 +48,11 @@ struct Tool {
     std::vector<Condition> when;
     std::string stored_in, otherwise;  // for `prepend`: where the list comes from if the variable is not set
     std::string unsafe;                // characters that the tool would misread in a path
-    SBX_WIRE(name, value, action, when, stored_in, otherwise, unsafe)
+    std::string separator;             // between the items, for `append` and `prepend`
+    SBX_WIRE(name, value, action, when, stored_in, otherwise, unsafe, separator)
   };
 
+  // Things of the user's that the tool is to find in its folder in the cache.
   struct Link {
     std::string from, each;
     std::string into;  // relative to the cache
@@ -51,8 +67,21 @@ struct Tool {
     std::string variable;
     std::string copy_into;  // relative to the cache
     Strings in_place_with;
-    bool whole = false;  // it cannot do without a line, so one secret withholds all of it
-    SBX_WIRE(paths, format, variable, copy_into, in_place_with, whole)
+    bool whole = false;     // it cannot do without a line, so one secret withholds all of it
+    std::string trust_key;  // names the file of certificate authorities, for a tool that has no variable for it
+    SBX_WIRE(paths, format, variable, copy_into, in_place_with, whole, trust_key)
+  };
+
+  // The variables by which the tool finds sbx's proxy and its authority, and those that would keep it from them.
+  struct Proxy {
+    Strings address, trust, remove;
+    SBX_WIRE(address, trust, remove)
+  };
+
+  // For a refusal that only the tool's own error message shows.
+  struct Hint {
+    std::string error, refused, advice;
+    SBX_WIRE(error, refused, advice)
   };
 
   // Where the user's settings name a registry of their own, and its login.
@@ -75,11 +104,11 @@ struct Tool {
     std::string set;  // with its @; empty if it has no part in any
     Strings hosts;    // of the public ones: a domain pattern, and perhaps the only path there
     Strings posts;    // the paths to which a download sends a POST
-    Strings login_files, trust_variables;
+    Strings login_files;
     std::vector<OwnRegistry> own;
     Strings project_files;   // a project with one of these at its top needs the set
     Strings source_markers;  // in such a file, a URL after one of these says where a package comes from
-    SBX_WIRE(set, hosts, posts, login_files, trust_variables, own, project_files, source_markers)
+    SBX_WIRE(set, hosts, posts, login_files, own, project_files, source_markers)
   };
 
   std::string name;
@@ -88,9 +117,13 @@ struct Tool {
   Strings path_lists;  // variables that hold several paths, with colons between
   std::vector<Place> places;
   std::vector<Variable> variables;  // those of [env] first
-  std::vector<Link> links;
+  std::vector<Link> links, copies;
+  Strings owner_checked;
+  Proxy proxy;
+  std::vector<Hint> hints;
   std::vector<Settings> settings;
-  SBX_WIRE(name, read, credentials, probes, write_probes, registries, path_lists, places, variables, links, settings)
+  SBX_WIRE(name, read, credentials, probes, write_probes, registries, path_lists, places, variables, links, copies,
+           owner_checked, proxy, hints, settings)
 };
 
 }  // namespace sbx

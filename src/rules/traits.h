@@ -18,6 +18,7 @@ constexpr Traits trap_kill = 1U << 5U;
 constexpr Traits trap_ipc = 1U << 6U;
 constexpr Traits trap_exec = 1U << 7U;
 constexpr Traits trap_forks = 1U << 8U;
+constexpr Traits trap_datagrams = 1U << 24U;
 // What the policy takes away.
 constexpr Traits offline = 1U << 9U;
 constexpr Traits no_debug = 1U << 10U;

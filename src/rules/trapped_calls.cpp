@@ -76,9 +76,15 @@ void trap_socket_calls(Traps& traps) {
   traps.add(Handler::bind_socket, {SYS_bind});
   traps.add(Handler::listen_on_socket, {SYS_listen});
   traps.add(Handler::connect_socket, {SYS_connect});
-  // Only to deliver or to explain a datagram. Nothing rests on it: sendmsg is not trapped, and the kernel refuses both.
+  // Only to deliver or to explain a datagram. Nothing rests on these: the kernel refuses what could leave the sandbox.
   if (traps.with(trait::offline)) {
     traps.add(Handler::send_datagram, {SYS_sendto}, {masked(3, MSG_FASTOPEN, 0), exceeds(5, sizeof(sockaddr_in) - 1)});
+  }
+  if (traps.with(trait::trap_datagrams)) {
+    const ArgumentTest in_range = masked(0, UINT32_MAX - (datagram_numbers - 1), first_datagram_number);
+    traps.add(Handler::send_datagram, {SYS_write, SYS_writev}, {in_range});
+    traps.add(Handler::send_datagram, {SYS_sendto, SYS_sendmmsg}, {in_range, masked(3, MSG_FASTOPEN, 0)});
+    traps.add(Handler::send_datagram, {SYS_sendmsg}, {in_range, masked(2, MSG_FASTOPEN, 0)});
   }
 }
 
@@ -96,7 +102,7 @@ void trap_signals(Traps& traps) {
 }
 
 void trap_process_calls(Traps& traps) {
-  for (const Query query : {Query::handshake, Query::policy, Query::channel}) {
+  for (const Query query : {Query::handshake, Query::policy, Query::channel, Query::shared_socket}) {
     traps.add(Handler::answer_query, {SYS_prctl}, {equals(0, query_option), equals(1, static_cast<uint64_t>(query))});
   }
   traps.add(Handler::set_priority, {SYS_setpriority}, {equals(0, PRIO_PROCESS), differs(1, 0)});

@@ -50,6 +50,10 @@ struct TrappedCall {
   ArgumentTests tests;
 };
 
+// A filter cannot tell a UDP socket from any other descriptor, and a trap on every write would be slow. So where the
+// supervisor must deliver the datagrams, it gives those sockets these numbers, which select() still takes.
+constexpr int first_datagram_number = 960, datagram_numbers = 64;
+
 std::vector<TrappedCall> trapped_calls(Traits traits);
 
 }  // namespace sbx

@@ -53,4 +53,9 @@ std::string git_pointer_through_monitor(const Channel& monitor, const std::strin
   return answer ? answer->body : std::string();
 }
 
+ino_t socket_through_monitor(const Channel& monitor, const SocketQuery& query) {
+  const std::optional<Message> answer = query_monitor(monitor, ToMonitor::socket_inode, wire::encode(query));
+  return answer ? wire::decode<ino_t>(answer->body) : 0;
+}
+
 }  // namespace sbx

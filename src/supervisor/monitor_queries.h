@@ -1,6 +1,7 @@
 #pragma once
 
 #include "base/channel.h"
+#include "protocol/supervisor.h"
 #include "rules/local_rules.h"
 
 // The few things that the supervisor needs and cannot do itself. The monitor decides each again, by the policy.
@@ -18,5 +19,8 @@ std::string git_pointer_through_monitor(const Channel& monitor, const std::strin
 
 // Makes a writable root that is missing, or a folder on the way to one. `mode` has the type.
 Status make_root_through_monitor(const Channel& monitor, const std::string& path, mode_t mode);
+
+// The inode of the socket, or 0 if the descriptor is none.
+ino_t socket_through_monitor(const Channel& monitor, const SocketQuery& query);
 
 }  // namespace sbx

@@ -15,6 +15,8 @@ Strings closed_folders(const std::string& workspace, const Environment& environm
        {places.home, account_home(), value_of(environment, "XDG_RUNTIME_DIR"),
         "/run/user/" + std::to_string(::geteuid()), std::string("/home"), std::string("/root")}) {
     if (!folder.starts_with('/') || contains(folders, folder)) continue;
+    // An enclosing sandbox has pointed $XDG_RUNTIME_DIR at a folder of its own.
+    if (is_sbx_folder(folder, places)) continue;
     const Resolution place = resolver.resolve(folder);
     // The home of a system account is often a folder of the system's, such as /usr/sbin.
     const bool is_of_system = place.path == "/" || place.path == "/tmp" || place.path == "/var" ||

@@ -20,10 +20,14 @@ constexpr auto words_of(Tool::Condition::Test /*type*/) {
   using Test = Tool::Condition::Test;
   return std::to_array<Word<Test>>({{"readable", Test::readable},
                                     {"hidden", Test::hidden},
+                                    {"granted", Test::granted},
                                     {"has", Test::has},
+                                    {"finds", Test::finds},
                                     {"reaches", Test::reaches},
                                     {"set", Test::set},
                                     {"online", Test::online},
+                                    {"proxy", Test::proxy},
+                                    {"hooked", Test::hooked},
                                     {"root", Test::root},
                                     {"commit", Test::commit},
                                     {"template-hooks", Test::template_hooks}});
@@ -34,6 +38,8 @@ namespace {
 using Test = Tool::Condition::Test;
 using Action = Tool::Variable::Action;
 
+constexpr std::array tests_of_paths{Test::readable, Test::hidden, Test::granted};
+constexpr std::array tests_of_names{Test::has, Test::finds, Test::reaches, Test::set};
 constexpr std::string_view cache_prefix = ":cache/";
 
 template <class Reader>
@@ -67,7 +73,7 @@ std::string read_pattern(const Node& node) {
 
 std::string read_path(const Node& node) {
   if (contains(node.as_text(), '*'))
-    node.refuse("'" + node.text + "': only a probe, or settings that are not copied, can have a wildcard");
+    node.refuse("'" + node.text + "': a credential, a place and settings that are copied can have no wildcard");
   return read_pattern(node);
 }
 
@@ -117,13 +123,32 @@ Tool::Registries read_registries(const Node& node, const std::string& tool_name)
                               .hosts = read_each(table, "hosts", read_nonempty),
                               .posts = read_each(table, "posts", read_relative),
                               .login_files = read_each(table, "login_files", read_path),
-                              .trust_variables = read_each(table, "trust_variables", read_variable_name),
                               .own = read_each(table, "own", read_own_registry),
                               .project_files = read_each(table, "project_files", read_file_name),
                               .source_markers = read_each(table, "source_markers", read_nonempty)};
   table.refuse_unasked();
   if (set != nullptr && !set->text.starts_with('@')) set->refuse("the name of a set starts with @");
   return registries;
+}
+
+Tool::Proxy read_proxy_variables(const Node& node) {
+  Table table(node);
+  Tool::Proxy proxy{.address = read_each(table, "address", read_variable_name),
+                    .trust = read_each(table, "trust", read_variable_name),
+                    .remove = read_each(table, "remove", read_variable_name)};
+  table.refuse_unasked();
+  return proxy;
+}
+
+Tool::Hint read_hint(const Node& node) {
+  Table table(node);
+  const Node* error = table.find("error");
+  const Node* refused = table.find("refused");
+  const Node* advice = table.find("advice");
+  table.refuse_unasked();
+  if (error == nullptr || refused == nullptr || advice == nullptr)
+    node.refuse("a hint needs 'error', 'refused' and 'advice'");
+  return {read_nonempty(*error), read_nonempty(*refused), read_nonempty(*advice)};
 }
 
 class Reader {
@@ -133,7 +158,7 @@ class Reader {
   void read(const Node& document) {
     Table top(document);
     check_version(top);
-    tool_.read = read_each(top, "read", read_path);
+    tool_.read = read_each(top, "read", read_pattern);
     tool_.credentials = read_each(top, "credentials", read_path);
     tool_.probes = read_each(top, "probes", read_pattern);
     tool_.write_probes = read_each(top, "write_probes", read_pattern);
@@ -149,13 +174,17 @@ class Reader {
     }
     for (const Node& item : top.list("variable")) tool_.variables.push_back(variable(item));
     tool_.links = read_each(top, "link", [&](const Node& item) { return link(item); });
+    tool_.copies = read_each(top, "copy", [&](const Node& item) { return link(item); });
+    tool_.owner_checked = read_each(top, "owner_checked", read_pattern);
+    if (const Node* proxy = top.find("proxy")) tool_.proxy = read_proxy_variables(*proxy);
+    tool_.hints = read_each(top, "hint", read_hint);
     tool_.settings = read_each(top, "settings", settings);
     top.refuse_unasked();
   }
 
  private:
   void add_place(const Node& entry) {
-    if (!is_variable_name(entry.key) || entry.key == "cache")
+    if (!is_variable_name(entry.key) || contains(place_names_, entry.key))
       entry.refuse("a place cannot be called '" + entry.key + "'");
     Tool::Place& place = tool_.places.emplace_back(Tool::Place{.name = entry.key});
     for (const Node& item : entry.as_list()) place.paths.push_back(read_path(item));
@@ -196,15 +225,13 @@ class Reader {
     word.text = text.substr(0, space);
     condition.test = read_word<Test>(word);
     condition.subject = text.substr(std::min(space + 1, text.size()));
-    const bool takes_subject =
-        contains(std::array{Test::readable, Test::hidden, Test::has, Test::reaches, Test::set}, condition.test);
+    const bool takes_path = contains(tests_of_paths, condition.test);
+    const bool takes_subject = takes_path || contains(tests_of_names, condition.test);
     if (takes_subject == condition.subject.empty()) {
       node.refuse("the condition '" + word.text + (takes_subject ? "' needs something after it" : "' stands alone"));
     }
-    if (condition.test == Test::readable || condition.test == Test::hidden) {
-      condition.subject = path_in_place(condition.subject, node);
-    }
-    if (condition.test == Test::has) checked_relative(condition.subject, node);
+    if (takes_path) condition.subject = path_in_place(condition.subject, node);
+    if (condition.test == Test::has || condition.test == Test::finds) checked_relative(condition.subject, node);
     if (condition.test == Test::set) checked_name(condition.subject, node);
     return condition;
   }
@@ -219,6 +246,7 @@ class Reader {
     const Node* name = table.find("name");
     const Node* stored_in = table.find("stored_in");
     const Node* otherwise = table.find("default");
+    const Node* separator = table.find("separator");
     if (const Node* unsafe = table.find("unsafe")) variable.unsafe = unsafe->as_text();
     int actions = 0;
     for (const auto& [key, action] : {std::pair("value", Action::set),
@@ -238,6 +266,11 @@ class Reader {
     if ((stored_in != nullptr || otherwise != nullptr) && variable.action != Action::prepend) {
       node.refuse("'stored_in' and 'default' go only with 'prepend'");
     }
+    if (separator != nullptr && variable.action != Action::append && variable.action != Action::prepend) {
+      node.refuse("'separator' goes only with 'append' and 'prepend'");
+    }
+    const char* const usual_separator = variable.action == Action::prepend ? "," : " ";
+    variable.separator = separator != nullptr ? read_nonempty(*separator) : usual_separator;
     variable.name = variable.action == Action::git_config ? read_nonempty(*name) : read_variable_name(*name);
     if (stored_in != nullptr) variable.stored_in = path_in_place(stored_in->as_text(), *stored_in);
     if (otherwise != nullptr) variable.otherwise = otherwise->as_text();
@@ -251,7 +284,8 @@ class Reader {
     const Node* each = table.find("each");
     const Node* into = table.find("into");
     table.refuse_unasked();
-    if (from == nullptr || each == nullptr || into == nullptr) node.refuse("a link needs 'from', 'each' and 'into'");
+    if (from == nullptr || each == nullptr || into == nullptr)
+      node.refuse("a link or a copy needs 'from', 'each' and 'into'");
     link.from = path_in_place(from->as_text(), *from);
     link.each = read_relative(*each);
     link.into = read_cache_folder(*into);
@@ -267,11 +301,15 @@ class Reader {
     if (const Node* variable = table.find("variable")) settings.variable = read_variable_name(*variable);
     if (const Node* folder = table.find("copy_into")) settings.copy_into = read_cache_folder(*folder);
     if (const Node* whole = table.find("whole")) settings.whole = whole->as_boolean();
+    if (const Node* key = table.find("trust_key")) settings.trust_key = read_nonempty(*key);
     table.refuse_unasked();
     if (settings.paths.empty() || format == nullptr) node.refuse("settings need one or more 'paths', and a 'format'");
     settings.format = read_word<SettingsFormat>(*format);
     if (!settings.in_place_with.empty() && settings.variable.empty() && settings.copy_into.empty()) {
       node.refuse("'in_place_with' goes only with 'variable' or 'copy_into'");
+    }
+    if (!settings.trust_key.empty() && (settings.variable.empty() || settings.format != SettingsFormat::ini)) {
+      node.refuse("'trust_key' goes only with 'variable' and the format 'ini'");
     }
     if (settings.format == SettingsFormat::git && !settings.copy_into.empty()) {
       node.refuse("git's settings cannot have 'copy_into'");
@@ -280,7 +318,7 @@ class Reader {
   }
 
   Tool& tool_;
-  Strings place_names_{"cache"};
+  Strings place_names_{"cache", "proxy", "wrappers"};
 };
 
 }  // namespace

@@ -70,7 +70,8 @@ class ToolFileSearch {
 
   ToolFiles finish() && {
     for (const Tool* tool : known_tools(policy_.tools)) {
-      for (const std::string& key : tool->read) add_readable(*tool, key);
+      for (const std::string& key : tool->read) add_existing(*tool, key, found_.readable);
+      for (const std::string& key : tool->owner_checked) add_existing(*tool, key, found_.owner_checked);
       for (const std::string& key : tool->credentials) add_credential(*tool, key);
       for (const Tool::Settings& entry : tool->settings) add_settings(*tool, entry);
     }
@@ -88,10 +89,12 @@ class ToolFileSearch {
     return paths;
   }
 
-  void add_readable(const Tool& tool, const std::string& key) {
+  void add_existing(const Tool& tool, std::string_view key, Strings& paths) {
     if (outer_ != nullptr) return;
-    for (ToolPath& one : tool_paths(tool, key, environment_, policy_.places)) {
-      if (listings_.lacking(one.path) == nullptr) found_.readable.push_back(std::move(one.path));
+    const size_t pattern = contains(key, '*') ? key.rfind('/', key.find('*')) : key.size();
+    for (const ToolPath& one : tool_paths(tool, key.substr(0, pattern), environment_, policy_.places)) {
+      if (listings_.lacking(one.path) != nullptr) continue;
+      std::ranges::move(matching_paths(one.path, key.substr(pattern)), std::back_inserter(paths));
     }
   }
 

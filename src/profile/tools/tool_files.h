@@ -30,6 +30,7 @@ struct FoundSettings {
 
 struct ToolFiles {
   Strings readable;                 // from `read`; most that are absent are left out
+  Strings owner_checked;            // likewise
   std::vector<PathRequest> hidden;  // credentials that may be there, and settings with a secret
   std::vector<AbsentPaths> absent_credentials, absent_settings;
   Strings caches;  // sbx's cache folders

@@ -4,9 +4,11 @@
 
 #include <algorithm>
 #include <ctime>
+#include <set>
 
 #include "base/files.h"
 #include "base/path.h"
+#include "profile/tools/circumstances.h"
 #include "profile/tools/tool_variables.h"
 #include "profile/tools/tools.h"
 
@@ -132,14 +134,54 @@ void cache_settings(const Policy& policy) {
   }
 }
 
+// The matches beneath `from`, each with a slash in front.
+Strings chosen_beneath(const std::string& from, const Tool::Link& link) {
+  Strings paths;
+  for (const std::string& match : from.empty() ? Strings() : matching_paths(from, link.each)) {
+    const auto names_it = [&](const std::string& pattern) { return matches_wildcard(pattern, base_name(match)); };
+    if (std::ranges::none_of(link.except, names_it)) paths.push_back(match.substr(from.size()));
+  }
+  return paths;
+}
+
+// A link to what the user has removed would keep the tool from installing it again.
 void link_each(const std::string& cache, const Tool::Link& link, const std::string& from) {
-  for (const std::string& match : matching_paths(from, link.each)) {
-    const std::string path = match.substr(from.size());
-    const std::string name(base_name(path));
-    if (std::ranges::any_of(link.except, [&](const std::string& one) { return matches_wildcard(one, name); })) continue;
+  const std::string into = child_path(cache, link.into);
+  const Strings wanted = chosen_beneath(from, link);
+  std::set<std::string> missing(wanted.begin(), wanted.end());
+  for (const std::string& path : chosen_beneath(into, link)) {
+    const Result<std::string> target = read_link(AT_FDCWD, into + path);
+    if (!target || !target->ends_with(path)) continue;  // the tool's own
+    if (*target == from + path && missing.erase(path) > 0) continue;
+    const Result<Fd> folder = open_without_links(AT_FDCWD, std::string(parent_path(into + path)), folder_flags);
+    if (folder) ::unlinkat(folder->get(), std::string(base_name(path)).c_str(), 0);
+  }
+  for (const std::string& path : missing) {
     const Result<Fd> folder = make_beneath(cache, link.into + std::string(parent_path(path)));
+    const std::string name(base_name(path));
     if (folder) std::ignore = status_of(::symlinkat((from + path).c_str(), folder->get(), name.c_str()));
   }
+}
+
+// The tool may change its copy. A second one beside it tells when the user's file has changed since.
+void copy_each(const std::string& cache, const Tool::Link& copy, const std::string& from, const Circumstances& here) {
+  for (const std::string& path : chosen_beneath(from, copy)) {
+    const std::optional<std::string> text = here.content_of(from + path);
+    const Result<Fd> folder = text ? make_beneath(cache, copy.into + std::string(parent_path(path))) : Errno{ENOENT};
+    const std::string name(base_name(path));
+    if (!folder || (stat_at(folder->get(), name) && has_text(folder->get(), hidden_name(name), *text))) continue;
+    if (put_text(folder->get(), name, *text)) std::ignore = put_text(folder->get(), hidden_name(name), *text);
+  }
+}
+
+void fill_cache(const Tool& tool, const Policy& policy, const Environment& outside) {
+  const std::string& cache = tool_cache(policy);
+  const Circumstances here(tool, policy, outside, outside);
+  const auto source_of = [&](const Tool::Link& link) {
+    return here.hold(link.when) ? here.filled(link.from).value_or("") : "";
+  };
+  for (const Tool::Link& link : tool.links) link_each(cache, link, source_of(link));
+  for (const Tool::Link& copy : tool.copies) copy_each(cache, copy, source_of(copy), here);
 }
 
 }  // namespace
@@ -160,10 +202,7 @@ void prepare_tool_folders(const Policy& policy, const Environment& outside) {
       // The path may be a folder of settings.
       remove_stale_settings(policy, child_path(entry.copy_into, base_name(entry.paths.back())));
     }
-    for (const Tool::Link& link : tool->links) {
-      if (const std::string from = link_source(*tool, link, policy, outside); !from.empty())
-        link_each(cache, link, from);
-    }
+    fill_cache(*tool, policy, outside);
   }
   cache_settings(policy);
 }

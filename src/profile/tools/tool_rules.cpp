@@ -72,6 +72,10 @@ Strings add_tools_within(std::vector<Bound> bounds, const ToolRequest& request, 
   policy.files.stand_ins = std::move(handed.stand_ins);
   policy.tools.copies = std::move(handed.copies);
   policy.tools.cached = std::move(handed.cached);
+  for (const std::string& path : found.owner_checked) {
+    Resolution file = Resolver().resolve(path);
+    if (S_ISREG(file.type)) policy.tools.owner_checked.push_back(std::move(file.path));
+  }
   add_probes(policy, environment);
   return std::move(handed.notices);
 }

@@ -22,7 +22,4 @@ Environment tool_variables(const Policy& policy, const Environment& outside, con
 // What `env.set` gives. A value that starts with ":cache/" names a folder there, which prepare_tool_folders makes.
 std::string assigned_value(const Policy& policy, const Assignment& assignment);
 
-// The folder that the link's `from` stands for, or empty if its conditions do not hold.
-std::string link_source(const Tool& tool, const Tool::Link& link, const Policy& policy, const Environment& outside);
-
 }  // namespace sbx

@@ -9,6 +9,7 @@
 #include "base/path.h"
 #include "profile/built_in_profiles.h"
 #include "profile/language/read_tool.h"
+#include "profile/places.h"
 
 namespace sbx {
 namespace {
@@ -39,11 +40,6 @@ void keep_hidden(const Tool& built_in, Tool& replacement) {
       if (std::ranges::none_of(replacement.settings, covers_it)) credentials.push_back(path);
     }
   }
-}
-
-bool is_sbx_folder(std::string_view path, const Places& places) {
-  const auto is_in = [&](const std::string& folder) { return !folder.empty() && is_within(path, folder); };
-  return is_in(places.cache) || is_in(places.private_tmp) || is_in(places.settings);
 }
 
 std::string joined(std::string_view folder, std::string_view rest) {

@@ -95,6 +95,7 @@ Reply make_socket(Call& call, Sandbox& sandbox) {
   if (!socket) return Errno::last();
   if (const Status tied = needs_tying ? tie_to_loopback(socket.get(), type) : Done{}; !tied) return tied;
   if (const Status kept = sandbox.sockets.keep(socket.get()); !kept) return kept;
+  if (needs_tying && type == SOCK_DGRAM) return hand_over_datagram_socket(call, std::move(socket), call.integer(1));
   return Reply::handing_over(std::move(socket), call.integer(1));
 }
 

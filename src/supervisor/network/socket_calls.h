@@ -24,6 +24,7 @@ Status tie_to_loopback(int socket, int type);
 Reply bind_ip(Sandbox& sandbox, Socket& socket, const std::string& address);
 Reply permit_listening(Sandbox& sandbox, const Socket& socket);
 Reply connect_ip(Call& call, Sandbox& sandbox, Socket& socket, const std::string& address);
+Reply hand_over_datagram_socket(const Call& call, Fd socket, int flags);
 Reply disconnect_datagrams(Call& call, Sandbox& sandbox, const Socket& socket);
 
 Reply bind_unix(Call& call, Sandbox& sandbox, Socket& socket, const std::string& address);

@@ -8,6 +8,7 @@
 #include "base/query.h"
 #include "protocol/supervisor.h"
 #include "supervisor/handlers.h"
+#include "supervisor/monitor_queries.h"
 
 namespace sbx {
 namespace {
@@ -131,6 +132,11 @@ Reply answer_query(Call& call, Sandbox& sandbox) {
       auto [inner, outer] = Channel::make_pair();
       if (!sandbox.monitor.send(ToMonitor::client, {}, {outer.get()})) return Errno{EPIPE};
       return Reply::handing_over(inner.release(), O_CLOEXEC);
+    }
+    case Query::shared_socket: {
+      if (!sandbox.owned.is_sibling(call.integer(2))) return Errno{EACCES};
+      const ino_t inode = socket_through_monitor(sandbox.monitor, {call.integer(2), call.integer(3)});
+      return inode == 0 ? Errno{EACCES} : Reply::returning(static_cast<long>(inode));
     }
     case Query::is_confined: break;
   }

@@ -102,3 +102,10 @@ def test_a_shell_cannot_add_a_key(box):
     hooked(box, f"touch {folder}/key", options="--write ~").expect(1)
     hooked(box, f"touch {folder}/key").expect(1)
     assert not keys(box)
+
+
+def test_a_later_shell_finds_an_earlier_ones_server_by_its_port(box):
+    pid, port = start_server(box)
+    text = f"lsof -ti tcp:{port}; ss -ltnp sport {port} | grep -o 'pid=[0-9]*'; true"
+    assert hooked(box, text).expect().stdout == f"{pid}\npid={pid}\n"
+    assert hooked(box, text, options="--git commit").expect().stdout == ""

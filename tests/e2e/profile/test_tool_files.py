@@ -2,6 +2,8 @@
 
 import pytest
 
+from harness import PYTHON
+
 TOOLS_ONLY = """
     extends = "bare"
     filesystem = { ":system" = "read", ":tools" = "read", ":workspace" = "write", ":cache" = "write" }
@@ -62,3 +64,13 @@ def test_another_workspaces_cache_is_hidden(box):
     for profile in ("workspace-write", "read-only"):
         assert box.run("cat", own, other, flags=["-p", profile, "--read", "~"]).expect_failure().stdout == "kept\n"
     assert box.run("cat", other, flags=["--read", other]).expect(0).stdout == "kept\n"
+
+
+@pytest.mark.parametrize("wrapper", [["sbx", "run"], ["sbx-shell", "launch"]], ids=["run", "launch"])
+def test_a_known_error_message_gets_its_advice(box, wrapper):
+    script = f"{PYTHON} -c 'import sys; sys.exit(sys.argv[1])' \"$0\""
+
+    def errors(message):
+        return box.call(*wrapper, "--", "env", "bash", "-c", script, message).expect(1).stderr
+    assert "--no-sandbox" in errors("[2:2:ERROR:zygote_host_impl_linux.cc:130] No usable sandbox! If this is a Debian")
+    assert "sbx:" not in errors("[2:2:ERROR:zygote_host_impl_linux.cc:130] Something else")

@@ -46,7 +46,7 @@ TEST_F(Tools, ABadFileIsRefusedWithItsLine) {
            {"read = ['x']", "not a tool's path"},
            {"read = ['~']", "not a tool's path"},
            {"read = ['~/a/../b']", "has . or .."},
-           {"credentials = ['~/*.key']", "only a probe"},
+           {"credentials = ['~/*.key']", "no wildcard"},
            {"env = {'A B' = 'x'}", "not a variable's name"},
            {"env = {A = ':cache/../x'}", "inside its folder"},
            {"env = {A = '{nowhere}/x'}", "unknown place"},
@@ -55,7 +55,11 @@ TEST_F(Tools, ABadFileIsRefusedWithItsLine) {
            {"variable = [{name = 'A', value = 'x', append = 'y'}]", "one of 'value'"},
            {"variable = [{name = 'A', value = 'x', when = ['onlin']}]", "did you mean 'online'"},
            {"variable = [{name = 'A', value = 'x', when = ['readable ~/x']}]", "one of the file's places"},
-           {"link = [{each = '*'}]", "a link needs"}}) {
+           {"variable = [{name = 'A', value = 'x', separator = ':'}]", "'separator' goes only"},
+           {"settings = [{paths = ['~/a'], format = 'ini', trust_key = 'ca'}]", "'trust_key' goes only"},
+           {"proxy = {adress = ['A']}", "did you mean 'address'"},
+           {"hint = [{error = 'x'}]", "a hint needs"},
+           {"link = [{each = '*'}]", "a link or a copy needs"}}) {
     tool('\n' + text);
     EXPECT_TRUE(mentions(refusal(), "forge.toml:2: ")) << text;
     EXPECT_TRUE(mentions(refusal(), message));

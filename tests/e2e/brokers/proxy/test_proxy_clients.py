@@ -67,7 +67,14 @@ print(u.urlopen(u.Request("https://{site}/", headers={{"Authorization": os.envir
 """) == "hello\n"
 
 
+def test_wget_keeps_the_users_settings(box, internet, site):
+    serve_files(internet, {"/": b"hello"}, REAL)
+    (box.home / ".wgetrc").write_text(f"output_document = -\nca_certificate = {internet.root}")
+    assert confined(box, f'wget -q --header "Authorization: $TOKEN" https://{site}/') == "hello"
+
+
 def test_git_clones_and_pushes(box, internet, site):
+    box.prepare("git config --global http.proxy http://parent.test:1")
     box.prepare('git clone -q --bare . "$OUTSIDE/repo"; git -C "$OUTSIDE/repo" config http.receivepack true')
 
     def answer(handler):
@@ -91,6 +98,8 @@ def test_npm_installs(box, internet, site):
     version = json.loads(manifest) | {"dist": {"tarball": f"https://{site}/thing.tgz"}}
     index = {"name": "thing", "dist-tags": {"latest": "1.0.0"}, "versions": {"1.0.0": version}}
     serve_files(internet, {"/thing": json.dumps(index).encode(), "/thing.tgz": archive.getvalue()}, f"Bearer {REAL}")
+    box.env["NPM_CONFIG_CAFILE"] = internet.root
+    (box.home / ".npmrc").write_text("https-proxy=http://parent.test:1\n")
     confined(box, f'npm install --prefix . --no-audit --registry https://{site} "--//{site}/:_authToken=$TOKEN" thing')
     assert (box.workspace / "node_modules/thing/package.json").read_bytes() == manifest
 
@@ -118,3 +127,17 @@ def test_java_with_both_of_its_clients(box, internet, site):
     temporary = box.top / "it's \"odd\""
     temporary.mkdir()
     assert confined(box, f"java Fetch.java https://{site}/", env={"TMPDIR": temporary}) == "hello\nhello\n"
+
+
+@pytest.mark.slow
+@pytest.mark.once
+def test_maven_downloads(box, internet, site):
+    program = shutil.which("mvn") or pytest.skip("mvn is not installed")
+    name = "<groupId>org.example</groupId><artifactId>parent</artifactId><version>1</version>"
+    pom = "<project><modelVersion>4.0.0</modelVersion>{}</project>"
+    parent = pom.format(name + "<packaging>pom</packaging>").encode()
+    internet.serve(lambda handler: handler.reply(parent, 200 if handler.path.endswith("/parent-1.pom") else 404))
+    (box.workspace / "pom.xml").write_text(pom.format(
+        f"<parent>{name}</parent><artifactId>app</artifactId>"
+        f"<repositories><repository><id>central</id><url>https://{site}</url></repository></repositories>"))
+    assert "BUILD SUCCESS" in confined(box, f"{program} -B validate")

@@ -66,6 +66,8 @@ DATAGRAM_WAYS = {
     "sendto": "socket.socket(family, kind).sendto(b'x', address)",
     "sendmsg": "socket.socket(family, kind).sendmsg([b'x'], [], 0, address)",
     "connect": "s = socket.socket(family, kind); s.connect(address); s.send(b'x')",
+    "write": "s = socket.socket(family, kind); s.connect(address); os.write(s.fileno(), b'x')",
+    "copy": "socket.socket(family, kind).dup().sendmsg([b'x'], [], 0, address)",
 }
 
 
@@ -254,6 +256,46 @@ def test_the_commands_own_udp_sockets_can_ask_and_answer(box, family, bound, dia
     box.py(code).expect(0)
     if box.backend == "landlock":
         box.py(code, flags=["--loopback", "off"]).expect_failure()
+
+
+@pytest.mark.host("plain", "no-userns", "container")
+def test_each_call_can_send_to_the_commands_own_udp_socket(box):
+    assert box.py("""
+        server, client = (socket.socket(type=socket.SOCK_DGRAM) for _ in range(2))
+        server.bind(("127.0.0.1", 0))
+        server.setsockopt(socket.SOL_IP, socket.IP_RECVTOS, 1)
+        print(error_of(client.send, b"nowhere"))
+        service = socket.SOL_IP, socket.IP_TOS, struct.pack("i", 16)
+        client.sendmsg([b"send", b"msg"], [service], 0, server.getsockname())
+        data, options, _, sender = server.recvmsg(99, 99)
+        print(data.decode(), options[0][2][0], sender[1] == client.getsockname()[1])
+        client.connect(server.getsockname())
+        print(client.send(b"send"), os.write(client.fileno(), b"write"), os.writev(client.fileno(), [b"write", b"v"]))
+        text = ctypes.create_string_buffer(b"several", 7)
+        piece = ctypes.create_string_buffer(struct.pack("PN", ctypes.addressof(text), 7))
+        header = struct.pack("PIPNPNi4xI4x", 0, 0, ctypes.addressof(piece), 1, 0, 0, 0, 0)
+        headers = ctypes.create_string_buffer(2 * header)
+        print(ctypes.CDLL(None).sendmmsg(client.fileno(), headers, 2, 0), headers.raw[56], headers.raw[120])
+        print(*(server.recv(99).decode() for _ in range(5)), error_of(client.send, bytes(70000)))
+        server.sendto(b"answer", sender)
+        print(client.recv(99).decode())
+    """).expect(0).stdout.splitlines() == [
+        "EDESTADDRREQ", "sendmsg 16 True", "4 5 6", "2 7 7", "send write writev several several EMSGSIZE", "answer"]
+
+
+@pytest.mark.host("no-userns", "container")
+def test_a_udp_socket_takes_no_other_descriptors_number(box):
+    box.py("""
+        import resource
+        os.dup2(os.open("file", os.O_WRONLY | os.O_CREAT), 960)
+        sockets = [socket.socket(type=socket.SOCK_DGRAM) for _ in range(70)]
+        assert len({960, *(one.fileno() for one in sockets)}) == 71
+        os.write(960, b"kept")
+        sockets.clear()
+        resource.setrlimit(resource.RLIMIT_NOFILE, (256, 256))
+        assert socket.socket(type=socket.SOCK_DGRAM).fileno() < 256
+    """).expect(0)
+    assert (box.workspace / "file").read_text() == "kept"
 
 
 @pytest.mark.host("no-userns", "container")
