@@ -1,12 +1,17 @@
 """Installs the tools: Debian's packages on the system, and the rest in a store outside the tree."""
 
+import os
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
-FROM_CONDA = {"cargo": "rust", "go": "go-nocgo", "gradle": "gradle", "uv": "uv"}
+# For each job: its package, and a file that the package brings.
+FROM_CONDA = {"cargo": ("rust", "bin/cargo"), "dotnet": ("dotnet-sdk", "lib/dotnet/sdk"), "go": ("go-nocgo", "bin/go"),
+              "huggingface": ("huggingface_hub", "bin/hf"),
+              **{name: (name, f"bin/{name}") for name in ("fnm", "gradle", "just", "poetry", "pre-commit", "uv")}}
+FROM_NPM = {"corepack": "0.34", "pnpm": "10", "vite": "8"}
 
 
 def usual_store(for_root: bool) -> Path:
@@ -17,12 +22,19 @@ def usual_store(for_root: bool) -> Path:
 def install(store: Path, names: list[str]) -> None:
     subprocess.run([ROOT / "scripts/install", "tools"], check=True)
     conda = store / "conda"
-    if missing := [FROM_CONDA[name] for name in names if name in FROM_CONDA and not (conda / "bin" / name).exists()]:
+    wanted = [FROM_CONDA[name] for name in names if name in FROM_CONDA]
+    if missing := [package for package, file in wanted if not (conda / file).exists()]:
         if not shutil.which("micromamba"):
             sys.exit(f"tools: installing {' '.join(missing)} from conda-forge needs micromamba")
         subprocess.run(["micromamba", "install" if conda.exists() else "create", "--yes", "--quiet", "--prefix", conda,
                         "--override-channels", "--channel", "conda-forge", *missing], check=True)
-    if {"npm", "vite"} & set(names) and not shutil.which("npm", path="/usr/bin"):
+    if {"npm", "fnm", *FROM_NPM} & set(names) and not shutil.which("npm", path="/usr/bin"):
         subprocess.run([ROOT / "scripts/install", "npm"], check=True)
-    if "vite" in names and not (store / "npm/node_modules/vite").exists():
-        subprocess.run(["npm", "install", "--prefix", store / "npm", "--no-audit", "--no-fund", "vite@8"], check=True)
+    for name, version in FROM_NPM.items():
+        if name in names and not (store / name / "node_modules" / name).exists():
+            subprocess.run(["npm", "install", "--prefix", store / name, "--no-audit", "--no-fund", f"{name}@{version}"],
+                           check=True)
+    if "corepack" in names and not (store / "corepack/home/lastKnownGood.json").exists():
+        subprocess.run([store / "corepack/node_modules/.bin/corepack", "install", "--global", "yarn@1.22.22"],
+                       check=True, env={**os.environ, "COREPACK_HOME": str(store / "corepack/home")})
+        subprocess.run(["chmod", "-R", "a+rX", store / "corepack/home"], check=True)

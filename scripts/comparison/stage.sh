@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # stage.sh HOST SCRIPT FUNCTION [ARG...]: makes a home and a workspace here, and calls one of the script's functions.
-# The script's `prepare`, if it has one, runs first and always unconfined.
+# The script's `environment` sets the user's variables. Its `prepare` runs before `job` and its `finish` after, both
+# unconfined. With `confine=launch` the function stands for an agent, and only the shells that it starts are confined.
 set -euo pipefail
 host=$1 script=$2 top=$PWD
 shift 2
@@ -20,14 +21,27 @@ printf '[include]\npath = dotfiles/identity\n[init]\ndefaultBranch = main\n' >ho
 printf '[user]\nname = Test\nemail = test@example.org\n' >home/dotfiles/identity
 echo '*.swp' >home/.config/git/ignore
 ln -s dotfiles/gitconfig home/.gitconfig
+export XDG_RUNTIME_DIR=$top/runtime
+mkdir -m 700 runtime
 cd home/project
 git init -q
 
-# shellcheck disable=SC2016 # the inner shell expands it
-call=(bash -euo pipefail -c 'prepare() { :; }; source "$0"; "$@"' "$script")
-[[ $1 == version ]] || "${call[@]}" prepare >&2
+confine=run
+environment() { :; }
+# shellcheck disable=SC1090 # one of the jobs
+source "$script"
+environment
+sbx=(sbx run --report "$top/report.json" --)
+[[ $confine == run ]] || sbx=(sbx-shell launch --)
 case $host in
-  native) exec "${call[@]}" "$@" ;;
-  plain) exec sbx run --report "$top/report.json" -- "${call[@]}" "$@" ;;
-  *) exec as-host "$host" sbx run --report "$top/report.json" -- "${call[@]}" "$@" ;;
+  native) sbx=() ;;
+  plain) ;;
+  *) sbx=(as-host "$host" "${sbx[@]}") ;;
 esac
+
+# shellcheck disable=SC2016 # the inner shell expands it
+call=(bash -euo pipefail -c 'prepare() { :; }; finish() { :; }; source "$0"; "$@"' "$script")
+[[ $1 == job ]] || exec "${sbx[@]}" "${call[@]}" "$@"
+"${call[@]}" prepare >&2
+"${sbx[@]}" "${call[@]}" job
+"${call[@]}" finish

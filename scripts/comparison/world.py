@@ -25,7 +25,7 @@ class Outcome:
     output: str
     backend: str
     denials: list[str]
-    remarks: list[str]  # the denials that sbx printed
+    remarks: list[str]  # the lines that sbx printed
 
 
 def namespace_words() -> list[str]:
@@ -96,7 +96,7 @@ class World:
         report = json.loads(path.read_text() or "{}") if path.exists() else {}
         denials = report.get("denials", [])
         errors = (folder / "stderr").read_text(errors="replace").splitlines()
-        return Outcome(folder, process.wait(), (folder / "stdout").read_text(errors="replace"),
-                       report.get("backend", NATIVE),
+        output = (folder / "stdout").read_text(errors="replace")
+        return Outcome(folder, process.wait(), output, report.get("backend", NATIVE),
                        [f"{each['operation']} {each['target']}".replace(f"{folder}/home", "~") for each in denials],
-                       [line for line in errors if line.startswith("sbx: denied")])
+                       [line for line in errors if "sbx: " in line])

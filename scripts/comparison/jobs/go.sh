@@ -1,6 +1,8 @@
 # shellcheck shell=bash
 version() { go version; }
 
+environment() { export PATH=$HOME/go/bin:$PATH; }
+
 job() {
   go mod init example.org/app
   cat >main.go <<'END'
@@ -20,6 +22,6 @@ func fetch() string {
 func main() { fmt.Println(fetch(), exec.Command("true").Run()) }
 END
   printf 'package main\nimport "testing"\nfunc TestFetch(t *testing.T) { if fetch() == "" { t.Fail() } }\n' >main_test.go
-  go build && ./app
+  go install && app
   go test -vet=off | grep -x PASS
 }

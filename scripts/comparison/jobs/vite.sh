@@ -1,7 +1,7 @@
 # shellcheck shell=bash
-version() { "$STORE/npm/node_modules/.bin/vite" --version; }
+version() { "$STORE/vite/node_modules/.bin/vite" --version; }
 
-prepare() { cp -r "$STORE/npm/node_modules" .; }
+prepare() { cp -r "$STORE/vite/node_modules" .; }
 
 page() { curl -sf --retry 60 --retry-delay 1 --retry-connrefused "http://localhost:$PORT/$1"; }
 
