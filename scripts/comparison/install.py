@@ -11,7 +11,8 @@ ROOT = Path(__file__).resolve().parents[2]
 FROM_CONDA = {"cargo": ("rust", "bin/cargo"), "dotnet": ("dotnet-sdk", "lib/dotnet/sdk"), "go": ("go-nocgo", "bin/go"),
               "huggingface": ("huggingface_hub", "bin/hf"),
               **{name: (name, f"bin/{name}") for name in ("fnm", "gradle", "just", "poetry", "pre-commit", "uv")}}
-FROM_NPM = {"corepack": "0.34", "pnpm": "10", "vite": "8"}
+FROM_NPM = {"corepack": ["corepack@0.34"], "husky": ["husky@9", "lint-staged@15"], "pnpm": ["pnpm@10"],
+            "vite": ["vite@8"]}
 
 
 def usual_store(for_root: bool) -> Path:
@@ -30,9 +31,9 @@ def install(store: Path, names: list[str]) -> None:
                         "--override-channels", "--channel", "conda-forge", *missing], check=True)
     if {"npm", "fnm", *FROM_NPM} & set(names) and not shutil.which("npm", path="/usr/bin"):
         subprocess.run([ROOT / "scripts/install", "npm"], check=True)
-    for name, version in FROM_NPM.items():
+    for name, packages in FROM_NPM.items():
         if name in names and not (store / name / "node_modules" / name).exists():
-            subprocess.run(["npm", "install", "--prefix", store / name, "--no-audit", "--no-fund", f"{name}@{version}"],
+            subprocess.run(["npm", "install", "--prefix", store / name, "--no-audit", "--no-fund", *packages],
                            check=True)
     if "corepack" in names and not (store / "corepack/home/lastKnownGood.json").exists():
         subprocess.run([store / "corepack/node_modules/.bin/corepack", "install", "--global", "yarn@1.22.22"],

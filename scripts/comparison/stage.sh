@@ -2,6 +2,7 @@
 # stage.sh HOST SCRIPT FUNCTION [ARG...]: makes a home and a workspace here, and calls one of the script's functions.
 # The script's `environment` sets the user's variables. Its `prepare` runs before `job` and its `finish` after, both
 # unconfined. With `confine=launch` the function stands for an agent, and only the shells that it starts are confined.
+# `flags` go to sbx.
 set -euo pipefail
 host=$1 script=$2 top=$PWD
 shift 2
@@ -26,13 +27,13 @@ mkdir -m 700 runtime
 cd home/project
 git init -q
 
-confine=run
+confine=run flags=()
 environment() { :; }
 # shellcheck disable=SC1090 # one of the jobs
 source "$script"
 environment
-sbx=(sbx run --report "$top/report.json" --)
-[[ $confine == run ]] || sbx=(sbx-shell launch --)
+sbx=(sbx run "${flags[@]}" --report "$top/report.json" --)
+[[ $confine == run ]] || sbx=(sbx-shell launch "${flags[@]}" --)
 case $host in
   native) sbx=() ;;
   plain) ;;
