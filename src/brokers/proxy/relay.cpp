@@ -169,6 +169,7 @@ Head Exchange::onward_response(Head response) {
   }
   const std::string protocol = response.value("upgrade");
   response.remove_hop_fields();
+  if (dispatch_->drops_cookies) response.remove("set-cookie");
   if (response.status == switching_protocols) {
     if (!dispatch_->head.upgrade) throw Refusal(Code::bad_gateway, "the server switched protocols unasked");
     response.set("Connection", "Upgrade");

@@ -51,6 +51,7 @@ void add_login(Dispatch& dispatch, const Settings& settings, const RegistryLogin
   const std::string value = is_basic ? to_base64(login.secret) : login.secret;
   dispatch.head.set("Authorization", login.scheme.empty() ? value : login.scheme + ' ' + value);
   guard(dispatch, settings);
+  dispatch.drops_cookies = true;
   // Some registries hand out a ready-made settings file, with the password in base64.
   const std::string password = login.secret.substr(login.secret.find(is_basic ? ':' : ' ') + 1);
   const std::string token = password.empty() ? login.secret.substr(0, login.secret.size() - 1) : password;

@@ -14,6 +14,7 @@ struct Dispatch {
   Head head;
   Swapper body;
   Swapper reply{Swapper::Sought::secret};  // masks a secret that the server sends back
+  bool drops_cookies = false;              // one could stand for a login that the proxy has added
 };
 
 bool has_secret_for(const NetworkPolicy& network, const Destination& destination);

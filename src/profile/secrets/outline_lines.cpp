@@ -61,6 +61,7 @@ class LineReader {
     findings_.return_to(0);
     findings_.enter(trimmed(line().substr(1, end - 1)));
     skip_blanks(at_ + end + 1);
+    if (line().find_first_not_of("#;") == 0) throw Unclear();
   }
 
   // npm and Yarn put a registry or a scope before the name, with a colon: //host/:_authToken, "@team:registry".

@@ -63,11 +63,12 @@ Parts secrets_by_shape(std::string_view value) {
 }  // namespace
 
 SecretValues::SecretValues(const Outline& outline) : keys_(outline.keys.size()) {
+  constexpr size_t longest_label = 256;
   std::map<size_t, std::string_view> labels;  // by the table that has them
   const Outline::Value* previous = nullptr;
   for (const Outline::Value& value : outline.values) {
     const Outline::Key& key = outline.keys[value.key];
-    if (is_listed("name key", lowercase(key.name))) labels[key.parent] = value.inner();
+    if (is_listed("name key", lowercase(key.name))) labels[key.parent] = value.inner().substr(0, longest_label);
     keys_[value.key].follows_secret_option = previous != nullptr && key.name.empty() &&
                                              outline.keys[previous->key].parent == key.parent &&
                                              previous->inner().starts_with('-') && names_a_secret(previous->inner());

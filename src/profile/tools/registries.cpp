@@ -72,6 +72,16 @@ std::optional<RegistryUrl> parse_registry_url(std::string_view text, const Strin
   return is_remote ? std::optional(url) : std::nullopt;
 }
 
+// Some registries take the token in the path, which would show in the policy.
+bool has_secret_address(const RegistryUrl& url, const Strings& variables, const Environment& outside) {
+  const std::string address = url.destination.host + url.path;
+  return holds_secret(address) || std::ranges::any_of(variables, [&](const std::string& name) {
+           const std::string value = value_of(outside, name);
+           return !value.empty() && is_secret_by_name(name, value) &&
+                  lowercase(address).find(lowercase(value)) != std::string::npos;
+         });
+}
+
 // Bundler writes a dot as two underscores, and a dash as three.
 std::string bundler_url(std::string name) {
   for (const auto& [from, to] : {std::pair<std::string_view, char>("___", '-'), {"__", '.'}}) {
@@ -205,7 +215,7 @@ std::vector<UsersRegistry> users_registries(const std::string& set, const Policy
     for (const UsersSettings::Match& match : settings.matching(pattern)) {
       for (const std::string& text : urls_of(match, pattern)) {
         const std::optional<RegistryUrl> url = parse_registry_url(text, entry.index_names);
-        if (!url) continue;
+        if (!url || has_secret_address(*url, match.value.variables, outside)) continue;
         add_users_registry(found, {{set, url->destination.text(), url->path, posts_of(tools), true},
                                    login_for(*url, match, entry, settings),
                                    token_variable_for(entry, match.capture)});

@@ -93,11 +93,11 @@ def test_the_login_goes_only_with_downloads_beneath_the_url(box, internet):
         if handler.path == "/own/moved":
             return handler.reply(b"", 302, {"Location": "https://second.test/own/there"})
         token = (handler.headers["Authorization"] or "").removeprefix("Bearer ").encode()
-        handler.reply(token + b" " + base64.b64encode(token))
+        handler.reply(token + b" " + base64.b64encode(token), headers={"Set-Cookie": "session=" + token[::-1].decode()})
     settings(box, {".npmrc": NPMRC})
     secure, plain = internet.serve(answer), internet.serve(port=80)
     done = box.sh("""
-        for path in own/a owner own/../b own/%2e%2e/b; do curl -s --path-as-is https://api.test/$path; done
+        for path in own/a owner own/../b own/%2e%2e/b; do curl -si --path-as-is https://api.test/$path; done
         curl -s --location-trusted https://api.test/own/moved; curl -sd x https://api.test/own/a; curl -s api.test/own/a
         env; cat $npm_config_userconfig; sbx explain --json; sbx status; cat ~/.npmrc || true""",
                   flags=[*NPM, "--allow-domain", "second.test", "--allow-domain", "api.test"]).expect(0)
@@ -105,6 +105,7 @@ def test_the_login_goes_only_with_downloads_beneath_the_url(box, internet):
         ("GET", "/own/a", BEARER), ("GET", "/owner", None), ("GET", "/own/../b", None), ("GET", "/own/%2e%2e/b", None),
         ("GET", "/own/moved", BEARER), ("GET", "/own/there", None), ("POST", "/own/a", None), ("GET", "/own/a", None)]
     assert "registry=https://api.test/own/" in done.stdout
+    assert "Set-Cookie" in done.stdout and REAL[::-1] not in done.stdout
     assert REAL not in done.stdout + done.stderr and base64.b64encode(REAL.encode()).decode() not in done.stdout
 
 
@@ -173,6 +174,13 @@ def test_settings_that_are_denied_or_that_a_command_could_write_do_not_count(box
         assert "api.test:443/own/" not in registries(box, *NPM, *flags)
     (box.home / ".npmrc").symlink_to((box.home / ".npmrc").rename(box.workspace / "npmrc"))
     assert "api.test:443/own/" not in registries(box, *NPM, "-p", "read-only")
+
+
+@pytest.mark.once
+def test_a_token_in_a_registrys_path_does_not_show_in_the_policy(box):
+    settings(box, {".npmrc": "registry=https://api.test/${NPM_TOKEN}/\n@a:registry=https://api.test/${TEAM}/"})
+    box.env |= {"NPM_TOKEN": REAL, "TEAM": "own"}
+    assert [place for place in registries(box, *NPM) if "api.test" in place] == ["api.test:443/own/"]
 
 
 @pytest.mark.once
