@@ -37,6 +37,10 @@ std::string details(const Json& entry) {
            with(" with ", words_of(entry, "grants")) + ": " + text_of(entry, "answer") +
            with(", by ", text_of(entry, "by")) + with(" (", text_of(entry, "remark"), ")");
   }
+  if (event == "git") {
+    return text_of(entry, "action") + ' ' + text_of(entry, "subject") +
+           with(": ", join(entry.value("details", Strings{}), ", ")) + with(" (", text_of(entry, "problem"), ")");
+  }
   if (event != "end") return event;
   return "ended with status " + number_of(entry, "exit_code") + " after " + number_of(entry, "duration_ms") + " ms";
 }

@@ -164,6 +164,18 @@ Rows network_rows(const NetworkPolicy& network) {
   return rows;
 }
 
+Rows git_rows(const GitAccess& git) {
+  Rows rows;
+  if (git.sign) add_item(rows, "sign", "commits and tags");
+  if (git.fetch && git.remotes.empty()) add_item(rows, "fetch", "there is no remote");
+  for (const GitRemote& remote : git.remotes) {
+    if (git.fetch)
+      add_item(rows, "fetch", git.has_foreign_remotes ? "nothing, as a sandbox chose the remotes" : remote.name);
+  }
+  add_list(rows, "push", git.push);
+  return rows;
+}
+
 // Names only, since a value may be a secret.
 Rows environment_rows(const Policy& policy, const Environment& environment, bool in_full) {
   Rows rows = {{"inherit", {word_for(policy.environment.inherit)}}};
@@ -253,6 +265,7 @@ std::vector<const FileRule*> effective_rules(const Policy& policy) {
 std::vector<SummarySection> summarise(const Policy& policy, const Environment& environment, bool in_full) {
   return {{"Files", FileRows(policy, in_full).build()},
           {"Network", network_rows(policy.network)},
+          {"Git keys", git_rows(policy.git)},
           {"Variables", environment_rows(policy, environment, in_full)},
           {"Process", process_rows(policy)}};
 }

@@ -43,7 +43,8 @@ class Learner {
       profile_.explain("No setting is proposed for " + what + ": " + denial.rule);
     for (size_t i = 0; i < denial.allow_with.size(); ++i) {
       const std::string name = denial.allow_with[i].substr(2);
-      const std::string value = name == "net" || i + 1 == denial.allow_with.size() ? "" : denial.allow_with[++i];
+      const bool is_switch = name == "net" || name == "git-fetch" || name == "git-sign";
+      const std::string value = is_switch || i + 1 == denial.allow_with.size() ? "" : denial.allow_with[++i];
       std::string doubt = doubt_about(denial, name, value);
       if (doubt.empty() && !is_needed) doubt = "the command gets by without it";
       add_flag(name, value, doubt.empty() ? what : (what + ": " += doubt), doubt.empty());
@@ -53,6 +54,7 @@ class Learner {
   // Why a person should decide. Empty if there is no reason.
   [[nodiscard]] std::string doubt_about(const Denial& denial, const std::string& name, const std::string& value) const {
     if (denial.sensitive || name == "unprotect" || name == "git") return "a credential or a protected path";
+    if (name.starts_with("git-")) return "this acts with your keys";
     if (name == "net") return "this opens the whole network";
     if (name == "read" || name == "write") return doubt_about_path(value, name == "write");
     if (name == "allow-domain") {

@@ -11,6 +11,7 @@
 #include "monitor/repository_records.h"
 #include "rules/connections.h"
 #include "rules/domains.h"
+#include "rules/git/push_patterns.h"
 
 namespace sbx {
 namespace {
@@ -54,13 +55,13 @@ bool is_in_writable_tree(const std::string& path, const Policy& policy) {
 
 // A retry and `sbx learn` apply these flags, so they may grant one thing, and never name a profile or a program.
 Denial read_denial(const std::string& body) {
-  constexpr auto flags_with_value =
-      std::to_array<std::string_view>({"--read", "--write", "--unprotect", "--git", "--allow", "--allow-domain",
-                                       "--allow-port", "--allow-socket", "--loopback", "--max-processes"});
+  constexpr auto flags_with_value = std::to_array<std::string_view>(
+      {"--read", "--write", "--unprotect", "--git", "--allow", "--allow-domain", "--allow-port", "--allow-socket",
+       "--loopback", "--max-processes", "--git-push"});
   auto denial = wire::decode<Denial>(body);
   const Strings& flags = denial.allow_with;
   for (size_t index = 0; index < flags.size(); ++index) {
-    if (flags[index] == "--net") continue;
+    if (flags[index] == "--net" || flags[index] == "--git-fetch" || flags[index] == "--git-sign") continue;
     expect(contains(flags_with_value, flags[index]) && ++index < flags.size(), "it proposes a flag that is no grant");
   }
   return denial;
@@ -147,6 +148,17 @@ checked::Message check_domain_question(Message& message, const Policy& policy) {
   return checked::DomainQuestion{message.body};
 }
 
+checked::Message check_push_question(Message& message, const Policy& policy) {
+  auto question = wire::decode<git::PushQuestion>(message.body);
+  const std::optional<Strings>& ceiling = policy.git.push_ceiling;
+  for (const std::string& pattern : question.patterns) {
+    check_push_pattern(pattern);
+    expect(!contains(pattern, '*') && (!ceiling || push_pattern_within(pattern, *ceiling)),
+           "no answer allows that push");
+  }
+  return question;
+}
+
 struct Row {
   ToMonitor kind;
   std::vector<Origin> from;
@@ -163,7 +175,7 @@ const std::vector<Row>& message_table() {
        {0},
        [](Message& message, const Policy&) -> Checked { return checked::Failed{message.body}; }},
       {ToMonitor::denial,
-       {supervisor, proxy},
+       {supervisor, proxy, Origin::git_broker},
        {0, 1},
        [](Message& message, const Policy&) -> Checked {
          Fd printed = message.descriptors.empty() ? Fd() : std::move(message.descriptors.front());
@@ -209,6 +221,11 @@ const std::vector<Row>& message_table() {
        {0, 2},
        [](Message& message, const Policy&) -> Checked { return checked::ProxyReady{std::move(message.descriptors)}; }},
       {ToMonitor::domain_question, {proxy}, {0}, check_domain_question},
+      {ToMonitor::git_event,
+       {Origin::git_broker},
+       {0},
+       [](Message& message, const Policy&) -> Checked { return wire::decode<git::Event>(message.body); }},
+      {ToMonitor::push_question, {Origin::git_broker}, {0}, check_push_question},
   };
   return table;
 }
@@ -226,7 +243,9 @@ checked::Message check_message(Message message, Origin origin, const Policy& pol
     expect(contains(row->descriptors, message.descriptors.size()), "it has the wrong number of descriptors");
     return row->check(message, policy);
   } catch (const Failure& failure) {
-    const std::string sender = origin == Origin::proxy ? "the proxy" : "the supervisor";
+    const std::string sender = origin == Origin::proxy        ? "the proxy"
+                               : origin == Origin::git_broker ? "the git broker"
+                                                              : "the supervisor";
     throw Failure(sender + " has sent a bad message, of kind " + std::to_string(message.kind) + ": " + failure.what());
   }
 }

@@ -4,6 +4,7 @@
 
 #include "base/channel.h"
 #include "base/host.h"
+#include "protocol/git.h"
 #include "protocol/supervisor.h"
 #include "rules/decide.h"
 
@@ -12,7 +13,7 @@
 namespace sbx {
 
 // The first two write to one channel: the supervisor's, before and after ToMonitor::started.
-enum class Origin : uint8_t { starting_sandbox, supervisor, proxy };
+enum class Origin : uint8_t { starting_sandbox, supervisor, proxy, git_broker };
 
 namespace checked {
 
@@ -80,7 +81,7 @@ struct Void {};
 
 using Message = std::variant<Void, Failed, Obstacle, Started, Denied, Complaint, Repository, RepositoryLeft,
                              ProxyConnection, Client, Stopped, ExitReport, OpenFile, FindSocket, ReadLocalRules,
-                             ReadGitPointer, MakeRoot, ProxyReady, DomainQuestion>;
+                             ReadGitPointer, MakeRoot, ProxyReady, DomainQuestion, git::Event, git::PushQuestion>;
 
 }  // namespace checked
 

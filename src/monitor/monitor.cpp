@@ -245,8 +245,10 @@ void Monitor::act_on(checked::Message message) {
             const Status made = missing_roots_.make(query.path, query.mode, has_own_mounts_ ? supervisor_pid_ : 0);
             query.answer.send(0, wire::encode(made ? 0 : made.error().code));
           },
-          [](checked::ProxyReady&) {},  // the table keeps these two to the proxy's own channel
+          [](checked::ProxyReady&) {},  // the table keeps these to the brokers' own channels
           [](checked::DomainQuestion&) {},
+          [](git::Event&) {},
+          [](git::PushQuestion&) {},
       },
       message);
 }

@@ -9,6 +9,7 @@
 #include "monitor/audit/advice.h"
 #include "monitor/audit/dropped_variables.h"
 #include "monitor/audit/log.h"
+#include "monitor/git_link.h"
 #include "monitor/missing_roots.h"
 #include "monitor/output_caps.h"
 #include "monitor/outside_reads.h"
@@ -88,7 +89,8 @@ class Monitor {
   Strings command_;
   Log log_{policy_, outside_};
   Approvals approvals_{policy_, outside_, loop_, log_};
-  RequestServer requests_{policy_, outside_, loop_, approvals_};
+  GitLink git_{{policy_, outside_, command_, [this](const Denial& denial) { deny(denial); }}, loop_, approvals_, log_};
+  RequestServer requests_{policy_, outside_, loop_, approvals_, git_};
   OutsideReads outside_reads_{policy_};
   Environment inside_;
   AdviceFilter advice_{policy_, outside_};

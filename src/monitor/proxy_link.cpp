@@ -1,7 +1,6 @@
 #include "monitor/proxy_link.h"
 
 #include <poll.h>
-#include <spawn.h>
 #include <sys/wait.h>
 
 #include <algorithm>
@@ -13,6 +12,7 @@
 #include "base/failure.h"
 #include "base/files.h"
 #include "base/path.h"
+#include "monitor/broker_process.h"
 #include "monitor/messages.h"
 #include "profile/language/values.h"
 #include "profile/secrets/masking.h"
@@ -94,35 +94,6 @@ void write_new_file(const std::string& path, const Result<std::string>& content)
   if (!content || !file || !write_all(file->get(), *content)) check(-1, "write " + path);
 }
 
-// In a session of its own, so that no key pressed at the terminal ends it, and with none of the monitor's streams.
-pid_t spawn_proxy(const Channel& its_end, Strings variables) {
-  Strings arguments{child_path(installation_root(), SBX_HELPER_DIR "/sbx-proxy")};
-  posix_spawn_file_actions_t actions;
-  ::posix_spawn_file_actions_init(&actions);
-  int error = ::posix_spawn_file_actions_adddup2(&actions, its_end.get(), monitor_channel);
-  for (int stream = 0; stream <= STDERR_FILENO && error == 0; ++stream) {
-    error = ::posix_spawn_file_actions_addopen(&actions, stream, "/dev/null", O_RDWR, 0);
-  }
-  if (error == 0) error = ::posix_spawn_file_actions_addclosefrom_np(&actions, monitor_channel + 1);
-  posix_spawnattr_t attributes;
-  ::posix_spawnattr_init(&attributes);
-  ::posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK);  // the mask starts empty
-  pid_t pid = 0;
-  if (error == 0) {
-    error = ::posix_spawn(&pid, arguments[0].c_str(), &actions, &attributes, c_array(arguments).data(),
-                          c_array(variables).data());
-  }
-  ::posix_spawnattr_destroy(&attributes);
-  ::posix_spawn_file_actions_destroy(&actions);
-  if (error != 0) throw Failure("cannot start " + arguments[0] + ": " + error_text(error));
-  return pid;
-}
-
-bool has_input(const Channel& channel, int timeout_ms) {
-  pollfd event{channel.get(), POLLIN, 0};
-  return TEMP_FAILURE_RETRY(::poll(&event, 1, timeout_ms)) > 0;
-}
-
 }  // namespace
 
 struct ProxyLink::State {
@@ -153,7 +124,7 @@ struct ProxyLink::State {
     if (!file) throw Failure("cannot pass the proxy its settings: " + error_text(file.error().code));
     auto [ours, theirs] = Channel::make_pair();
     check(::fcntl(ours.get(), F_SETFL, O_NONBLOCK), "set up the proxy's channel");
-    pid = spawn_proxy(theirs, proxy_environment);
+    pid = spawn_broker("sbx-proxy", theirs, proxy_environment);
     channel = std::move(ours);
     loop->watch(channel.get(), [this] { hear(); });
     send({ToProxy::settings, {}, std::move(*file)});

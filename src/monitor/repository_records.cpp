@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/failure.h"
 #include "base/files.h"
 #include "base/path.h"
 #include "rules/disk.h"
@@ -40,7 +41,12 @@ std::string recorded_path(const Places& places, const std::string& identity) {
 
 void disown_workspace(const Policy& policy) {
   for (const std::string& path : {policy.files.workspace, child_path(policy.files.workspace, ".git")}) {
-    ::unlink(record_path(policy.places, birth_identity(AT_FDCWD, path).value_or({})).c_str());
+    const std::string record = record_path(policy.places, birth_identity(AT_FDCWD, path).value_or({}));
+    if (record.empty() || !stat_at(AT_FDCWD, record)) continue;
+    const std::string folder = child_path(policy.places.state, disowned_repositories);
+    std::ignore = make_directories(folder);
+    check(::rename(record.c_str(), child_path(folder, base_name(record)).c_str()) == 0 || errno == ENOENT ? 0 : -1,
+          "move a record to " + folder);
   }
 }
 

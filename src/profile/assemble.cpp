@@ -8,6 +8,7 @@
 #include "profile/files/file_settings.h"
 #include "profile/files/path_key.h"
 #include "profile/files/tracked_files.h"
+#include "profile/git_access.h"
 #include "profile/network_settings.h"
 #include "profile/places.h"
 #include "profile/profile_chain.h"
@@ -243,6 +244,7 @@ Policy assemble_policy(PolicyRequest request, const Environment& environment, co
     chain.files.insert(chain.files.end(), project.files.begin(), project.files.end());
   }
   spread_over_workspace(request.flags.files.paths, workspace.path);
+  const bool vouches_for_remotes = request.flags.git.fetch.has_value();
   merge_layer(settings, std::move(request.flags), ++chain.layers);
   Settings<Feature>& features =
       settings.process.features ? *settings.process.features : settings.process.features.emplace();
@@ -279,6 +281,10 @@ Policy assemble_policy(PolicyRequest request, const Environment& environment, co
   if (!policy.unconfined) settle_registries(settings.network.allow_domains, ceilings, environment, outer, policy);
   refuse_writable_links(socket_links, policy, "an allowed socket");
   pin_sockets(policy);
+  policy.git = git_access(settings.git, vouches_for_remotes, policy);
+  for (const Ceiling& ceiling : ceilings) {
+    if (ceiling.git_push) limit_pushes(*ceiling.git_push, policy.git);
+  }
   if (outer == nullptr && request.heeds_project) {
     if (const std::string tracked = tracked_files_notice(policy, chain.built_in_layers); !tracked.empty())
       notice(tracked);

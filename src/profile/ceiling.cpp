@@ -10,6 +10,7 @@
 #include "profile/places.h"
 #include "rules/domains.h"
 #include "rules/file_tree.h"
+#include "rules/git/push_patterns.h"
 #include "rules/resolver.h"
 #include "rules/rule_list.h"
 #include "rules/strictness.h"
@@ -92,6 +93,14 @@ void hold_network_to(const Ceiling& ceiling, Layer::Network& network) {
   trim(ceiling, network.routes, [&](const Route& route) {
     return secret_excess(ceiling, referenced_variables(route.value).value_or(Strings{}),
                          {upstream_of(route).value_or(Destination{}).text()});
+  });
+}
+
+void hold_git_to(const Ceiling& ceiling, Layer::Git& git) {
+  lower_to(ceiling, git.sign, ceiling.git_sign, "signing");
+  lower_to(ceiling, git.fetch, ceiling.git_fetch, "fetching with your keys");
+  trim(ceiling, git.push, [&](const std::string& pattern) {
+    return !ceiling.git_push || push_pattern_within(pattern, *ceiling.git_push) ? "" : "pushing " + pattern;
   });
 }
 
@@ -196,6 +205,7 @@ void hold_settings_to(const Ceiling& ceiling, Layer& settings, const Mechanisms&
     lower_to(ceiling, settings.files.git, *ceiling.git, "a git mode wider than '" + word_for(*ceiling.git) + "'");
   }
   hold_network_to(ceiling, settings.network);
+  hold_git_to(ceiling, settings.git);
   trim(ceiling, settings.environment.pass, [&](const std::string& name) { return variable_excess(ceiling, name); });
   if (!variable_excess(ceiling, "*").empty()) {
     lower_to(ceiling, settings.environment.inherit, Inherit::safe, "inheriting every variable");

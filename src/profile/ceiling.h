@@ -17,7 +17,7 @@ struct Ceiling {
 
   std::vector<PathRequest> restrictions;  // `deny` and `protect`
   std::optional<std::vector<PathRequest>> writable, sockets;
-  std::optional<Strings> domains, variables;
+  std::optional<Strings> domains, variables, git_push;
   std::optional<std::vector<uint16_t>> ports;
   std::optional<std::vector<Feature>> features;
   std::optional<Loopback> loopback;
@@ -27,6 +27,7 @@ struct Ceiling {
   // Each of these would pass other limits, so those limits turn it off unless the file says `true`.
   bool network = true;
   bool host_loopback = true;
+  bool git_sign = true, git_fetch = true;
   bool leave = true;       // by an approval
   bool unconfined = true;  // danger-full-access
   bool best_effort = true;

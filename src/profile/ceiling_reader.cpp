@@ -2,6 +2,7 @@
 #include "base/path.h"
 #include "profile/ceiling.h"
 #include "rules/domains.h"
+#include "rules/git/push_patterns.h"
 
 namespace sbx {
 namespace {
@@ -43,6 +44,11 @@ std::string read_domain_pattern(const Node& item) {
   return pattern;
 }
 
+std::string read_push_pattern(const Node& item) {
+  check_push_pattern(item.as_text(), item.origin);
+  return item.text;
+}
+
 bool read_switch(Table& table, std::string_view key, bool fallback) {
   const Node* node = table.find(key);
   return node == nullptr ? fallback : node->as_boolean();
@@ -71,9 +77,15 @@ Ceiling read_ceiling(const std::string& file, std::string_view text) {
   ceiling.network = read_switch(table, "network", !ceiling.domains && !ceiling.ports && ceiling.host_loopback);
   if (!read_switch(table, "network", true) && !ceiling.domains) ceiling.domains.emplace();
 
-  const bool confines = !ceiling.restrictions.empty() || ceiling.writable || ceiling.sockets || ceiling.domains ||
-                        ceiling.variables || ceiling.ports || ceiling.features || !ceiling.network ||
-                        !ceiling.host_loopback || ceiling.git.value_or(GitMode::write) != GitMode::write;
+  ceiling.git_sign = read_switch(table, "git_sign", !ceiling.sockets);
+  ceiling.git_fetch = read_switch(table, "git_fetch", ceiling.network);
+  ceiling.git_push = read_each(table, "git_push", read_push_pattern);
+  if (!ceiling.network && !ceiling.git_push) ceiling.git_push.emplace();
+
+  const bool confines = !ceiling.git_sign || !ceiling.git_fetch || ceiling.git_push || !ceiling.restrictions.empty() ||
+                        ceiling.writable || ceiling.sockets || ceiling.domains || ceiling.variables || ceiling.ports ||
+                        ceiling.features || !ceiling.network || !ceiling.host_loopback ||
+                        ceiling.git.value_or(GitMode::write) != GitMode::write;
   ceiling.leave = read_switch(table, "unconfined", !confines);
   ceiling.unconfined = read_switch(table, "unconfined", !confines && ceiling.commands.empty());
   ceiling.best_effort = read_switch(table, "best_effort", !confines && ceiling.commands.empty());

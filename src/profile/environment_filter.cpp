@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "profile/git_variables.h"
 #include "profile/language/values.h"
 #include "profile/secrets/secret_names.h"
 #include "profile/secrets/secret_shapes.h"
@@ -131,6 +132,7 @@ Environment command_environment(const Policy& policy, const Environment& outside
       const bool users_own = contains(policy.environment.pass, name) && inside.contains(name);
       if (!users_own && !contains(policy.environment.remove, name)) inside[name] = std::move(value);
     }
+    route_git_to_broker(policy, inside);
     if (policy.places.tmpdir_is_private) inside["TMPDIR"] = policy.places.private_tmp;
   }
   for (const Assignment& assignment : policy.environment.set)

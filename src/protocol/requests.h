@@ -14,6 +14,7 @@ enum class Request : uint8_t {
   exec,           // CommandRequest, from the supervisor: a rule says to ask
   shell_command,  // the same, but it is `untrusted` that says so
   signal,         // its number, for the escalated command
+  git,            // the rest is for the git broker: see protocol/git.h
 };
 
 struct CommandRequest {

@@ -38,6 +38,10 @@ enum class ToMonitor : uint8_t {
   // From the proxy.
   proxy_ready,      // with secrets: the certificates for the command to trust, as a PEM file and a Java key store
   domain_question,  // a "host:port" that is on neither list
+
+  // From the git broker.
+  git_event,      // git::Event
+  push_question,  // git::PushQuestion; answered with git::ToBroker::answer
 };
 
 }  // namespace sbx

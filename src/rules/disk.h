@@ -73,6 +73,8 @@ class EmptyDisk : public Disk {
 // The folder in sbx's state with one record for each repository that a sandbox made, named by its birth_identity.
 // A record is a link whose text is the last known path, or an empty file if there is none.
 constexpr std::string_view repository_records = "repositories";
+// Where a record goes once its repository has been the workspace. Its remotes are still a sandbox's choice.
+constexpr std::string_view disowned_repositories = "disowned";
 
 // Looks things up by path. Good for explaining and planning; too racy for enforcing.
 class PathDisk : public Disk {

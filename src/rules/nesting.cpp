@@ -6,6 +6,7 @@
 #include "base/path.h"
 #include "rules/decide.h"
 #include "rules/domains.h"
+#include "rules/git/push_patterns.h"
 #include "rules/strictness.h"
 
 namespace sbx {
@@ -137,6 +138,17 @@ Loss lost_network(const NetworkPolicy& outer, const NetworkPolicy& inner) {
   return std::nullopt;
 }
 
+Loss lost_git(const GitAccess& outer, const GitAccess& inner) {
+  if (outer.sign && !inner.sign) return "signing";
+  if (outer.fetch && !inner.fetch) return "fetching";
+  for (const std::string& pattern : outer.push) {
+    if (!push_pattern_within(pattern, inner.push)) return "pushing " + pattern;
+  }
+  const bool may_ask = outer.fetch || !outer.push.empty();
+  if (may_ask && inner.push_ceiling && inner.push_ceiling != outer.push_ceiling) return "asking for any push";
+  return std::nullopt;
+}
+
 Loss lost_features(const ProcessPolicy& outer, const ProcessPolicy& inner) {
   const auto is_lower = [](std::optional<uint64_t> limit, std::optional<uint64_t> other) {
     return limit.value_or(UINT64_MAX) < other.value_or(UINT64_MAX);
@@ -180,6 +192,7 @@ std::optional<std::string> narrowing(const Policy& outer, const Policy& inner) {
   if (outer.unconfined) return "running unconfined";
   if (Loss loss = lost_files(outer.files, inner.files)) return loss;
   if (Loss loss = lost_network(outer.network, inner.network)) return loss;
+  if (Loss loss = inner.files.unrestricted ? std::nullopt : lost_git(outer.git, inner.git)) return loss;
   if (Loss loss = lost_features(outer.process, inner.process)) return loss;
   return lost_commands(outer, inner);
 }

@@ -174,6 +174,24 @@ struct NetworkPolicy {
            listen_ports, forwards, allow_sockets, secrets, routes)
 };
 
+// As the repository's config spells it.
+struct GitRemote {
+  std::string name;
+  Strings urls, push_urls;
+  SBX_WIRE(name, urls, push_urls)
+};
+
+// What the git broker does with the user's keys, and what it knows of the workspace's repository at the start.
+struct GitAccess {
+  bool sign = false, fetch = false;
+  Strings push;                         // see rules/git/push_patterns.h
+  std::optional<Strings> push_ceiling;  // no approval allows a push outside it
+  std::string directory, signing_key;
+  std::vector<GitRemote> remotes;
+  bool has_foreign_remotes = false;  // a sandbox made the repository, and the user has not vouched for them
+  SBX_WIRE(sign, fetch, push, push_ceiling, directory, signing_key, remotes, has_foreign_remotes)
+};
+
 enum class Inherit : uint8_t { core, safe, all };
 
 struct Assignment {
@@ -257,7 +275,9 @@ struct Policy {
   std::vector<CommandRule> commands;
   Mechanisms mechanisms;
   ToolPolicy tools;
-  SBX_WIRE(profile, unconfined, places, files, network, environment, process, approval, commands, mechanisms, tools)
+  GitAccess git;
+  SBX_WIRE(profile, unconfined, places, files, network, environment, process, approval, commands, mechanisms, tools,
+           git)
 };
 
 }  // namespace sbx

@@ -10,8 +10,7 @@
 #include "base/files.h"
 #include "base/path.h"
 #include "base/processes.h"
-#include "profile/places.h"
-#include "rules/decide.h"
+#include "rules/changeable.h"
 #include "rules/resolver.h"
 
 namespace sbx {
@@ -30,19 +29,6 @@ constexpr std::string_view code_places =
 constexpr std::string_view code_options =
     "NODE_OPTIONS BUN_OPTIONS PERL5OPT PERL5DB PERL_USE_UNSAFE_INC RUBYOPT JAVA_TOOL_OPTIONS JDK_JAVA_OPTIONS "
     "_JAVA_OPTIONS LUA_INIT* LUA_PATH* LUA_CPATH* DOTNET_STARTUP_HOOKS";
-
-bool can_change(const std::string& path, const Policy& policy, const FileTree& tree) {
-  const auto may = [&](Operation operation, const std::string& place) {
-    return is_tainted(place, policy.places) ||
-           decide(operation, tree.match(place, PathDisk(policy.places.state))) == Verdict::allowed;
-  };
-  const Resolution found = Resolver().resolve(path);
-  const auto can_divert = [&](const std::string& step) {
-    return is_within(step, "/proc") || may(Operation::replace, step);
-  };
-  return found.per_process || may(Operation::write, found.path) || std::ranges::any_of(found.links, can_divert) ||
-         std::ranges::any_of(found.detours, can_divert);
-}
 
 }  // namespace
 
@@ -65,7 +51,7 @@ Result<pid_t> fork_helper(const std::vector<int>& kept, const std::function<void
 }
 
 bool sandbox_can_change(const std::string& path, const Policy& policy) {
-  return can_change(path, policy, FileTree(policy.files));
+  return sandbox_can_change(path, policy, FileTree(policy.files));
 }
 
 Environment trusted_environment(const Policy& policy, Environment outside) {
@@ -78,7 +64,7 @@ Environment trusted_environment(const Policy& policy, Environment outside) {
                            is_within(policy.files.workspace, Resolver().resolve(entry).path))) {
       return false;
     }
-    return !can_change(std::string(entry), policy, tree);
+    return !sandbox_can_change(std::string(entry), policy, tree);
   };
   for (const std::string_view name : split(code_places, ' ')) {
     const std::string value = value_of(outside, name);

@@ -21,6 +21,7 @@ std::string_view headline(QuestionKind topic) {
     case QuestionKind::escalate: return "Run this OUTSIDE the sandbox, with all your rights?";
     case QuestionKind::exec: return "Run this inside the sandbox?";
     case QuestionKind::retry: return "The command failed after a denial. Run it again?";
+    case QuestionKind::push: return "Push this, with your keys?";
     case QuestionKind::domain: break;
   }
   return "Let the sandbox connect to this host?";
@@ -33,6 +34,7 @@ std::string_view name_of(QuestionKind topic) {
     case QuestionKind::escalate: return "escalate";
     case QuestionKind::exec: return "exec";
     case QuestionKind::retry: return "retry";
+    case QuestionKind::push: return "push";
     case QuestionKind::domain: break;
   }
   return "domain";
@@ -60,6 +62,7 @@ Answer read_answer(std::string_view text, const Question& question) {
 
 std::string subject_of(const Question& question) {
   if (question.topic == QuestionKind::domain) return shell_line({"domain", question.domain});
+  if (question.topic == QuestionKind::push) return shell_line({"push", question.remote, shell_line(question.grants)});
   return shell_line({std::string(name_of(question.topic)), question.cwd, question.program, shell_line(question.argv),
                      shell_line(question.grants)});
 }
@@ -84,6 +87,8 @@ std::string question_json(const Question& question) {
                     {"program", question.program},
                     {"program_is_writable", question.program_is_writable},
                     {"domain", question.domain},
+                    {"remote", question.remote},
+                    {"updates", question.updates},
                     {"grants", question.grants},
                     {"workspace", question.workspace},
                     {"answers", answers},
@@ -112,6 +117,8 @@ std::string question_text(const Question& question) {
   if (!question.program.empty()) show("program", shell_quote(question.program));
   if (question.program_is_writable) show("warning", "the sandbox can change that program");
   if (!question.domain.empty()) show("host", question.domain);
+  if (!question.remote.empty()) show("remote", question.remote);
+  for (const std::string& update : question.updates) show("push", update);
   if (!question.grants.empty()) show("adding", shell_line(question.grants));
   text += "sbx: Answer ";
   for (const Answer answer : answers_to(question)) text.append(name_of(answer)) += ", ";

@@ -12,6 +12,7 @@ enum class QuestionKind : uint8_t {
   exec,      // run a command inside
   retry,     // run a failed command again, with more
   domain,    // connect through the proxy
+  push,      // update references of a remote
 };
 
 struct Question {
@@ -26,7 +27,10 @@ struct Question {
   Strings grants;          // the flags that a retry adds
   bool may_leave = false;  // a retry may be answered with `unconfined`
   std::string workspace;
-  SBX_WIRE(topic, argv, cwd, reason, program, program_is_writable, domain, denials, grants, may_leave, workspace)
+  std::string remote;
+  Strings updates;  // what a push would do there
+  SBX_WIRE(topic, argv, cwd, reason, program, program_is_writable, domain, denials, grants, may_leave, workspace,
+           remote, updates)
 };
 
 enum class Answer : uint8_t { no, once, always, unconfined };

@@ -62,6 +62,10 @@ void RequestServer::hear(Id id) {
   if (client.ticket) return forget(id);  // it has left, or speaks out of turn
   std::optional<Message> message = client.channel.receive();
   if (message) stop_lingering(message->descriptors);
+  if (message && message->is(Request::git)) {
+    git_.serve(client.channel);
+    return forget(id);
+  }
   const std::optional<CommandRequest> request = message ? read_command_request(message->body) : std::nullopt;
   if (request && client.sender == Sender::supervisor) {
     if (message->is(Request::shell_command) && shell_is_approved_) return dismiss(id, RequestStatus::granted);

@@ -4,6 +4,7 @@
 
 #include "monitor/approval/approvals.h"
 #include "monitor/approval/escalation.h"
+#include "monitor/git_link.h"
 #include "protocol/requests.h"
 
 namespace sbx {
@@ -14,8 +15,8 @@ enum class Sender : uint8_t { sandbox, supervisor };
 // Serves the requests that come from inside. Nothing that a client sends is trusted, and none is ever waited for.
 class RequestServer {
  public:
-  RequestServer(const Policy& policy, const Environment& outside, EventLoop& loop, Approvals& approvals)
-      : policy_(policy), outside_(outside), loop_(loop), approvals_(approvals) {}
+  RequestServer(const Policy& policy, const Environment& outside, EventLoop& loop, Approvals& approvals, GitLink& git)
+      : policy_(policy), outside_(outside), loop_(loop), approvals_(approvals), git_(git) {}
 
   void receive(Channel channel, Sender sender);
 
@@ -46,6 +47,7 @@ class RequestServer {
   const Environment& outside_;
   EventLoop& loop_;
   Approvals& approvals_;
+  GitLink& git_;
   std::map<Id, Client> clients_;
   Id last_id_ = 0;
   std::vector<pid_t> helpers_;

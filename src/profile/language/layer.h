@@ -91,8 +91,15 @@ struct Layer {
     SBX_WIRE(ask, command, timeout_ms)
   } approval;
 
+  struct Git {
+    Setting<bool> sign, fetch;
+    Settings<std::string> push;
+    Setting<bool> no_other_push;  // `push = false`: the patterns of lower layers go, and nobody is asked
+    SBX_WIRE(sign, fetch, push, no_other_push)
+  } git;
+
   std::vector<CommandRule> commands;
-  SBX_WIRE(extends, confinement, files, network, environment, process, approval, commands)
+  SBX_WIRE(extends, confinement, files, network, environment, process, approval, git, commands)
 };
 
 struct Source {

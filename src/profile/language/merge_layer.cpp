@@ -53,6 +53,7 @@ void merge_layer(Layer& merged, Layer upper, int number) {
   for (PathRequest& request : upper.files.lifted) request.layer = number;
   for (PathRequest& request : upper.files.masks) request.layer = number;
   withdraw_overruled(merged.environment, upper.environment);
+  if (upper.git.no_other_push) merged.git.push.clear();
   overlay(merged, upper);
   keep_last_of_each(merged.environment.set, &Assignment::name);
   keep_last_of_each(merged.network.secrets, &Secret::variable);

@@ -199,6 +199,15 @@ void read_process(Section& section, Layer& layer) {
   section.take("allow", process.features ? *process.features : process.features.emplace(), read_word<Feature>);
 }
 
+void read_git(Section& section, Layer& layer) {
+  section.take("sign", layer.git.sign, &Node::as_boolean);
+  section.take("fetch", layer.git.fetch, &Node::as_boolean);
+  const Node* push = section.find("push");
+  if (push == nullptr || push->type != Node::Type::boolean) return section.take("push", layer.git.push, read_nonempty);
+  if (push->as_boolean()) push->refuse("name the branches that may be pushed, as in push = [\"agent/*\"]");
+  layer.git.no_other_push = section.given(true, *push);
+}
+
 void read_approval(Section& section, Layer& layer) {
   section.take("policy", layer.approval.ask, read_word<Ask>);
   section.take("command", layer.approval.command, &Node::as_texts);
@@ -220,6 +229,7 @@ void read_layer(const Node& document, const Source& source, Layer& layer) {
   }
   top.read_section("protect", read_protect, layer);
   top.read_section("network", read_network, layer);
+  top.read_section("git", read_git, layer);
   top.read_section("env", read_environment, layer);
   top.read_section("process", read_process, layer);
   top.read_section("approval", read_approval, layer);

@@ -16,6 +16,7 @@ class GrantList {
   Strings finish() && {
     add_files();
     add_network();
+    add_git();
     add_process();
     return std::move(lines_);
   }
@@ -79,6 +80,12 @@ class GrantList {
     for (const auto& [route, origin, built_in] : network.routes) {
       add("send " + shell_quote(route.header + ": " + route.value) + " to " + route.upstream, origin);
     }
+  }
+
+  void add_git() {
+    add_if(layer_.git.sign, true, "sign commits and tags with your key");
+    add_if(layer_.git.fetch, true, "fetch from the repository's remotes with your keys");
+    for (const auto& pattern : layer_.git.push) add("push " + shell_quote(pattern.value), pattern.origin);
   }
 
   void add_process() {

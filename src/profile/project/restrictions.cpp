@@ -6,6 +6,7 @@
 #include "base/path.h"
 #include "profile/environment_filter.h"
 #include "rules/domains.h"
+#include "rules/git/push_patterns.h"
 #include "rules/strictness.h"
 
 namespace sbx {
@@ -63,6 +64,23 @@ class Tightening {
     if (value_or(own.enabled, false)) return;
     if (counts(own.enabled)) close_network();
     if (counts(own.loopback) && own.loopback->value != Loopback::host) close_loopback();
+  }
+
+  // A project that closes the network closes it to the broker too, but for what it allows itself.
+  void git() {
+    Layer::Git& git = settings_.git;
+    const Layer::Git& own = project_.git;
+    const Setting<bool>& network = project_.network.enabled;
+    const bool is_offline = counts(network) && !network->value;
+    const auto hold = [&](Setting<bool>& setting, const Setting<bool>& limit, bool is_off_unless_set) {
+      lower(setting, limit, false);
+      if (is_off_unless_set && !limit) setting.reset();
+    };
+    hold(git.sign, own.sign, is_closed_);
+    hold(git.fetch, own.fetch, is_offline);
+    if (!own.no_other_push && !is_offline) return;
+    std::erase_if(git.push, [&](const auto& one) { return !push_pattern_within(one.value, values_of(own.push)); });
+    git.no_other_push = Given<bool>{true};
   }
 
   void variables(const Environment& environment) {
@@ -229,6 +247,7 @@ void tighten(Layer& settings, const Restrictions& project, const Layer& flags, c
   Tightening tightening(settings, project);
   tightening.files();
   tightening.network();
+  tightening.git();
   tightening.variables(environment);
   tightening.process();
   tightening.approval(flags);

@@ -28,15 +28,6 @@ std::string current_value(const std::string& name, const Environment& inherited,
   return value_of(variables.contains(name) ? variables : inherited, name);
 }
 
-void add_git_config(const std::string& key, std::string value, const Environment& inherited, Environment& variables) {
-  const std::string given = current_value("GIT_CONFIG_COUNT", inherited, variables);
-  const std::optional<int> count = given.empty() ? 0 : parse_number<int>(given);
-  if (!count || *count == INT_MAX) return;  // git refuses to start
-  variables["GIT_CONFIG_KEY_" + std::to_string(*count)] = key;
-  variables["GIT_CONFIG_VALUE_" + std::to_string(*count)] = std::move(value);
-  variables["GIT_CONFIG_COUNT"] = std::to_string(*count + 1);
-}
-
 // A nested run finds its own additions there already, and must not repeat them.
 void apply(const Tool::Variable& variable, const Circumstances& here, const Environment& inherited,
            Environment& variables) {
@@ -76,6 +67,15 @@ void point_at_copy(const SettingsCopy& copy, const Environment& inherited, Envir
 }
 
 }  // namespace
+
+void add_git_config(const std::string& key, std::string value, const Environment& inherited, Environment& variables) {
+  const std::string given = current_value("GIT_CONFIG_COUNT", inherited, variables);
+  const std::optional<int> count = given.empty() ? 0 : parse_number<int>(given);
+  if (!count || *count == INT_MAX) return;  // git refuses to start
+  variables["GIT_CONFIG_KEY_" + std::to_string(*count)] = key;
+  variables["GIT_CONFIG_VALUE_" + std::to_string(*count)] = std::move(value);
+  variables["GIT_CONFIG_COUNT"] = std::to_string(*count + 1);
+}
 
 bool reaches_network(const NetworkPolicy& network) {
   return network.enabled || !network.allow_domains.empty() || !network.secrets.empty();

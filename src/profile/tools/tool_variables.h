@@ -19,6 +19,9 @@ inline const std::string& tool_cache(const Policy& policy) {
 // The variables to lay over `inherited`, which is what the command gets of `outside`.
 Environment tool_variables(const Policy& policy, const Environment& outside, const Environment& inherited);
 
+// Adds a setting to those that git takes from GIT_CONFIG_COUNT and its variables.
+void add_git_config(const std::string& key, std::string value, const Environment& inherited, Environment& variables);
+
 // What `env.set` gives. A value that starts with ":cache/" names a folder there, which prepare_tool_folders makes.
 std::string assigned_value(const Policy& policy, const Assignment& assignment);
 
