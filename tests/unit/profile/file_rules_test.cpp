@@ -319,7 +319,7 @@ TEST_F(FileRules, AdviceIsGivenOnlyWhereItWouldWork) {
   EXPECT_EQ(advice(Operation::replace, "../out/.envrc"),
             Strings({"--write", at("../out"), "--unprotect", at("../out/.envrc")}));
   ask(none, "absent");
-  EXPECT_EQ(advice(Operation::write, "absent"), Strings());
+  EXPECT_EQ(advice(Operation::write, "absent"), Strings({"--write", at("absent")}));
   ask(none, "key");
   EXPECT_EQ(advice(Operation::read, "key"), Strings({"--read", at("key")}));
   requests.paths.back().origin = "--deny";  // a profile may have any name
