@@ -8,8 +8,8 @@ void RuleList::add(FileRule rule, std::string path) {
 }
 
 void RuleList::pin_the_way(const Resolution& place, std::string_view origin) {
-  for (const Strings* entries : {&place.links, &place.detours}) {
-    for (const std::string& entry : *entries) {
+  for (const Strings* passed : {&place.links, &place.detours}) {
+    for (const std::string& entry : *passed) {
       if (pinned_.insert(entry).second) add({.effect = Effect::pin, .origin = std::string(origin)}, entry);
     }
   }
