@@ -37,6 +37,7 @@ include(cmake/modules.cmake)
 # From the bottom layer up.
 add_subdirectory(src/base)
 add_subdirectory(shim)
+add_subdirectory(src/journal)
 add_subdirectory(src/rules)
 add_subdirectory(src/profile)
 add_subdirectory(src/protocol)

@@ -6,13 +6,14 @@ Release:        1%{?dist}
 Summary:        Sandbox for the commands that coding agents run
 
 # sbx, then what is linked in statically. licenses/NOTICE.txt lists it.
-License:        MIT AND LGPL-2.1-or-later AND LGPL-2.1-only AND BSL-1.0 AND GPL-3.0-or-later WITH GCC-exception-3.1
+License:        MIT AND LGPL-2.1-or-later AND LGPL-2.1-only AND BSL-1.0 AND BSD-2-Clause AND BSD-3-Clause AND GPL-3.0-or-later WITH GCC-exception-3.1
 Source0:        %{name}-%{version}.tar.gz
 ExclusiveArch:  x86_64 aarch64
 
 BuildRequires:  boost-devel
 BuildRequires:  boost-static
 BuildRequires:  cmake >= 3.22
+BuildRequires:  dtl-devel
 BuildRequires:  gcc-c++
 BuildRequires:  glibc-static
 BuildRequires:  json-devel
@@ -22,6 +23,7 @@ BuildRequires:  libstdc++-static
 BuildRequires:  ninja-build
 BuildRequires:  openssl-devel >= 3
 BuildRequires:  toml11-devel
+BuildRequires:  xxhash-devel
 %if %{with check}
 BuildRequires:  git-core
 BuildRequires:  gmock-devel

@@ -18,5 +18,16 @@ fi
 builtin sbx_confine "$1" "-$-" "${@:2}" || builtin return
 builtin enable -d sbx_confine
 
+# At a prompt, each command line is a step of the journal. A late element of the array outlasts a plain assignment.
+if [[ $- == *i* ]]; then
+  _sbx_end_step() {
+    builtin local line
+    line=$(HISTTIMEFORMAT='' builtin history 1)
+    line=${line#*[0-9][ *] }
+    "$1" step "${line:0:2000}"
+  }
+  builtin printf -v 'PROMPT_COMMAND[99]' '_sbx_end_step %q' "$1-shell"
+fi
+
 # shellcheck disable=SC2154 # the module sets it
 builtin eval "$_sbx_changes" && builtin unset _sbx_changes

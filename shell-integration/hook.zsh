@@ -24,5 +24,15 @@
     builtin return 1
   fi
   builtin zmodload -u sbx_zsh
+
+  # At a prompt, each command line is a step of the journal.
+  if [[ -o interactive ]]; then
+    builtin typeset -g _sbx_line _sbx_program=$1-shell
+    _sbx_note_line() { _sbx_line=${1:0:2000} }
+    _sbx_end_step() { "$_sbx_program" step "$_sbx_line" }
+    builtin typeset -ga preexec_functions precmd_functions
+    preexec_functions+=(_sbx_note_line)
+    precmd_functions+=(_sbx_end_step)
+  fi
   builtin eval "$_sbx_changes"
 } "$@"

@@ -69,4 +69,18 @@ def whole(world: World, agent: Agent) -> dict[str, bool]:
     return common_checks(native, confined)
 
 
-TRIALS = {"launch": ("`sbx-shell launch -- AGENT`", launched), "whole": ("`sbx run -p AGENT -- AGENT`", whole)}
+def undone(world: World, agent: Agent) -> dict[str, bool]:
+    # A login shell sets PATH anew, and this sbx is not in a usual place.
+    commands = ["mkdir notes && for n in $(seq 12); do echo $n > notes/$n; done", "rm -r notes",
+                "test -e notes || echo it-is-$((40 + 2))", f"{world.top}/prefix/bin/sbx undo"]
+    run = world.run(agent, ["sbx-shell", "launch", "--"], world.plain_url, commands)
+    notes = [run.workspace / f"notes/{number}" for number in range(1, 13)]
+    return {
+        "The agent deletes a folder": run.succeeded and "it-is-42" in run.results[2],
+        "The model is told how to get it back": "to bring them back: sbx undo" in run.results[1],
+        "`sbx undo` brings it back": all(note.exists() and note.read_text() == note.name + "\n" for note in notes),
+    }
+
+
+TRIALS = {"launch": ("`sbx-shell launch -- AGENT`", launched), "whole": ("`sbx run -p AGENT -- AGENT`", whole),
+          "undo": ("Undo, under a launch", undone)}

@@ -9,6 +9,8 @@ from benchmarks.sandboxes import (CODEX, FLOOR, FLOOR_PROGRAM, LANDLOCK, NATIVE,
                                   UNSUPERVISED_FLOOR, available, under_each, under_sbx)
 
 SEARCH = "grep -r 'no such words' tree; test $? = 1"
+# The cache is in the workspace because the other sandboxes leave npm no other place to write.
+NPM_INSTALL = "npm install --offline --no-audit --no-fund --no-update-notifier --no-package-lock --cache npm-cache"
 
 
 @dataclass(frozen=True)
@@ -48,8 +50,8 @@ def unpack(bench: Bench) -> None:
     Work(f"Unpack and delete {files:,} files", text, 2.0, 1.5, reset="sync -f .").measure(bench)
 
 
-def npm(bench: Bench) -> None:
-    """npm install from local tarballs"""
+def make_packages(bench: Bench) -> int:
+    """For NPM_INSTALL. Returns how many there are."""
     names = [f"package{index}" for index in range(bench.sized(100))]
     for name in names:
         make_tree(bench.workspace / "package", 40, 2000, ".js")
@@ -57,10 +59,13 @@ def npm(bench: Bench) -> None:
         bench.shell(f"tar czf {name}.tgz package")
     manifest = {"dependencies": {name: f"file:{name}.tgz" for name in names}}
     (bench.workspace / "package.json").write_text(json.dumps(manifest))
-    # The cache is in the workspace because the other sandboxes leave npm no other place to write.
-    Work(f"npm install of {len(names)} packages",
-         "npm install --offline --no-audit --no-fund --no-update-notifier --no-package-lock --cache npm-cache",
-         1.5, 1.2, reset="rm -rf node_modules; sync -f .").measure(bench)
+    return len(names)
+
+
+def npm(bench: Bench) -> None:
+    """npm install from local tarballs"""
+    Work(f"npm install of {make_packages(bench)} packages", NPM_INSTALL, 1.5, 1.2,
+         reset="rm -rf node_modules; sync -f .").measure(bench)
 
 
 def checkout(bench: Bench) -> None:

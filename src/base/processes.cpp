@@ -1,5 +1,6 @@
 #include "base/processes.h"
 
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
@@ -110,6 +111,13 @@ void close_descriptors_except(std::vector<int> kept) {
 void reserve_standard_streams() {
   Fd next(::open("/", O_PATH | O_CLOEXEC));
   while (next && next.get() <= 2) next = Fd(::fcntl(next.release(), F_DUPFD_CLOEXEC, 0));
+}
+
+void raise_descriptor_limit() {
+  rlimit limit{};
+  if (::getrlimit(RLIMIT_NOFILE, &limit) < 0) return;
+  limit.rlim_cur = limit.rlim_max;
+  ::setrlimit(RLIMIT_NOFILE, &limit);
 }
 
 void release_standard_streams() {

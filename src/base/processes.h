@@ -40,6 +40,9 @@ void close_descriptors_except(std::vector<int> kept);
 // A standard stream that is closed stays so for the command, but none of sbx's own descriptors takes its number.
 void reserve_standard_streams();
 
+// To the hard limit.
+void raise_descriptor_limit();
+
 // Points 0, 1 and 2 at the null device, so that this process keeps no pipe open.
 void release_standard_streams();
 

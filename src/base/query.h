@@ -13,6 +13,7 @@ enum class Query : unsigned long {  // NOLINT(performance-enum-size): a syscall 
   handshake,                        // 0 once the supervisor has read the byte at the argument
   policy,                           // a descriptor that holds the encoded Policy
   channel,                          // a descriptor of a Channel to the monitor
+  end_step,                         // the journal's step so far, or 0; the argument is null, or text that names it
   shared_socket,  // for a pid and a descriptor in a shell that shares this sandbox: the socket's inode
 };
 

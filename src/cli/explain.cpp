@@ -11,6 +11,7 @@
 #include "profile/language/values.h"
 #include "profile/options.h"
 #include "rules/decide.h"
+#include "rules/undo_scope.h"
 
 namespace sbx::cli {
 namespace {
@@ -110,6 +111,15 @@ Json process_json(const ProcessPolicy& process) {
           {"max_memory", limit(process.max_memory)}};
 }
 
+Json undo_json(const Policy& policy, const std::optional<Plan>& plan) {
+  const UndoPolicy& undo = policy.undo;
+  return {{"enabled", !recorded_roots(policy).empty() && (!plan || plan->supervised)},
+          {"keep_ms", undo.keep_ms},
+          {"max_size", undo.max_size},
+          {"max_file", undo.max_file},
+          {"skip", undo.skip}};
+}
+
 std::string as_json(const Policy& policy, const std::optional<Plan>& plan, const Environment& environment) {
   Json rules = Json::array();
   for (const FileRule* rule : effective_rules(policy)) {
@@ -141,6 +151,7 @@ std::string as_json(const Policy& policy, const std::optional<Plan>& plan, const
                     {"network", network_json(policy.network)},
                     {"env", variables},
                     {"process", process_json(policy.process)},
+                    {"undo", undo_json(policy, plan)},
                     {"approval", word_for(policy.approval.ask)},
                     {"commands", commands},
                     {"guarantees", guarantees}};

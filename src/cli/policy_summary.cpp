@@ -10,6 +10,7 @@
 #include "profile/language/values.h"
 #include "rules/decide.h"
 #include "rules/rule_list.h"
+#include "rules/undo_scope.h"
 
 namespace sbx::cli {
 namespace {
@@ -215,6 +216,23 @@ Rows process_rows(const Policy& policy) {
   return rows;
 }
 
+Rows undo_rows(const Policy& policy, bool in_full) {
+  const UndoPolicy& undo = policy.undo;
+  if (recorded_roots(policy).empty() || !policy.mechanisms.supervisor) return {{"", {"nothing is kept"}}};
+  constexpr uint64_t hour = 3'600'000, mebibyte = 1 << 20;
+  const auto size = [](uint64_t bytes) {
+    return bytes % mebibyte == 0 ? std::to_string(bytes / mebibyte) + " MiB" : std::to_string(bytes) + " bytes";
+  };
+  const std::string time =
+      undo.keep_ms % hour == 0 ? std::to_string(undo.keep_ms / hour) + " h" : std::to_string(undo.keep_ms) + " ms";
+  Rows rows = {{"kept", {"for " + time, size(undo.max_size) + " in all", "copies of up to " + size(undo.max_file)}}};
+  constexpr size_t most_shown = 6;
+  const bool is_folded = !in_full && undo.skip.size() > most_shown;
+  add_list(rows, "skipped",
+           is_folded ? Strings{std::to_string(undo.skip.size()) + " folders, which --all lists"} : undo.skip);
+  return rows;
+}
+
 // Lines break only between items, so that a path stays in one piece.
 std::string lay_out(const SummaryRow& row, const std::string& lead, size_t width) {
   Strings pieces;
@@ -267,7 +285,8 @@ std::vector<SummarySection> summarise(const Policy& policy, const Environment& e
           {"Network", network_rows(policy.network)},
           {"Git keys", git_rows(policy.git)},
           {"Variables", environment_rows(policy, environment, in_full)},
-          {"Process", process_rows(policy)}};
+          {"Process", process_rows(policy)},
+          {"Undo", undo_rows(policy, in_full)}};
 }
 
 std::string lay_out(const std::vector<SummarySection>& sections, size_t width) {

@@ -9,6 +9,7 @@ std::vector<Usage> subcommands() {
   const Flag json{"json", "", "Print JSON"};
   const Flag workspace{"workspace", "DIR", "Default: the top of the git work tree, else the current directory",
                        any_folder(), 'C'};
+  const Flag since{"since", "STEP", "That step and all after it"};
   return {
       {.name = "init",
        .summary = "Write a first profile for this project, and trust it",
@@ -29,6 +30,35 @@ std::vector<Usage> subcommands() {
        .operands = any_command(),
        .takes_policy = true,
        .run = run},
+      {.name = "history",
+       .summary = "List the steps: the commands that changed this workspace",
+       .synopsis = "sbx history [--json] [-C DIR]",
+       .description = "List the steps of this workspace, oldest first: each run, each shell under a launch and each\n"
+                      "line at a hooked prompt that changed a file.",
+       .flags = {json, workspace},
+       .run = history},
+      {.name = "diff",
+       .summary = "Show what a step changed",
+       .synopsis = "sbx diff [STEP | --since STEP] [--stat] [--json] [-C DIR] [-- PATH...]",
+       .description =
+           "Print what a step changed, as a unified diff that patch -p1 takes. The default is the last step.\n"
+           "Files that run outside the sandbox later, such as CI workflows, are marked.",
+       .flags = {since, {"stat", "", "Only one line for each file"}, json, workspace},
+       .operands = any_file(),
+       .takes_paths = true,
+       .run = diff},
+      {.name = "undo",
+       .summary = "Take back what a step changed",
+       .synopsis = "sbx undo [STEP | --since STEP] [--dry-run] [--force] [-C DIR] [-- PATH...]",
+       .description = "Put back what a step changed. The default is the last one that is neither an undo nor undone.\n"
+                      "An undo is itself a step. If a file has changed since, nothing is undone and the status is 1.",
+       .flags = {since,
+                 {"dry-run", "", "Only list what would be done"},
+                 {"force", "", "Also replace files that have changed since, and keep them in the undo's own step"},
+                 workspace},
+       .operands = any_file(),
+       .takes_paths = true,
+       .run = undo},
       {.name = "explain",
        .summary = "Show the effective rules, and what holds each guarantee here",
        .synopsis = "sbx explain [OPTIONS] [--all | --json]",

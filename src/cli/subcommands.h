@@ -11,6 +11,9 @@ constexpr std::string_view import_synopsis = "sbx import [--permissions NAME] [-
 
 // Each returns the exit status. A thrown Failure gives status 125.
 int run(const Options& options);
+int history(const Options& options);
+int diff(const Options& options);
+int undo(const Options& options);
 int explain(const Options& options);
 int why(const Options& options);
 int doctor(const Options& options);

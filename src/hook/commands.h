@@ -16,6 +16,9 @@ int launch_agent(const Strings& words);
 // Like init, for the start-up files of a launch. The words are the shell's name and its $$.
 std::string init_launched(const Strings& words);
 
+// At a prompt: what has changed since the last one is a step of the journal. The word is the command line.
+void end_step(const Strings& words);
+
 // The words are the options, `--`, the shell's program and its arguments.
 [[noreturn]] void restart(const Strings& words);
 

@@ -11,6 +11,7 @@
 #include "hook/restart.h"
 #include "hook/shell_monitor.h"
 #include "hook/shell_text.h"
+#include "journal/recording/format.h"
 
 namespace sbx::shell {
 namespace {
@@ -119,6 +120,11 @@ std::string init_launched(const Strings& words) {
   if (!launch->is_held) return start + "; " + load_module(dialect, {std::string(launched_word)});
   const Environment environment = own_environment();
   return start + "; " + or_exit(change_variables(environment, held_environment(*launch, environment), dialect));
+}
+
+void end_step(const Strings& words) {
+  const std::string line = words.empty() ? "" : words.front().substr(0, journal::longest_command);
+  query_sandbox(Query::end_step, line.c_str());
 }
 
 void restart(const Strings& words) {

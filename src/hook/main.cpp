@@ -40,6 +40,10 @@ int dispatch(const Strings& arguments) {
     return 0;
   }
   if (name == "launch") return launch_agent({words.begin() + 1, words.end()});
+  if (name == "step") {
+    end_step({words.begin() + 1, words.end()});
+    return 0;
+  }
   if (name == "restart") restart({words.begin() + 1, words.end()});
   return print_code(words);
 }

@@ -9,6 +9,7 @@
 #include "base/processes.h"
 #include "base/query.h"
 #include "hook/invocation.h"
+#include "hook/shell_text.h"
 #include "shell-integration/in_place.h"
 #include "shell-integration/scrub.h"
 
@@ -127,8 +128,14 @@ void exec_confined(const Strings& options, const std::string& program, const Str
     self.confine();
   }
   // After each command, fish would try hundreds of names for a file to save its history in.
-  if (is_interactive && base_name(program) == "fish" && is_confined()) inside.emplace("fish_history", "");
-  exec_shell(program, arguments, inside);
+  if (!is_interactive || base_name(program) != "fish" || !is_confined()) exec_shell(program, arguments, inside);
+  inside.emplace("fish_history", "");
+  Strings with_steps = arguments;
+  with_steps.insert(with_steps.begin() + 1,
+                    "--init-command=function _sbx_end_step --on-event fish_postexec; " +
+                        portable_line({child_path(installation_root(), "bin/sbx-shell"), "step"}) +
+                        " (string sub --length 2000 -- $argv[1] | string collect); end");
+  exec_shell(program, with_steps, inside);
 }
 
 void exec_shell(const std::string& program, Strings arguments, const Environment& environment) {

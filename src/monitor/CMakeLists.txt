@@ -1,1 +1,1 @@
-sbx_module(monitor USES profile plan protocol shim)
+sbx_module(monitor USES profile plan protocol shim journal)

@@ -32,7 +32,8 @@ Plan try_plans(Monitor& monitor, const Policy& policy, Host& host, const Strings
                           command,
                           assignments(monitor.environment_for(plan.backend())),
                           command.empty() ? Strings() : require_guarantees(plan, policy, host),
-                          monitor.missing_roots().descriptors()};
+                          monitor.missing_roots().descriptors(),
+                          plan.supervised ? monitor.steps().slot() : -1};
     const std::optional<Obstacle> obstacle = starter.start(monitor, attempt);
     if (!obstacle) return plan;
     host.add_obstacle(*obstacle);
@@ -48,7 +49,8 @@ void set_up_supervisor(const Channel& supervisor, const Monitor& monitor, const 
   SupervisorSetup setup{.work = plan.supervision,
                         .caller = plan.run_kind == RunKind::command ? Caller::command : Caller::shell,
                         .filter = {reinterpret_cast<const char*>(filter.data()), filter.size() * sizeof filter[0]},
-                        .installation = installation_root()};
+                        .installation = installation_root(),
+                        .journal_room = monitor.steps().room()};
   std::vector<int> descriptors;
   const auto add = [&](Resource resource, int descriptor) {
     if (descriptor < 0) return;
@@ -64,6 +66,7 @@ void set_up_supervisor(const Channel& supervisor, const Monitor& monitor, const 
   add(Resource::host_listeners, listeners.get());
   add(Resource::shared_folder, shared_folder);
   add(Resource::new_folders, new_folders);
+  add(Resource::journal_slot, attempt.journal_slot);
 
   const std::string policy = wire::encode(attempt.policy);
   bool is_sent = true;

@@ -113,6 +113,24 @@ checked::Message check_finished(Message& message, const Policy& policy) {
   return report;
 }
 
+// What is in the step's folder is checked when it is read: see journal/store/replay.h.
+void expect_step_name(const std::string& name) {
+  expect(name.size() <= 32 && name.find_first_not_of("0123456789abcdef") == std::string::npos, "it names no step");
+}
+
+checked::Message check_step_begun(Message& message, const Policy& /*policy*/) {
+  expect_step_name(message.body);
+  return message.body.empty() ? checked::Message() : checked::StepBegun{message.body};
+}
+
+checked::Message check_step_ended(Message& message, const Policy& /*policy*/) {
+  auto end = wire::decode<StepEnd>(message.body);
+  expect_step_name(end.name);
+  Channel answer = message.descriptors.empty() ? Channel() : take_channel(message);
+  if (answer) ::fcntl(answer.get(), F_SETFL, O_NONBLOCK);
+  return checked::StepEnded{std::move(end), std::move(answer)};
+}
+
 checked::Message check_open_file(Message& message, const Policy& /*policy*/) {
   if (!is_plain_path(message.body)) return checked::Void{};
   return checked::OpenFile{take_channel(message), message.body};
@@ -211,6 +229,8 @@ const std::vector<Row>& message_table() {
       {ToMonitor::exec_question, {supervisor}, {1}, check_exec_question},
       {ToMonitor::stopped, {starting_sandbox, supervisor}, {0}, check_stopped},
       {ToMonitor::finished, {starting_sandbox, supervisor}, {0}, check_finished},
+      {ToMonitor::step_begun, {supervisor}, {0}, check_step_begun},
+      {ToMonitor::step_ended, {supervisor}, {0, 1}, check_step_ended},
       {ToMonitor::open_file, {supervisor}, {1}, check_open_file},
       {ToMonitor::socket_inode, {supervisor}, {1}, check_socket_inode},
       {ToMonitor::local_rules, {supervisor}, {2}, check_local_rules},

@@ -48,6 +48,13 @@ struct Client {
 struct Stopped {
   int signal = 0;
 };
+struct StepBegun {
+  std::string name;
+};
+struct StepEnded {
+  StepEnd end;
+  Channel answer;  // may be empty
+};
 struct OpenFile {
   Channel answer;
   std::string path;
@@ -79,9 +86,10 @@ struct DomainQuestion {
 // It was in order, but what it tells of is gone or is not the sandbox's.
 struct Void {};
 
-using Message = std::variant<Void, Failed, Obstacle, Started, Denied, Complaint, Repository, RepositoryLeft,
-                             ProxyConnection, Client, Stopped, ExitReport, OpenFile, FindSocket, ReadLocalRules,
-                             ReadGitPointer, MakeRoot, ProxyReady, DomainQuestion, git::Event, git::PushQuestion>;
+using Message =
+    std::variant<Void, Failed, Obstacle, Started, Denied, Complaint, Repository, RepositoryLeft, ProxyConnection,
+                 Client, Stopped, ExitReport, StepBegun, StepEnded, OpenFile, FindSocket, ReadLocalRules,
+                 ReadGitPointer, MakeRoot, ProxyReady, DomainQuestion, git::Event, git::PushQuestion>;
 
 }  // namespace checked
 

@@ -43,6 +43,7 @@ void Monitor::begin(const Strings& command, bool was_approved, const PromptSetti
   approvals_.prompt_with(prompts);
   command_ = command;
   log_.started(command);
+  steps_.open(command);
   if (was_approved) requests_.expect_exec(command);
 }
 
@@ -54,6 +55,7 @@ Environment Monitor::environment_for(const std::string& backend) const {
 
 std::optional<Obstacle> Monitor::watch(pid_t supervisor, Channel channel, const Plan& plan) {
   outside_reads_.keep_capabilities(plan.kept_capabilities);
+  requests_.keep_capabilities(plan.kept_capabilities);
   supervisor_pid_ = supervisor;
   has_own_mounts_ = plan.supervision.own_mounts();
   watchdog_.watch_supervisor(supervisor);
@@ -80,6 +82,7 @@ std::optional<Obstacle> Monitor::watch(pid_t supervisor, Channel channel, const 
   if (!ending_ || !failure_.empty()) {
     kill_descendants();
     output_.finish();
+    steps_.close();
     throw Failure(failure_.empty() ? "the supervisor died, so the command was ended" : failure_);
   }
   sweep_repository_records(policy_.places);
@@ -237,6 +240,8 @@ void Monitor::act_on(checked::Message message) {
             if (!approvals_.may_have_stopped_sandbox()) signals_.stop_too(stopped.signal, channel_);
           },
           [&](ExitReport& report) { ending_ = report; },
+          [&](checked::StepBegun& step) { steps_.begun(step.name); },
+          [&](checked::StepEnded& step) { steps_.ended(step); },
           [&](checked::OpenFile& query) { outside_reads_.answer(query); },
           [&](checked::FindSocket& query) { outside_reads_.answer(query); },
           [&](checked::ReadLocalRules& query) { outside_reads_.answer(query); },
@@ -263,6 +268,8 @@ void Monitor::record(const ExitReport& ending) {
                        : outcome_.signal != 0 ? exit_status::signal_base + outcome_.signal
                                               : WEXITSTATUS(ending.wait_status);
   record_lost_output();
+  if (!ending.lingers) steps_.close();
+  outcome_.step = steps_.last();
   if (ending.timed_out) say("the command ran out of time and was ended");
   if (ending.out_of_memory) say("the command used more memory than --max-memory allows and was ended");
   if (ending.ended_others) say("ended what the command left running; let it run on with --background keep");
@@ -298,6 +305,7 @@ bool Monitor::hand_over_to_background() {
   watchdog_.start(policy_.process.timeout_ms);
   watchdog_.watch_supervisor(supervisor_pid_);  // no child of this copy, so it is only woken
   while (channel_) run_once();
+  steps_.close();
   proxy_.reset();
   missing_roots_.discard();
   scratch_.remove();

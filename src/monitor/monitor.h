@@ -16,6 +16,7 @@
 #include "monitor/proxy_link.h"
 #include "monitor/scratch.h"
 #include "monitor/signal_relay.h"
+#include "monitor/steps.h"
 #include "monitor/watchdog.h"
 #include "plan/plan.h"
 
@@ -29,6 +30,7 @@ class Monitor {
   [[nodiscard]] const SignalRelay& signals() const { return signals_; }
   [[nodiscard]] const Scratch& scratch() const { return scratch_; }
   [[nodiscard]] const MissingRoots& missing_roots() const { return missing_roots_; }
+  [[nodiscard]] const Steps& steps() const { return steps_; }
   [[nodiscard]] Environment environment_for(const std::string& backend) const;
 
   // Logs the run. `was_approved`: a person has just let this command start.
@@ -88,6 +90,7 @@ class Monitor {
   Environment outside_;
   Strings command_;
   Log log_{policy_, outside_};
+  Steps steps_{policy_, log_};
   Approvals approvals_{policy_, outside_, loop_, log_};
   GitLink git_{{policy_, outside_, command_, [this](const Denial& denial) { deny(denial); }}, loop_, approvals_, log_};
   RequestServer requests_{policy_, outside_, loop_, approvals_, git_};

@@ -63,6 +63,9 @@ Rulesets build_rulesets(const Attempt& attempt, const Fd& program, const std::ve
     of_supervisor.grants.push_back({.rights = landlock::reading | landlock::writing, .file = root});
   }
   of_supervisor.grants.insert(of_supervisor.grants.end(), more.begin(), more.end());
+  // With no right to read there, a kept file cannot be linked or moved back to where it could be read.
+  constexpr uint64_t keeping = landlock::writing & ~(landlock::make_sym | landlock::make_fifo | landlock::make_sock);
+  if (attempt.journal_slot >= 0) of_supervisor.grants.push_back({.rights = keeping, .file = attempt.journal_slot});
   of_supervisor.grants.push_back({.rights = landlock::read_file, .file = program.get()});
   return {shim::build_ruleset(of_supervisor), shim::build_ruleset(of_command)};
 }

@@ -16,6 +16,7 @@ struct Attempt {
   Strings environment;
   Strings warnings;               // printed once it is sure that this plan is the one
   std::vector<int> future_roots;  // see MissingRoots
+  int journal_slot = -1;
   uid_t user = ::geteuid();
   gid_t group = ::getegid();
 };

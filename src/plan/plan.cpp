@@ -144,6 +144,11 @@ Plan make_plan(const Policy& policy, const Host& host, RunKind run_kind, std::sh
   const Layout& layout = *plan.layout;
   share_out(plan, policy, host, run_kind);
   plan.guarantees = list_guarantees(plan, policy, host, layout);
+  if (policy.undo.is_demanded) {
+    const bool sees_changes = plan.supervised && !policy.files.unrestricted;
+    plan.guarantees.push_back({"keeping changes for undo", sees_changes,
+                               sees_changes ? "the supervisor" : "needs the supervisor and file rules"});
+  }
   if (run_kind != RunKind::command && policy.approval.ask == Ask::untrusted) {
     plan.guarantees.push_back(
         {"asking about commands", plan.supervised, plan.supervised ? "the supervisor" : "needs the supervisor"});

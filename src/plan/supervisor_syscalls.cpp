@@ -31,11 +31,11 @@ std::vector<SyscallRule> supervisor_syscall_rules() {
 
   // Descriptors.
   allow({SYS_read, SYS_pread64, SYS_write, SYS_pwrite64, SYS_writev, SYS_lseek, SYS_close, SYS_close_range, SYS_dup,
-         SBX_OLD_CALL(dup2), SYS_dup3, SYS_fcntl, SYS_flock, SYS_pipe2, SYS_memfd_create});
+         SBX_OLD_CALL(dup2), SYS_dup3, SYS_fcntl, SYS_flock, SYS_pipe2, SYS_memfd_create, SYS_sendfile});
   for (const uint64_t request : std::initializer_list<uint64_t>{
            SECCOMP_IOCTL_NOTIF_RECV, SECCOMP_IOCTL_NOTIF_SEND, SECCOMP_IOCTL_NOTIF_ID_VALID, SECCOMP_IOCTL_NOTIF_ADDFD,
            seccomp::set_listener_flags, TCGETS, terminal::get_attributes, TIOCGPTPEER, FIOASYNC, FS_IOC_GETFLAGS,
-           FS_IOC_SETFLAGS, FS_IOC_FSSETXATTR}) {
+           FS_IOC_SETFLAGS, FS_IOC_FSSETXATTR, FICLONE}) {
     allow({SYS_ioctl}, {argument::equals(1, request)});
   }
 

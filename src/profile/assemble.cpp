@@ -14,6 +14,7 @@
 #include "profile/profile_chain.h"
 #include "profile/project/project_profile.h"
 #include "profile/tools/tools.h"
+#include "profile/undo_settings.h"
 #include "rules/file_tree.h"
 #include "rules/resolver.h"
 
@@ -259,6 +260,10 @@ Policy assemble_policy(PolicyRequest request, const Environment& environment, co
   policy.environment = {value_or(settings.environment.inherit, Inherit::safe), values_of(settings.environment.pass),
                         values_of(settings.environment.remove), values_of(settings.environment.set)};
   policy.process = process_policy(settings.process);
+  policy.undo = undo_policy(settings.undo, workspace.path);
+  if (policy.undo.is_demanded && policy.unconfined) {
+    throw Failure("[undo] cannot be enabled under danger-full-access, which sees no change");
+  }
   policy.approval.ask = value_or(settings.approval.ask, policy.approval.ask);
   policy.approval.timeout_ms = value_or(settings.approval.timeout_ms, policy.approval.timeout_ms);
   policy.approval.command = approver_command(settings.approval.command, policy);

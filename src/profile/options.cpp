@@ -56,6 +56,19 @@ PolicyRequest read_request(const Strings& policy_flags) {
   return request;
 }
 
+CommandLine parse_in_any_order(const std::vector<FlagGroup>& groups, Strings words) {
+  CommandLine all;
+  while (!words.empty()) {
+    CommandLine part = parse_command_line(groups, words);
+    all.flags.insert(all.flags.end(), part.flags.begin(), part.flags.end());
+    words = std::move(part.operands);
+    if (words.empty()) break;
+    all.operands.push_back(words.front());
+    words.erase(words.begin());
+  }
+  return all;
+}
+
 void ignore_notice(const std::string& /*notice*/) {}
 
 }  // namespace
@@ -102,6 +115,7 @@ std::vector<FlagGroup> policy_groups() {
       {"Mechanisms",
        {{"backend", "NAME", "auto (default), landlock or namespace", word_of<Backend>()},
         {"no-supervisor", "", "Native speed, where the policy needs no supervisor"},
+        {"no-undo", "", "Keep nothing of what the command changes"},
         {"best-effort", "", "Warn of a rule that this host cannot enforce, instead of refusing"},
         {"trace", "", "Report refused reads too"}}},
   };
@@ -129,9 +143,13 @@ std::string help_text(const Usage& usage) {
 std::optional<Options> parse_options(const Usage& usage, const Strings& arguments) {
   const std::vector<FlagGroup> groups = flag_groups(usage);
   const std::vector<Flag>& own = groups.front().flags;
-  CommandLine line = parse_command_line(groups, arguments);
+  const auto dashes = usage.takes_paths ? std::ranges::find(arguments, "--") : arguments.end();
+  CommandLine line = usage.takes_paths ? parse_in_any_order(groups, {arguments.begin(), dashes})
+                                       : parse_command_line(groups, arguments);
 
   Options options{.operands = std::move(line.operands)};
+  if (dashes != arguments.end()) options.paths = {dashes + 1, arguments.end()};
+  if (dashes != arguments.end() && options.paths.empty()) throw Failure("no path follows --");
   for (const GivenFlag& given : line.flags) {
     if (std::ranges::find(own, given.name, &Flag::name) == own.end()) {
       options.policy_flags.insert(options.policy_flags.end(), given.words.begin(), given.words.end());

@@ -14,6 +14,7 @@ namespace sbx {
 struct Options {
   Strings policy_flags;  // the words that shape the policy, as they were given
   Strings operands;      // everything from the first word that is no option; `-c TEXT` gives /bin/sh -c TEXT
+  Strings paths;         // see Usage::takes_paths
   std::map<std::string, std::string> own_flags;  // those of Usage::flags that were given, by name
 
   [[nodiscard]] bool has(const std::string& name) const { return own_flags.contains(name); }
@@ -29,6 +30,7 @@ struct Usage {
   std::vector<Flag> flags;  // its own, without --help
   Completion operands;
   bool takes_policy = false;             // the flags of policy_groups() too
+  bool takes_paths = false;              // after `--`; its flags may then follow its operands
   int (*run)(const Options&) = nullptr;  // returns the exit status
   std::vector<Usage> subcommands;
   std::string_view epilogue;  // follows the list of subcommands

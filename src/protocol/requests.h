@@ -15,6 +15,7 @@ enum class Request : uint8_t {
   shell_command,  // the same, but it is `untrusted` that says so
   signal,         // its number, for the escalated command
   git,            // the rest is for the git broker: see protocol/git.h
+  journal,        // journal::Request
 };
 
 struct CommandRequest {
@@ -28,6 +29,23 @@ enum class RequestStatus : uint8_t {
   refused,    // why
   not_found,  // why
   finished,   // the wait status
+};
+
+// To Request::journal, until one of the last two. Before any of them the monitor may send RequestStatus::refused.
+enum class JournalReply : uint8_t {
+  output = 16,  // for stdout
+  remark,       // a line for stderr
+  begin_undo,   // UndoBeginning
+  action,       // journal::Action, and perhaps its content; to be answered with an errno, or 0
+  end_undo,     // the command to name the step after; to be answered with the step's number
+  finished,     // the exit status
+  failed,       // why
+};
+
+struct UndoBeginning {
+  Strings roots;
+  uint64_t actions = 0;
+  SBX_WIRE(roots, actions)
 };
 
 inline constexpr std::array relayed_signals{SIGHUP,  SIGINT,   SIGQUIT, SIGTERM, SIGUSR1,

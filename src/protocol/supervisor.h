@@ -21,6 +21,7 @@ enum class Resource : uint8_t {
   host_listeners,  // a socket that lists the host's listeners, from inside a network namespace
   shared_folder,   // see OwnedObjects
   new_folders,     // see Folders
+  journal_slot,    // the one folder of the journal that the supervisor can write
 };
 
 enum class Caller : uint8_t {
@@ -34,7 +35,8 @@ struct SupervisorSetup {
   std::string filter;        // the supervisor's own seccomp program
   std::string installation;  // the root of sbx's installed tree
   std::vector<Resource> resources;
-  SBX_WIRE(work, caller, filter, installation, resources)
+  uint64_t journal_room = 0;  // how many bytes it may keep
+  SBX_WIRE(work, caller, filter, installation, resources, journal_room)
 };
 
 struct ExitReport {
@@ -58,6 +60,26 @@ struct SocketQuery {
   pid_t process = 0;
   int descriptor = 0;
   SBX_WIRE(process, descriptor)
+};
+
+// The first thing in a step that could not be kept.
+struct StepLoss {
+  std::string path;
+  int error = 0;
+  SBX_WIRE(path, error)
+};
+
+struct StepEnd {
+  std::string name;     // empty if nothing could be written
+  std::string command;  // empty if it is the run's
+  std::optional<StepLoss> loss;
+  SBX_WIRE(name, command, loss)
+};
+
+struct StepNumbered {
+  uint64_t number = 0;  // 0 if the step came to nothing
+  uint64_t room = 0;
+  SBX_WIRE(number, room)
 };
 
 struct LocalRulesQuery {

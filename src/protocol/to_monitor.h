@@ -26,6 +26,8 @@ enum class ToMonitor : uint8_t {
   client,            // the other end of a channel that a process inside asked for
   exec_question,     // the other end of a channel on which the supervisor itself asks
   stopped,           // the signal
+  step_begun,        // the name of its folder in the journal's slot
+  step_ended,        // StepEnd; perhaps a channel, to be answered with StepNumbered
   finished,          // ExitReport
 
   // From the supervisor, for what its own Landlock rules keep from it. Each has a channel for the answer.

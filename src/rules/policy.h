@@ -218,6 +218,14 @@ struct ProcessPolicy {
   SBX_WIRE(timeout_ms, max_output, max_lines, max_processes, max_memory, background, hide_others, debug, gpu, host_ipc)
 };
 
+struct UndoPolicy {
+  bool enabled = true;
+  bool is_demanded = false;  // a profile says so, and not only the default: a run that cannot keep changes is refused
+  uint64_t keep_ms = uint64_t{14} * 24 * 3'600'000, max_size = uint64_t{5} << 30, max_file = 256 << 20;
+  Strings skip;  // folders by name, with `*`; after a slash, only at the top of the workspace
+  SBX_WIRE(enabled, is_demanded, keep_ms, max_size, max_file, skip)
+};
+
 enum class Ask : uint8_t { never, on_request, on_failure, untrusted };
 
 struct ApprovalPolicy {
@@ -271,13 +279,14 @@ struct Policy {
   NetworkPolicy network;
   EnvironmentPolicy environment;
   ProcessPolicy process;
+  UndoPolicy undo;
   ApprovalPolicy approval;
   std::vector<CommandRule> commands;
   Mechanisms mechanisms;
   ToolPolicy tools;
   GitAccess git;
-  SBX_WIRE(profile, unconfined, places, files, network, environment, process, approval, commands, mechanisms, tools,
-           git)
+  SBX_WIRE(profile, unconfined, places, files, network, environment, process, undo, approval, commands, mechanisms,
+           tools, git)
 };
 
 }  // namespace sbx

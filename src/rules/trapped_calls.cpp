@@ -102,7 +102,7 @@ void trap_signals(Traps& traps) {
 }
 
 void trap_process_calls(Traps& traps) {
-  for (const Query query : {Query::handshake, Query::policy, Query::channel, Query::shared_socket}) {
+  for (const Query query : {Query::handshake, Query::policy, Query::channel, Query::end_step, Query::shared_socket}) {
     traps.add(Handler::answer_query, {SYS_prctl}, {equals(0, query_option), equals(1, static_cast<uint64_t>(query))});
   }
   traps.add(Handler::set_priority, {SYS_setpriority}, {equals(0, PRIO_PROCESS), differs(1, 0)});

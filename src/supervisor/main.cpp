@@ -1,7 +1,6 @@
 // sbx-supervisor: the command's parent. shim/start.h starts it, with no environment and the command's pid as its word.
 #include <malloc.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
 
 #include <csignal>
 
@@ -28,6 +27,7 @@ Fd& slot_for(Resource resource, Resources& resources) {
     case Resource::host_listeners: return resources.host_listeners;
     case Resource::shared_folder: return resources.shared_folder;
     case Resource::new_folders: return resources.new_folders;
+    case Resource::journal_slot: return resources.journal_slot;
   }
   throw Failure("the monitor has sent an unknown descriptor");
 }
@@ -40,6 +40,7 @@ Setup receive_setup(const Channel& monitor) {
   auto sent = wire::decode<SupervisorSetup>(message->body);
   Setup setup{
       wire::decode<Policy>(policy), {sent.work, sent.caller, std::move(sent.installation)}, std::move(sent.filter)};
+  setup.resources.journal_room = sent.journal_room;
   for (size_t index = 0; index < sent.resources.size(); ++index) {
     slot_for(sent.resources[index], setup.resources) = std::move(message->descriptors.at(index));
   }
@@ -61,10 +62,7 @@ void settle_in() {
   ::mallopt(M_ARENA_MAX, 1);  // NOLINT(concurrency-mt-unsafe): no thread runs yet, and each would map a heap
 
   // It holds descriptors for the whole tree, so the limit of one process is too low for it.
-  rlimit limit{};
-  if (::getrlimit(RLIMIT_NOFILE, &limit) < 0) return;
-  limit.rlim_cur = limit.rlim_max;
-  ::setrlimit(RLIMIT_NOFILE, &limit);
+  raise_descriptor_limit();
 }
 
 void confine_self(const std::string& program) {

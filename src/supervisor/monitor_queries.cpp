@@ -3,13 +3,12 @@
 #include <poll.h>
 
 #include "base/files.h"
-#include "protocol/supervisor.h"
 
 namespace sbx {
 namespace {
 
-std::optional<Message> query_monitor(const Channel& monitor, ToMonitor kind, std::string_view body, int subject = -1) {
-  constexpr int longest_wait_ms = 3000;
+std::optional<Message> query_monitor(const Channel& monitor, ToMonitor kind, std::string_view body, int subject = -1,
+                                     int longest_wait_ms = 3000) {
   auto [ours, theirs] = Channel::make_pair();
   std::vector<int> descriptors{theirs.get()};
   if (subject >= 0) descriptors.push_back(subject);
@@ -46,6 +45,11 @@ Status make_root_through_monitor(const Channel& monitor, const std::string& path
       query_monitor(monitor, ToMonitor::make_root, wire::encode(MakeRootQuery{path, mode}));
   const int error = answer ? wire::decode<int>(answer->body) : EACCES;
   return error == 0 ? Status(Done{}) : Errno{error};
+}
+
+std::optional<StepNumbered> end_step_through_monitor(const Channel& monitor, const StepEnd& end) {
+  const std::optional<Message> answer = query_monitor(monitor, ToMonitor::step_ended, wire::encode(end), -1, 60'000);
+  return answer ? std::optional(wire::decode<StepNumbered>(answer->body)) : std::nullopt;
 }
 
 std::string git_pointer_through_monitor(const Channel& monitor, const std::string& identity) {

@@ -14,6 +14,9 @@ std::optional<std::shared_ptr<const LocalRules>> local_rules_through_monitor(con
                                                                              std::string_view path,
                                                                              const Location& folder, FolderKind kind);
 
+// This one waits for longer, since sealing a large step takes time.
+std::optional<StepNumbered> end_step_through_monitor(const Channel& monitor, const StepEnd& end);
+
 // The path that the recorded `.git` file with this identity names, or empty.
 std::string git_pointer_through_monitor(const Channel& monitor, const std::string& identity);
 

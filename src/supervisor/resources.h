@@ -10,7 +10,8 @@ struct Resources {
   Supervision work;
   Caller caller = Caller::command;
   std::string installation;
-  Fd state, host_root, host_listeners, shared_folder, new_folders;
+  Fd state, host_root, host_listeners, shared_folder, new_folders, journal_slot;
+  uint64_t journal_room = 0;
   bool inherits_terminal = false;  // on a descriptor other than the standard streams
 };
 

@@ -4,6 +4,7 @@
 #include "supervisor/files/error_messages.h"
 #include "supervisor/files/file_guard.h"
 #include "supervisor/files/git_files.h"
+#include "supervisor/files/journaling.h"
 #include "supervisor/files/stashes.h"
 #include "supervisor/files/worktree_removal.h"
 #include "supervisor/network/listeners.h"
@@ -30,6 +31,7 @@ struct Sandbox {
   Checkouts checkouts;
   Stashes stashes{guard, git_files, policy.files};
   WorktreeRemoval worktrees{guard, policy.files, resources};
+  Journaling journal{policy, resources, monitor};
   ErrorMessages errors{guard, denials, monitor};
   SocketCopies sockets;
   Listeners listeners;

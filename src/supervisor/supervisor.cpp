@@ -146,6 +146,7 @@ void Supervisor::report() {
   if (!lock) return;
   land_git_files(sandbox_, GitFiles::Which::all);
   for (Denial& denial : sandbox_.checkouts.finish(Checkouts::Tell::all)) sandbox_.denials.report(std::move(denial));
+  sandbox_.journal.end_step(Journaling::Wait::no);
   sandbox_.guard.repositories.report();
 }
 

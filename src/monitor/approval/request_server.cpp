@@ -7,7 +7,9 @@
 
 #include "base/files.h"
 #include "monitor/approval/outside.h"
+#include "monitor/journal_requests.h"
 #include "rules/commands.h"
+#include "shim/confine.h"
 
 namespace sbx {
 namespace {
@@ -66,6 +68,7 @@ void RequestServer::hear(Id id) {
     git_.serve(client.channel);
     return forget(id);
   }
+  if (message && message->is(Request::journal)) return serve_journal(id, message->body);
   const std::optional<CommandRequest> request = message ? read_command_request(message->body) : std::nullopt;
   if (request && client.sender == Sender::supervisor) {
     if (message->is(Request::shell_command) && shell_is_approved_) return dismiss(id, RequestStatus::granted);
@@ -122,6 +125,16 @@ void RequestServer::escalate(Id id) {
   const Background background = policy_.process.background.value_or(Background::end);
   const Result<pid_t> helper = fork_helper(kept, [&] { run_escalated(client.escalation, client.channel, background); });
   if (!helper) return dismiss(id, RequestStatus::refused, "cannot start it: " + error_text(helper.error().code));
+  helpers_.push_back(*helper);
+  forget(id);
+}
+
+void RequestServer::serve_journal(Id id, const std::string& request) {
+  const Channel& channel = clients_.at(id).channel;
+  const Result<pid_t> helper = fork_helper({channel.get()}, [&] {
+    if (shim::drop_privileges(kept_capabilities_) == 0) serve_journal_request(policy_, request, channel);
+  });
+  if (!helper) return dismiss(id, RequestStatus::refused, "cannot start a helper: " + error_text(helper.error().code));
   helpers_.push_back(*helper);
   forget(id);
 }

@@ -18,6 +18,7 @@ class RequestServer {
   RequestServer(const Policy& policy, const Environment& outside, EventLoop& loop, Approvals& approvals, GitLink& git)
       : policy_(policy), outside_(outside), loop_(loop), approvals_(approvals), git_(git) {}
 
+  void keep_capabilities(uint32_t kept) { kept_capabilities_ = kept; }
   void receive(Channel channel, Sender sender);
 
   // The command that starts the run was approved, so neither its own exec nor, if it is a shell, its
@@ -40,6 +41,7 @@ class RequestServer {
   void consider_exec(Id id, const CommandRequest& request);
   void consider_escalation(Id id, const CommandRequest& request, std::vector<Fd> streams);
   void escalate(Id id);
+  void serve_journal(Id id, const std::string& request);
   void dismiss(Id id, RequestStatus status, const std::string& why = {});
   void forget(Id id);
 
@@ -50,6 +52,7 @@ class RequestServer {
   GitLink& git_;
   std::map<Id, Client> clients_;
   Id last_id_ = 0;
+  uint32_t kept_capabilities_ = 0;
   std::vector<pid_t> helpers_;
   Strings approved_exec_;
   bool shell_is_approved_ = false;

@@ -15,6 +15,7 @@ std::string report_json(const Outcome& outcome) {
                        {"allow_with", shell_line(denial.allow_with)},
                        {"count", count}});
   }
+  const journal::Counts counts = outcome.step ? outcome.step->counts : journal::Counts{};
   const Json report = {{"version", 1},
                        {"exit_code", outcome.exit_code},
                        {"signal", outcome.signal != 0 ? Json(outcome.signal) : Json()},
@@ -24,6 +25,8 @@ std::string report_json(const Outcome& outcome) {
                        {"backend", outcome.backend},
                        {"duration_ms", outcome.duration_ms},
                        {"created_repositories", outcome.created_repositories},
+                       {"step", outcome.step ? Json(outcome.step->number) : Json()},
+                       {"changes", {{"made", counts.made}, {"changed", counts.changed}, {"deleted", counts.deleted}}},
                        {"denials", denials},
                        {"denials_not_listed", outcome.denials.dropped()}};
   return json_document(report);

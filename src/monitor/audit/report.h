@@ -1,7 +1,9 @@
 #pragma once
 
+#include <optional>
 #include <string>
 
+#include "journal/store/step.h"
 #include "monitor/audit/denials.h"
 
 namespace sbx {
@@ -17,6 +19,7 @@ struct Outcome {
   std::string backend;
   uint64_t duration_ms = 0;
   Strings created_repositories;
+  std::optional<journal::Step> step;  // the last one, if anything was changed
   Denials denials;
 };
 

@@ -6,7 +6,7 @@
 namespace sbx {
 namespace {
 
-enum class RunKind : uint8_t { scalar, on, item, path_item, access };
+enum class RunKind : uint8_t { scalar, on, off, item, path_item, access };
 
 struct FlagKey {
   std::string_view flag, section, key;
@@ -37,6 +37,7 @@ constexpr auto flag_keys = std::to_array<FlagKey>({
     {"max-processes", "process", "max_processes", RunKind::scalar},
     {"max-memory", "process", "max_memory", RunKind::scalar},
     {"background", "process", "background", RunKind::scalar},
+    {"no-undo", "undo", "enabled", RunKind::off},
     {"ask", "approval", "policy", RunKind::scalar},
 });
 
@@ -57,9 +58,9 @@ std::optional<Node> flag_as_profile(const std::string& name, const std::string& 
   } else if (found->run_kind == RunKind::access) {  // the flag's name is the access word
     entry.key = value;
     entry.text = name;
-  } else if (found->run_kind == RunKind::on) {
+  } else if (found->run_kind == RunKind::on || found->run_kind == RunKind::off) {
     entry.type = Node::Type::boolean;
-    entry.text = "true";
+    entry.text = found->run_kind == RunKind::on ? "true" : "false";
   } else if (found->run_kind != RunKind::scalar) {
     entry = holding(Node::Type::list, found->key, entry);
   }

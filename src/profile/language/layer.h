@@ -84,6 +84,13 @@ struct Layer {
     SBX_WIRE(timeout_ms, max_output, max_lines, max_processes, max_memory, background, hide_others, features)
   } process;
 
+  struct Undo {
+    Setting<bool> enabled;
+    Setting<uint64_t> keep_ms, max_size, max_file;
+    std::optional<Settings<std::string>> skip;
+    SBX_WIRE(enabled, keep_ms, max_size, max_file, skip)
+  } undo;
+
   struct Approval {
     Setting<Ask> ask;
     Setting<Strings> command;
@@ -99,7 +106,7 @@ struct Layer {
   } git;
 
   std::vector<CommandRule> commands;
-  SBX_WIRE(extends, confinement, files, network, environment, process, approval, git, commands)
+  SBX_WIRE(extends, confinement, files, network, environment, process, undo, approval, git, commands)
 };
 
 struct Source {

@@ -208,6 +208,26 @@ void read_git(Section& section, Layer& layer) {
   layer.git.no_other_push = section.given(true, *push);
 }
 
+std::string read_skipped_folder(const Node& node) {
+  std::string name = read_nonempty(node);
+  if (name.size() > 1 && name.ends_with('/')) name.pop_back();
+  const std::string_view last = base_name(name);
+  if (name.find('/', 1) != std::string::npos || last.empty() || last == "." || last == "..") {
+    node.refuse("'" + node.text +
+                "' is not a folder's name: write NAME for any depth, or /NAME for the workspace's top");
+  }
+  return name;
+}
+
+void read_undo(Section& section, Layer& layer) {
+  Layer::Undo& undo = layer.undo;
+  section.take("enabled", undo.enabled, &Node::as_boolean);
+  section.take("keep", undo.keep_ms, read_time);
+  section.take("max_size", undo.max_size, read_size);
+  section.take("max_file", undo.max_file, read_size);
+  if (section.find("skip") != nullptr) section.take("skip", undo.skip.emplace(), read_skipped_folder);
+}
+
 void read_approval(Section& section, Layer& layer) {
   section.take("policy", layer.approval.ask, read_word<Ask>);
   section.take("command", layer.approval.command, &Node::as_texts);
@@ -232,6 +252,7 @@ void read_layer(const Node& document, const Source& source, Layer& layer) {
   top.read_section("git", read_git, layer);
   top.read_section("env", read_environment, layer);
   top.read_section("process", read_process, layer);
+  top.read_section("undo", read_undo, layer);
   top.read_section("approval", read_approval, layer);
   top.take("secret", layer.network.secrets, read_secret);
   for (const Node& secret : top.list("secret")) {

@@ -50,7 +50,7 @@ Number positive(const Node& node, std::optional<Number> number, const std::strin
 
 std::optional<uint64_t> parse_milliseconds(std::string_view text) {
   constexpr uint64_t most = uint64_t{1} << 42;  // over a century, yet it fits a clock that counts nanoseconds
-  return parse_quantity(text, {{"ms", 1}, {"s", 1000}, {"m", 60'000}, {"h", 3'600'000}}, most);
+  return parse_quantity(text, {{"ms", 1}, {"s", 1000}, {"m", 60'000}, {"h", 3'600'000}, {"d", 86'400'000}}, most);
 }
 
 std::optional<uint64_t> parse_bytes(std::string_view text) {
@@ -59,7 +59,7 @@ std::optional<uint64_t> parse_bytes(std::string_view text) {
 }
 
 uint64_t read_time(const Node& node) {
-  return positive(node, parse_milliseconds(numeral(node)), "a time: write a number above 0 and ms, s, m or h");
+  return positive(node, parse_milliseconds(numeral(node)), "a time: write a number above 0 and ms, s, m, h or d");
 }
 
 uint64_t read_size(const Node& node) {

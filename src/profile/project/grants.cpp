@@ -18,6 +18,7 @@ class GrantList {
     add_network();
     add_git();
     add_process();
+    add_undo();
     return std::move(lines_);
   }
 
@@ -106,6 +107,21 @@ class GrantList {
       Strings words;
       for (const Strings& choices : rule.prefix) words.push_back(join(choices, "|"));
       add("run " + shell_line(words) + " unasked", rule.origin);
+    }
+  }
+
+  // A low limit loses work, and a high one fills the disk.
+  void add_undo() {
+    const Layer::Undo& undo = layer_.undo;
+    add_if(undo.enabled, false, "keep nothing for undo");
+    const auto add_limit = [&](const Setting<uint64_t>& limit, const std::string& what, const char* unit) {
+      if (limit && !limit->built_in) add(what + std::to_string(limit->value) + unit, limit->origin);
+    };
+    add_limit(undo.keep_ms, "drop steps after ", " ms");
+    add_limit(undo.max_size, "hold the journal to ", " bytes");
+    add_limit(undo.max_file, "keep no copy of a file over ", " bytes");
+    for (const auto& [name, origin, built_in] : undo.skip.value_or(Settings<std::string>{})) {
+      if (!built_in) add("keep nothing in folders named " + shell_quote(name), origin);
     }
   }
 

@@ -107,6 +107,11 @@ class Tightening {
     }
   }
 
+  void undo() {
+    const Setting<bool>& own = project_.undo.enabled;
+    if (counts(own) && own->value) settings_.undo.enabled = own;
+  }
+
   void approval(const Layer& flags) {
     lower(settings_.approval.timeout_ms, project_.approval.timeout_ms, ApprovalPolicy().timeout_ms);
     std::ranges::copy_if(project_.commands, std::back_inserter(settings_.commands),
@@ -250,6 +255,7 @@ void tighten(Layer& settings, const Restrictions& project, const Layer& flags, c
   tightening.git();
   tightening.variables(environment);
   tightening.process();
+  tightening.undo();
   tightening.approval(flags);
 }
 

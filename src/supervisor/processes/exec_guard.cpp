@@ -99,8 +99,9 @@ bool ExecGuard::is_shell_command(const Call& call, const std::string& program, c
   if (shell_.empty() && caller != own + "-shell") shell_ = caller;
   const std::string subcommand = argv.size() > 1 ? argv[1] : "";
   // The first has a question of its own, and the others are the hook meeting itself.
-  const bool is_exempt = (program == own && subcommand == "escalate") ||
-                         (program == own + "-shell" && (subcommand == "init" || subcommand == "launched"));
+  const bool is_exempt =
+      (program == own && subcommand == "escalate") ||
+      (program == own + "-shell" && (subcommand == "init" || subcommand == "launched" || subcommand == "step"));
   return caller == shell_ && !is_exempt;
 }
 

@@ -138,6 +138,13 @@ Reply answer_query(Call& call, Sandbox& sandbox) {
       const ino_t inode = socket_through_monitor(sandbox.monitor, {call.integer(2), call.integer(3)});
       return inode == 0 ? Errno{EACCES} : Reply::returning(static_cast<long>(inode));
     }
+    case Query::end_step: {
+      Result<std::string> command =
+          call.argument(2) == 0 ? std::string() : call.text(call.argument(2), journal::longest_command + 1);
+      if (!command) return command.error();
+      return Reply::returning(
+          static_cast<int>(sandbox.journal.end_step(Journaling::Wait::for_number, std::move(*command))));
+    }
     case Query::is_confined: break;
   }
   return Errno{EINVAL};

@@ -6,6 +6,7 @@ import signal
 import pytest
 
 from approver import Approver
+from steps import journal
 from terminal import Terminal
 
 
@@ -98,3 +99,14 @@ def test_a_bad_message_ends_the_run_with_one_plain_line(box, sbx, deed, cause):
 
 def test_it_starts_with_no_variable(box, sbx):
     assert run(box, sbx, ["read", "/proc/self/environ"]).expect(0).stdout == "ran\n"
+
+
+def test_it_reaches_no_step_but_its_own(box, sbx):
+    if box.host.abi < 2:
+        pytest.skip("it has no ruleset")
+    box.run("rm", "README").expect()
+    folder = journal(box)
+    deeds = [["read", folder / "kept/1/1"], ["make", folder / "kept/1/1"], ["make", folder / "steps/2"]]
+    assert run(box, sbx, *deeds).expect(0).stdout == "ran\n" + "refused\n" * 3
+    box.sbx("undo").expect()
+    assert (box.workspace / "README").read_text() == "readme\n"

@@ -1,0 +1,292 @@
+#include "journal/store/replay.h"
+
+#include <array>
+#include <functional>
+#include <map>
+#include <memory>
+#include <set>
+
+#include "base/failure.h"
+#include "base/path.h"
+#include "journal/recording/copying.h"
+#include "journal/store/digest.h"
+
+namespace sbx::journal {
+namespace {
+
+// Calls back with each whole line. What follows the last newline is a write that was cut short.
+void read_log(int folder, const std::function<void(const Strings&)>& take) {
+  constexpr size_t longest_line = 1 << 20;
+  const Result<Fd> log = open_at(folder, log_name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK);
+  if (!log) throw Failure("its log cannot be opened: " + error_text(log.error().code));
+  std::array<char, 16384> buffer{};
+  std::string unread;
+  while (const ssize_t length = check(::read(log->get(), buffer.data(), buffer.size()), "read its log")) {
+    unread.append(buffer.data(), length);
+    size_t start = 0;
+    for (size_t end = 0; (end = unread.find('\n', start)) != std::string::npos; start = end + 1) {
+      take(parse_record(std::string_view(unread).substr(start, end - start)));
+    }
+    unread.erase(0, start);
+    if (unread.size() > longest_line) throw Failure("a record is too long");
+  }
+}
+
+// A log names each file by the path that it had at that moment. This follows the renames, to find the path that it had
+// when the step began.
+class Origins {
+ public:
+  explicit Origins(Tree& tree) : tree_(tree) {}
+
+  void was(const std::string& path, const State& state) {
+    if (state.is_file()) take_content(inodes_.try_emplace({state.device, state.inode}, state).first->second, state);
+    const std::string& origin = find(path).origin;
+    if (!origin.empty()) take_content(before_.try_emplace(origin, state).first->second, state);
+  }
+
+  void move(const std::string& from, const std::string& to) {
+    Node moved = from.empty() ? Node() : std::exchange(find(from), {});
+    moved.has_moved = true;
+    if (!to.empty()) find(to) = std::move(moved);
+  }
+
+  void swap(const std::string& one, const std::string& other) {
+    Node first = std::exchange(find(one), {});
+    move(other, one);
+    first.has_moved = true;
+    find(other) = std::move(first);
+  }
+
+  // For every path that may differ now, what was there.
+  std::map<std::string, State> finish() && {
+    for (auto& [path, state] : before_) {
+      const auto first = inodes_.find({state.device, state.inode});
+      if (!state.is_file() || first == inodes_.end()) continue;
+      const State own = std::exchange(state, first->second);  // it may have changed through another name
+      take_content(state, own);
+    }
+    visit(top_, "/", false);
+    for (std::string& path : displaced_) before_.try_emplace(std::move(path));
+    return std::move(before_);
+  }
+
+ private:
+  struct Node {
+    std::string origin;  // empty if what is here is new
+    bool has_moved = false;
+    std::map<std::string, std::unique_ptr<Node>, std::less<>> children;
+
+    Node& child(std::string_view name) {
+      auto found = children.find(name);
+      if (found == children.end()) {
+        Node made{origin.empty() ? "" : child_path(origin, name)};
+        found = children.emplace(name, std::make_unique<Node>(std::move(made))).first;
+      }
+      return *found->second;
+    }
+  };
+
+  // The first record of a file may be for its mode or its name alone, and a later one for its content.
+  static void take_content(State& first, const State& later) {
+    if (!first.is_file() || !later.is_file() || first.content != Content::elsewhere) return;
+    const mode_t mode = first.mode;
+    first = later;
+    first.mode = mode;
+  }
+
+  Node& find(std::string_view path) {
+    constexpr size_t deepest = 2048;
+    const std::vector<std::string_view> names = split(path, '/');
+    if (names.size() > deepest) throw Failure("a path is too deep");
+    Node* node = &top_;
+    for (const std::string_view name : names) node = &node->child(name);
+    return *node;
+  }
+
+  // What lies in a folder that has moved is in no record, so that one is listed.
+  void visit(Node& node, const std::string& path, bool is_in_moved) {
+    const bool is_displaced = node.origin != path;
+    const bool is_listed = is_displaced && (is_in_moved || node.has_moved);
+    if (is_displaced) displaced_.push_back(path);
+    const auto recorded = before_.find(node.origin);
+    const bool is_intact =
+        recorded != before_.end() && recorded->second.is_file() && recorded->second.content == Content::elsewhere;
+    const State present = is_listed || is_intact ? tree_.state(path).value_or({}) : State{};
+    if (is_intact) take_content(recorded->second, present);
+    if (is_listed && present.exists() && !node.origin.empty() && recorded == before_.end()) {
+      const auto first = present.is_file() ? inodes_.find({present.device, present.inode}) : inodes_.end();
+      before_[node.origin] = first != inodes_.end() && present.links > 1 ? first->second : present;
+    }
+    if (is_listed && present.is_folder()) {
+      for (const DirectoryEntry& entry : tree_.list(path).value_or({})) node.child(entry.name);
+    }
+    for (const auto& [name, child] : node.children) visit(*child, child_path(path, name), is_listed);
+  }
+
+  Tree& tree_;
+  Node top_{"/"};
+  std::map<std::string, State> before_;
+  std::map<std::pair<uint64_t, uint64_t>, State> inodes_;
+  Strings displaced_;
+};
+
+// Reads the log into Origins.
+class LogReader {
+ public:
+  LogReader(const Strings& roots, Tree& tree) : origins(tree), roots_(roots), tree_(tree) {}
+
+  void take(const Strings& fields) {
+    if (!move_.empty()) apply_move();
+    const std::string& kind = fields.front();
+    if (kind == record::was && fields.size() == 3) {
+      origins.was(checked(fields[1]), parse_state(fields[2]));
+    } else if ((kind == record::move || kind == record::swap) && fields.size() == 4) {
+      move_ = fields;
+    } else if (kind == record::skipped && fields.size() == 2) {
+      skipped.insert(checked(fields[1]));
+    } else if (kind == record::end) {
+      has_ended = true;
+    } else {
+      throw Failure("a record is of an unknown kind");
+    }
+  }
+
+  // A record comes before its change, so the very last one may tell of a move that never was.
+  void finish() {
+    if (move_.empty() || move_[2].empty()) return;
+    if (std::to_string(tree_.state(checked(move_[2])).value_or({}).inode) == move_[3]) apply_move();
+  }
+
+  Origins origins;
+  std::set<std::string> skipped;
+  bool has_ended = false;
+
+ private:
+  [[nodiscard]] const std::string& checked(const std::string& path) const {
+    if (!is_plain_path_within(path, roots_)) throw Failure("it names a path outside its workspace");
+    return path;
+  }
+
+  void apply_move() {
+    const Strings fields = std::exchange(move_, {});
+    if (fields[0] == record::swap) return origins.swap(checked(fields[1]), checked(fields[2]));
+    origins.move(fields[1].empty() ? "" : checked(fields[1]), fields[2].empty() ? "" : checked(fields[2]));
+  }
+
+  const Strings& roots_;
+  Tree& tree_;
+  Strings move_;
+};
+
+// Tells a change from a file that was only opened or written anew, and takes the digests by which an undo knows a file
+// whatever its times say. Past a budget, sizes and times have to do.
+class Examiner {
+ public:
+  Examiner(int folder, Tree& tree) : folder_(folder), tree_(tree) {}
+
+  bool differs(Change& change) {
+    auto& [path, before, after] = change;
+    if (before.is_file() && before.content == Content::kept) take_digest_of_copy(change);
+    if (!after.is_file()) return before.mode != after.mode || before.target != after.target;
+    const bool is_intact = before.content == Content::elsewhere && before.is_same_version(after);
+    if (is_intact && before.mode == after.mode) return false;
+    if (has_budget(after)) {
+      const Result<Fd> file = tree_.open_file(path);
+      if (file) digests_[{after.device, after.inode}] = after.digest = digest_of_file(file->get(), after.size, path);
+    }
+    return before.mode != after.mode || !has_same_content(change);
+  }
+
+  // Once all have been examined: a file that was only moved or given a mode has the digest that it has now.
+  void complete(State& before) const {
+    const auto found = digests_.find({before.device, before.inode});
+    if (before.is_file() && before.content == Content::elsewhere && found != digests_.end())
+      before.digest = found->second;
+  }
+
+ private:
+  bool has_budget(const State& file) {
+    constexpr uint64_t cost_of_opening = 32 << 10;
+    if (file.size > largest_digested || file.size + cost_of_opening > budget_) return false;
+    budget_ -= file.size + cost_of_opening;
+    return true;
+  }
+
+  [[nodiscard]] Result<Fd> open_kept(const State& state) const {
+    return open_despite_mode(folder_, std::to_string(state.kept_as));
+  }
+
+  void take_digest_of_copy(Change& change) {
+    if (!change.after.is_file() || !has_budget(change.before)) return;
+    const Result<Fd> kept = open_kept(change.before);
+    if (kept) change.before.digest = digest_of_file(kept->get(), change.before.size, change.path);
+  }
+
+  bool has_same_content(const Change& change) {
+    const auto& [path, before, after] = change;
+    if (before.content == Content::lost) return before.is_same_version(after);
+    if (before.digest != 0 && after.digest != 0 && before.digest != after.digest) return false;
+    if (before.digest != 0 && after.digest != 0 && is_in_git_directory(path)) return true;
+    if (before.content != Content::kept || before.size != after.size) return false;
+    const Result<Fd> kept = open_kept(before);
+    const Result<Fd> file = tree_.open_file(path);
+    return kept && file && have_same_bytes(kept->get(), file->get());
+  }
+
+  int folder_;
+  Tree& tree_;
+  uint64_t budget_ = 64 << 20;
+  std::map<std::pair<uint64_t, uint64_t>, uint64_t> digests_;  // by device and inode
+};
+
+// Later commits may rest on an object, and one that nothing names does no harm.
+bool is_object_of_older_repository(const std::string& path, const std::map<std::string, State>& before) {
+  constexpr std::string_view objects = "/objects/";
+  const size_t git = path.find("/.git/");
+  const size_t found = git == std::string::npos ? git : path.find(objects, git);
+  if (found == std::string::npos) return false;
+  const std::string_view way = std::string_view(path).substr(git, found + 1 - git);
+  if (way != "/.git/" && (!way.starts_with("/.git/modules/") || way.find("/refs/") != std::string_view::npos)) {
+    return false;
+  }
+  const auto folder = before.find(path.substr(0, found + objects.size() - 1));
+  return folder == before.end() || folder->second.is_folder();
+}
+
+}  // namespace
+
+Replay replay_log(int folder, const Step& step, Tree& tree, Moment moment) {
+  LogReader reader(step.roots, tree);
+  read_log(folder, [&](const Strings& fields) { reader.take(fields); });
+  reader.finish();
+  Replay replay{{.skipped = {reader.skipped.begin(), reader.skipped.end()}}, reader.has_ended};
+  // A file is written after its record, and with no record of the end there is no telling for how long.
+  const int64_t latest = state_at(folder, log_name).value_or({}).modified + (replay.has_ended ? 0 : 1'000'000'000);
+
+  const std::map<std::string, State> before = std::move(reader.origins).finish();
+  // Where one of these is now must be written down, even if it took the place of an equal file.
+  std::set<std::pair<uint64_t, uint64_t>> only_in_tree;
+  for (const auto& [path, state] : before) {
+    if (state.is_file() && state.content == Content::elsewhere) only_in_tree.emplace(state.device, state.inode);
+  }
+  Examiner examiner(folder, tree);
+  for (const auto& [path, state] : before) {
+    if (!is_plain_path_within(path, step.roots)) throw Failure("it names a path outside its workspace");
+    if (!state.exists() && is_object_of_older_repository(path, before)) continue;
+    const Result<State> present = tree.state(path);
+    Change change{path, state, present.value_or({.mode = S_IFREG, .content = Content::unknown})};
+    if (S_ISSOCK(state.mode)) change.before = {};  // it is of no use without its server
+    const State& after = change.after;
+    const bool has_arrived = only_in_tree.contains({after.device, after.inode}) && !after.is_same_inode(state);
+    if (!examiner.differs(change) && !has_arrived) continue;
+    if (moment == Moment::later && !change.after.is_folder() && change.after.status_changed > latest) {
+      change.after.content = Content::unknown;
+    }
+    change.before.step = step.number;
+    replay.changes.entries.push_back(std::move(change));
+  }
+  for (Change& change : replay.changes.entries) examiner.complete(change.before);
+  return replay;
+}
+
+}  // namespace sbx::journal

@@ -1,0 +1,27 @@
+#include "rules/undo_scope.h"
+
+#include <set>
+
+namespace sbx {
+
+Strings recorded_roots(const Policy& policy) {
+  // With no file rules, no change passes through the supervisor.
+  if (!policy.undo.enabled || policy.unconfined || policy.files.unrestricted) return {};
+  std::set<std::string> roots;
+  for (const FileRule& rule : policy.files.rules) {
+    if (rule.effect == Effect::write && rule.kind == PathKind::plain) roots.insert(rule.path);
+  }
+  return {roots.begin(), roots.end()};
+}
+
+Strings scratch_roots(const Policy& policy) {
+  Strings roots{"/dev", "/proc", "/sys"};
+  for (const FileRule& rule : policy.files.rules) {
+    if (rule.effect == Effect::write && rule.kind != PathKind::plain && rule.kind != PathKind::device) {
+      roots.push_back(rule.path);
+    }
+  }
+  return roots;
+}
+
+}  // namespace sbx

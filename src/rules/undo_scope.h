@@ -1,0 +1,13 @@
+#pragma once
+
+#include "rules/policy.h"
+
+namespace sbx {
+
+// The workspace and the granted paths, as far as they are writable. None if the policy keeps nothing for undo.
+Strings recorded_roots(const Policy& policy);
+
+// What is writable and never recorded, such as :tmp.
+Strings scratch_roots(const Policy& policy);
+
+}  // namespace sbx

@@ -1,0 +1,132 @@
+#include "supervisor/files/journaling.h"
+
+#include <climits>
+#include <cstdio>
+
+#include "base/files.h"
+#include "base/overloaded.h"
+#include "rules/undo_scope.h"
+#include "supervisor/files/gate.h"
+#include "supervisor/monitor_queries.h"
+
+namespace sbx {
+namespace {
+
+journal::Place name_in_folder(const Entry& entry) { return {entry.path, entry.parent.get(), entry.name}; }
+journal::Place file_itself(const Entry& entry) { return {entry.path, entry.file.get(), {}}; }
+
+// A descriptor can still lead to a file whose name has been removed.
+bool has_lost_its_name(const Entry& entry) { return !entry.parent && entry.is_unlinked(); }
+
+void record_move(journal::Recorder& recorder, const change::Move& move, Permit::Way way) {
+  if (!move.entry.names_entry() || !move.to.names_entry()) return;
+  const journal::Place from = name_in_folder(move.entry), to = name_in_folder(move.to);
+  if (way == Permit::Way::as_asked) {
+    return (move.flags & RENAME_EXCHANGE) != 0 ? recorder.exchanging(from, to) : recorder.moving(from, to);
+  }
+  if (way == Permit::Way::vetted_copy) recorder.removing(to);
+  recorder.removing(from);
+}
+
+// The file that a change writes to, or gives another name.
+const Entry* file_written_by(const Change& change) {
+  if (const auto* link = std::get_if<change::MakeLink>(&change)) return &link->source;
+  if (const auto* open = std::get_if<change::OpenForWriting>(&change)) return &open->entry;
+  if (const auto* size = std::get_if<change::SetSize>(&change)) return &size->entry;
+  const auto* times = std::get_if<change::SetTimes>(&change);
+  return times != nullptr ? &times->entry : nullptr;
+}
+
+void note_new_file(journal::Recorder& recorder, const Change& change, const Reply& reply) {
+  if (const auto* create = std::get_if<change::CreateFile>(&change)) {
+    recorder.made(create->entry.path, reply.file.get());
+  } else if (const auto* unnamed = std::get_if<change::CreateUnnamed>(&change)) {
+    recorder.made(unnamed->entry.path, reply.file.get());
+  } else if (const auto* node = std::get_if<change::MakeNode>(&change)) {
+    const Result<Fd> file = open_at(node->entry.parent.get(), node->entry.name, O_PATH | O_NOFOLLOW);
+    if (file && stat_at(file->get()).value_or({}).st_size == 0) recorder.made(node->entry.path, file->get());
+  }
+}
+
+}  // namespace
+
+Journaling::Journaling(const Policy& policy, const Resources& resources, const Channel& monitor) : monitor_(monitor) {
+  journal::Scope scope{policy.files.workspace, recorded_roots(policy), scratch_roots(policy), policy.undo.skip};
+  if (scope.roots.empty()) return;
+  recorder_.emplace(journal::RecorderSetup{std::move(scope), resources.journal_room, policy.undo.max_file},
+                    resources.journal_slot.get(), resources.host_root.get());
+}
+
+Status Journaling::before(const Change& change, const Permit& permit) {
+  if (!recorder_ || permit.way == Permit::Way::pretend || permit.way == Permit::Way::keep) return Done{};
+  journal::Recorder& recorder = *recorder_;
+  const Entry* const written = file_written_by(change);
+  if (written != nullptr && has_lost_its_name(*written) && recorder.may_be_kept(file_itself(*written))) {
+    return Errno{ENOENT};
+  }
+  const auto making = [&](const Entry& entry, bool is_folder) {
+    if (entry.names_entry()) recorder.making(name_in_folder(entry), is_folder);
+  };
+  const auto writing = [&](const Entry& entry) {
+    if (permit.way == Permit::Way::as_asked && !has_lost_its_name(entry)) recorder.writing(file_itself(entry));
+  };
+  const auto changing_mode = [&](const Entry& entry) {
+    if (!has_lost_its_name(entry)) recorder.changing_mode(file_itself(entry));
+  };
+  std::visit(Overloaded{
+                 [&](const change::MakeDirectory& make) { making(make.entry, true); },
+                 [&](const change::MakeNode& make) { making(make.entry, false); },
+                 [&](const change::MakeSymlink& make) { making(make.entry, false); },
+                 [&](const change::BindSocket& bind) { making(bind.entry, false); },
+                 [&](const change::CreateFile& create) { making(create.entry, false); },
+                 [&](const change::MakeLink& make) {
+                   if (has_lost_its_name(make.source)) return making(make.entry, false);
+                   recorder.linking(file_itself(make.source), name_in_folder(make.entry));
+                 },
+                 [&](const change::Remove& remove) {
+                   if (remove.entry.names_entry()) recorder.removing(name_in_folder(remove.entry));
+                 },
+                 [&](const change::Move& move) { record_move(recorder, move, permit.way); },
+                 [&](const change::WriteGitFile& write) { recorder.removing(name_in_folder(write.entry)); },
+                 [&](const change::OpenForWriting& open) { writing(open.entry); },
+                 [&](const change::SetSize& set) { writing(set.entry); },
+                 [&](const change::SetMode& set) { changing_mode(set.entry); },
+                 [&](const change::SetAttribute& set) {
+                   if (set.name == "system.posix_acl_access") changing_mode(set.entry);
+                 },
+                 [](const change::CreateUnnamed&) {},
+                 [](const change::SetOwner&) {},
+                 [](const change::SetTimes&) {},
+                 [](const change::SetFlags&) {},
+             },
+             change);
+  return Done{};
+}
+
+void Journaling::after(const Change& change, const Reply& reply) {
+  if (!recorder_) return;
+  const bool has_happened = reply.value >= 0;
+  if (const auto& loss = recorder_->loss(); loss && has_happened && !loss_) {
+    loss_ = {loss->path.substr(0, PATH_MAX), loss->error};
+  }
+  recorder_->finish(has_happened);
+  if (!has_happened) return;
+  note_new_file(*recorder_, change, reply);
+  if (!recorder_->step().empty() && !std::exchange(is_announced_, true)) {
+    monitor_.send(ToMonitor::step_begun, recorder_->step());
+  }
+}
+
+uint64_t Journaling::end_step(Wait wait, std::string command) {
+  if (!recorder_ || (recorder_->step().empty() && !loss_)) return 0;
+  is_announced_ = false;
+  const StepEnd end{recorder_->end(), std::move(command), std::exchange(loss_, std::nullopt)};
+  if (wait == Wait::no) monitor_.send(ToMonitor::step_ended, wire::encode(end));
+  const std::optional<StepNumbered> numbered =
+      wait == Wait::no ? std::nullopt : end_step_through_monitor(monitor_, end);
+  if (!numbered) return 0;
+  recorder_->set_room(numbered->room);
+  return numbered->number;
+}
+
+}  // namespace sbx

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <optional>
+
+#include "base/channel.h"
+#include "journal/recording/recorder.h"
+#include "supervisor/files/changes.h"
+#include "supervisor/resources.h"
+
+namespace sbx {
+
+struct Permit;
+
+// The gate's step between deciding and acting: it keeps what a change is about to destroy.
+class Journaling {
+ public:
+  Journaling(const Policy& policy, const Resources& resources, const Channel& monitor);
+
+  // A change that cannot be kept goes ahead. One that would reach a file in the journal does not.
+  Status before(const Change& change, const Permit& permit);
+  void after(const Change& change, const Reply& reply);
+
+  // The next change begins another step. With `Wait::for_number`, nothing changes while the monitor seals this one.
+  enum class Wait : uint8_t { no, for_number };
+  uint64_t end_step(Wait wait, std::string command = {});
+
+ private:
+  std::optional<journal::Recorder> recorder_;
+  const Channel& monitor_;
+  bool is_announced_ = false;
+  std::optional<StepLoss> loss_;
+};
+
+}  // namespace sbx

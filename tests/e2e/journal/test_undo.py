@@ -1,0 +1,235 @@
+"""sbx undo, from outside."""
+
+import json
+import os
+
+import pytest
+from harness import python, snapshot, wait_for_file
+from steps import history, journal, tree, undo_settings
+
+
+def there_and_back(box, text, flags=()):
+    before = tree(box.workspace)
+    box.sh(text, flags=flags).expect()
+    after = tree(box.workspace)
+    assert after != before
+    box.sbx("undo").expect()
+    assert tree(box.workspace) == before
+    box.sbx("undo", history(box)[-1]["step"]).expect()
+    assert tree(box.workspace) == after
+
+
+@pytest.mark.core
+def test_every_kind_of_change_is_taken_back(box):
+    box.prepare("echo draft > notes; chmod 750 notes; ln -s README link; mkdir empty; mkfifo pipe; echo 1 > .env")
+    there_and_back(box, """echo 2 > .env; echo more >> README; mv src code; rm code/main.c link pipe; rmdir empty
+                           chmod 600 notes; sed -i s/d/D/ notes; mkdir made; touch made/x $'odd\\t\\n\\\\name'""")
+
+
+@pytest.mark.parametrize("text", [
+    "mv README node_modules/; echo gone > node_modules/README",
+    "mv src node_modules/; rm -r node_modules/src",
+    "mv src __pycache__; rm __pycache__/main.c; rmdir __pycache__",
+    "ln README node_modules/link; echo gone > node_modules/link",
+    "ln README second; echo gone > second",
+    "exec 3>> README; rm README; echo late >&3",
+    "chmod 0 README; rm -f README; chmod 0 src",
+    "rm -r src; ln -s $OUTSIDE src",
+    "mv src other; mv README src; mv other README",
+])
+def test_no_trick_loses_a_file(box, text):
+    (box.workspace / "node_modules").mkdir()
+    before, outside = tree(box.workspace), snapshot(box.outside)
+    box.sh(text).expect()
+    box.sbx("undo").expect()
+    box.prepare("rm -f node_modules/*")
+    assert tree(box.workspace) == before and snapshot(box.outside) == outside
+
+
+@pytest.mark.parametrize("flags, outcome", [("os.O_RDONLY", "None"), ("os.O_PATH", "ENOENT")])
+def test_a_descriptor_does_not_lead_to_the_kept_file(box, flags, outcome):
+    result = box.py(f"""
+        held = os.open("README", {flags})
+        os.unlink("README")
+        print(error_of(lambda: open(f"/proc/self/fd/{{held}}", "w").write("gone")))
+        """).expect()
+    assert result.stdout == outcome + "\n"
+    box.sbx("undo").expect()
+    assert (box.workspace / "README").read_text() == "readme\n"
+
+
+def test_a_writer_from_outside_does_not_change_the_kept_file(box):
+    with open(box.workspace / "README", "a") as writer:
+        box.run("rm", "README").expect()
+        writer.write("late\n")
+    box.sbx("undo").expect()
+    assert (box.workspace / "README").read_text() == "readme\n"
+
+
+@pytest.mark.once
+def test_hard_links(box):
+    readme, second = box.workspace / "README", box.workspace / "second"
+    os.link(readme, second)
+    for text in ("echo changed > second", "rm README second", "echo more >> README; rm README second"):
+        box.sh(text).expect()
+        box.sbx("undo").expect()
+        assert readme.read_text() == "readme\n" and readme.samefile(second)
+    box.run("rm", "README").expect()
+    second.write_text("changed outside\n")
+    box.sbx("undo").expect()
+    assert readme.read_text() == "readme\n"
+
+
+@pytest.mark.once
+def test_a_move_keeps_no_copy_and_is_moved_back(box):
+    box.prepare("head -c 3000000 /dev/zero > src/large")
+    inode = (box.workspace / "src/large").stat().st_ino
+    assert box.run("mv", "src", "code", flags=undo_settings(box, 'max_file = "1KiB"')).expect().stderr == ""
+    assert not any((journal(box) / "kept").iterdir())
+    box.sbx("undo").expect()
+    assert (box.workspace / "src/large").stat().st_ino == inode and not (box.workspace / "code").exists()
+
+
+@pytest.mark.once
+def test_a_file_moves_back_from_over_its_equal_and_after_a_touch(box):
+    box.prepare("cp -p README copy")
+    before = tree(box.workspace)
+    box.sh("mv copy README; mv src/main.c moved").expect()
+    box.prepare("touch moved")
+    box.sbx("undo").expect()
+    assert tree(box.workspace) == before
+
+
+@pytest.mark.once
+def test_a_persons_edit_stops_it_and_force_keeps_that_edit(box):
+    box.sh("echo agent > README; rm src/main.c").expect()
+    times = (box.workspace / "README").stat()
+    (box.workspace / "README").write_text("human\n")
+    os.utime(box.workspace / "README", ns=(times.st_atime_ns, times.st_mtime_ns))
+    edited = tree(box.workspace)
+    assert "README has changed since step 1" in box.sbx("undo").expect(1).stderr
+    assert box.sbx("undo", "1", "--force", "--dry-run").expect().stdout == "revert  README\nrestore src/main.c\n"
+    assert tree(box.workspace) == edited
+    box.sbx("undo", "--force").expect()
+    assert (box.workspace / "README").read_text() == "readme\n"
+    box.sbx("undo", "2").expect()
+    assert tree(box.workspace) == edited
+
+
+@pytest.mark.once
+def test_an_edit_between_two_steps_stops_since(box):
+    box.sh("echo one > README").expect()
+    box.prepare("echo human >> README")
+    box.sh("echo two > README").expect()
+    assert "README has changed" in box.sbx("undo", "--since", "1").expect(1).stderr
+    box.sbx("undo").expect()
+    assert (box.workspace / "README").read_text() == "one\nhuman\n"
+
+
+@pytest.mark.once
+def test_a_new_time_is_no_change_and_reverted_content_gets_one(box):
+    box.prepare("touch -d 2001-01-01 README src/main.c")
+    box.sh("echo agent > README; rm src/main.c").expect()
+    box.prepare("cp README copy; mv copy README")
+    box.sbx("undo").expect()
+    assert (box.workspace / "README").stat().st_mtime > 1e9 > (box.workspace / "src/main.c").stat().st_mtime
+
+
+@pytest.mark.once
+def test_paths_narrow_it_and_what_else_is_in_a_made_folder_stays(box):
+    box.sh("rm -r src README; mkdir made; touch made/theirs").expect()
+    box.prepare("touch made/mine")
+    assert "kept nothing at those paths" in box.sbx("undo", "--", "other").expect(1).stderr
+    box.sbx("undo", "--", "../src/main.c", cwd=box.workspace / "made").expect()
+    assert (box.workspace / "src/main.c").exists() and not (box.workspace / "README").exists()
+    assert "made stays" in box.sbx("undo").expect().stderr
+    assert os.listdir(box.workspace / "made") == ["mine"] and (box.workspace / "README").exists()
+    assert "nothing to undo" in box.sbx("undo").expect(1).stderr
+
+
+def test_it_follows_no_planted_link(box):
+    box.run("rm", "src/main.c").expect()
+    box.sh("rmdir src; ln -s $OUTSIDE src").expect()
+    outside = snapshot(box.outside)
+    assert "src has changed" in box.sbx("undo", "1").expect(1).stderr
+    box.sbx("undo", "1", "--force").expect()
+    assert snapshot(box.outside) == outside and not (box.workspace / "src").is_symlink()
+    assert (box.workspace / "src/main.c").exists()
+
+
+def test_granted_paths_count_and_scratch_does_not(box):
+    box.sh("f=$(mktemp); echo x > $f; rm $f; touch new; rm new; : >> README; cp README c; mv c README").expect()
+    assert history(box) == []
+    box.sh("echo x > $OUTSIDE/file; rmdir $OUTSIDE/folder", flags=["--write", box.outside]).expect()
+    box.sh("echo y > $OUTSIDE/file", flags=["--write", box.outside / "file"]).expect()
+    box.sbx("undo", "--since", "1").expect()
+    assert (box.outside / "file").read_text() == "outside\n" and (box.outside / "folder").is_dir()
+
+
+def test_a_hard_reset_is_undone_after_a_look_at_the_status(box):
+    box.prepare("echo second >> README; git commit -qam second; echo uncommitted >> README")
+    box.prepare("touch staged; git add staged")
+    state = "git rev-parse HEAD; git status --short; git fsck --no-dangling"
+    before = box.prepare(state).stdout
+    box.sh("git reset -q --hard HEAD~; git clean -qfdx; git checkout -qb dist; git commit -q --allow-empty -m x",
+           flags=["--git", "commit"]).expect()
+    box.prepare("touch -d 2001-01-01 README; git status")
+    box.sh("touch README; git status", flags=["--git", "commit"]).expect()
+    box.sbx("undo").expect()
+    assert box.prepare(state).stdout == before and box.prepare("git branch").stdout == "* main\n"
+
+
+def test_the_report_and_the_line_about_many_deleted_files(box):
+    box.prepare("touch src/f{1..9}")
+    report = box.top / "report.json"
+    assert box.run("mv", "src", "code").expect().stderr == ""
+    result = box.sh("rm -r code; echo x > new; echo x > README", flags=["--report", report]).expect()
+    assert result.stderr == "sbx: deleted 10 files; to bring them back: sbx undo 2\n"
+    written = json.loads(report.read_text())
+    assert written["step"] == 2 and written["changes"] == {"made": 1, "changed": 1, "deleted": 10}
+    box.run("rm", "new", flags=["--report", report, "--no-undo"]).expect()
+    assert json.loads(report.read_text())["step"] is None and len(history(box)) == 2
+
+
+@pytest.mark.once
+def test_a_build_folder_is_skipped_only_if_git_ignores_it(box):
+    box.prepare("mkdir build src/build dist; touch {build,src/build,dist}/x; printf 'build/\\r\\n' > .gitignore")
+    box.sh("rm -r build src/build dist").expect()
+    assert "build stays as it is" in box.sbx("undo").expect().stderr
+    assert [(box.workspace / name / "x").exists() for name in ("build", "src/build", "dist")] == [False, True, True]
+
+
+@pytest.mark.once
+def test_a_running_step_is_shown_and_not_undone(box):
+    running = box.start("sbx", "run", "--", *python("os.unlink('README'); open('ready', 'w'); input()"), stdin=-1)
+    wait_for_file(box.workspace / "ready")
+    wait_for_file(journal(box) / "steps/1")
+    assert [(step["state"], step["changes"]["deleted"]) for step in history(box)] == [("running", 1)]
+    assert "-readme" in box.sbx("diff").expect().stdout
+    assert "still running" in box.sbx("undo").expect(1).stderr
+    box.finish(running, "\n").expect()
+    box.sbx("undo").expect()
+    assert (box.workspace / "README").exists()
+
+
+@pytest.mark.once
+@pytest.mark.parametrize("words, error", [
+    (["undo", "README"], "not the number of a step"), (["undo", "7"], "no step 7"), (["diff", "1", "1"], "only one"),
+    (["undo", "1", "--since", "1"], "not both"), (["undo", "--"], "no path"), (["undo", "--", ""], "empty")])
+def test_bad_words_change_nothing(box, words, error):
+    box.run("rm", "README").expect()
+    assert error in box.sbx(*words).expect(125).stderr and not (box.workspace / "README").exists()
+
+
+@pytest.mark.once
+def test_settings_are_checked_and_a_project_cannot_turn_undo_off(box):
+    assert "not a folder's name" in box.run("true", flags=undo_settings(box, 'skip = ["a/b"]')).expect(125).stderr
+    unsupervised = [*box.profile('extends = "external"\n[undo]\nenabled = true'), "--net"]
+    assert "undo" in box.run("true", flags=unsupervised).expect(125).stderr
+    (box.workspace / ".sbx").mkdir()
+    undo_settings(box, 'enabled = false\nskip = ["src"]')[1].rename(box.workspace / ".sbx/profile.toml")
+    there_and_back(box, "rm -r src")
+    assert "keep nothing for undo" in box.sbx("trust").expect().stdout
+    steps = len(history(box))
+    box.run("rm", "README").expect()
+    assert len(history(box)) == steps
