@@ -43,8 +43,9 @@ class JournalTest : public testing::Test {
 
   // As a supervisor that has been taken over could write it.
   Step seal_log(const std::string& log) {
-    EXPECT_EQ(::mkdirat(slot.folder.get(), "ab", 0700), 0);
-    EXPECT_TRUE(write_all(open_at(slot.folder.get(), "ab/log", O_WRONLY | O_CREAT, 0600)->get(), log));
+    const std::string name = random_hex(16);
+    EXPECT_EQ(::mkdirat(slot.folder.get(), name.c_str(), 0700), 0);
+    EXPECT_TRUE(write_all(open_at(slot.folder.get(), name + "/log", O_WRONLY | O_CREAT, 0600)->get(), log));
     return journal.seal_abandoned(slot, {workspace}, {}, Moment::at_its_end).at(0).step;
   }
 
