@@ -141,3 +141,11 @@ def test_maven_downloads(box, internet, site):
         f"<parent>{name}</parent><artifactId>app</artifactId>"
         f"<repositories><repository><id>central</id><url>https://{site}</url></repository></repositories>"))
     assert "BUILD SUCCESS" in confined(box, f"{program} -B validate")
+
+
+@pytest.mark.once
+@pytest.mark.parametrize("head", [b"HTTP/1.1 200 OK\nContent-Length: 5\n\n", b"HTTP/1.0 200\r\n\r\n"])
+def test_a_sloppy_reply_that_curl_takes_gets_through(box, internet, head):
+    internet.serve(lambda handler: (handler.wfile.write(head + b"hello"), setattr(handler, "close_connection", True)),
+                   port=80)
+    assert box.sh("curl -sf http://api.test/", flags=["--allow-domain", "api.test"]).expect(0).stdout == "hello"
