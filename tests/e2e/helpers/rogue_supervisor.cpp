@@ -48,6 +48,13 @@ void print_answer(const Channel& monitor, const std::string& path) {
   print(answer ? *read_all(answer->descriptors.at(0).get(), 4096) : "refused\n");
 }
 
+void ask_for_root(const Channel& monitor, const std::string& path) {
+  auto [ours, theirs] = Channel::make_pair();
+  monitor.send(ToMonitor::make_root, wire::encode(MakeRootQuery{path, S_IFDIR | S_IRWXU}), {theirs.get()});
+  theirs.close();
+  print(wire::decode<int>(ours.receive().value().body) == 0 ? "made\n" : "refused\n");
+}
+
 void act(const Channel& monitor, const std::string& deed, const Strings& words) {
   const std::map<std::string, std::function<void()>> deeds{
       {"obstacle", [&] { monitor.send(ToMonitor::obstacle, wire::encode(Obstacle{Obstacle::To::supervisor})); }},
@@ -55,6 +62,7 @@ void act(const Channel& monitor, const std::string& deed, const Strings& words) 
       {"repository",
        [&] { monitor.send(ToMonitor::repository_made, {}, {open_at(AT_FDCWD, words.at(0), O_PATH)->get()}); }},
       {"ask for", [&] { print_answer(monitor, words.at(0)); }},
+      {"root", [&] { ask_for_root(monitor, words.at(0)); }},
       {"propose",
        [&] {
          monitor.send(ToMonitor::denial, wire::encode(Denial{"write", "/x", "a rule", words}));

@@ -66,6 +66,12 @@ def test_the_monitor_opens_no_hidden_file(box, sbx):
     assert run(box, sbx, ["ask for", key], flags=["--read", key]).expect(0).stdout == "ran\nprivate\n"
 
 
+def test_the_monitor_makes_no_folder_but_a_granted_one(box, sbx):
+    granted, other = box.outside / "granted", box.outside / "other"
+    result = run(box, sbx, ["root", other], ["root", granted], flags=["--write", granted]).expect(0)
+    assert result.stdout.split() == ["ran", "refused", "made"] and granted.is_dir() and not other.exists()
+
+
 def test_its_own_rights_end_where_the_commands_do(box, sbx):
     if box.backend == "landlock" and box.host.abi < 2:
         pytest.skip("a ruleset would keep it from moving files")

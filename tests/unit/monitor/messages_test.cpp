@@ -57,6 +57,9 @@ class Messages : public MessageFixture {
   static Message connection_to(uint16_t port, int type = SOCK_STREAM) {
     return message_of(ToMonitor::proxy_connection, wire::encode(port), socket_of(type));
   }
+  static Message root_query(const std::string& path, uint32_t mode) {
+    return message_of(ToMonitor::make_root, wire::encode(MakeRootQuery{path, mode}), socket_of());
+  }
   [[nodiscard]] Message rules_query(const std::string& named, const std::string& given) const {
     return message_of(ToMonitor::local_rules, wire::encode(LocalRulesQuery{at(named)}), socket_of(), entry(given));
   }
@@ -108,7 +111,7 @@ TEST_F(Messages, AChannelIsAPacketSocket) {
   using enum ToMonitor;
   int channels = 0;
   for (const Honest& honest : one_of_each_kind()) {
-    if (!contains(std::array{client, exec_question, open_file, local_rules, git_pointer},
+    if (!contains(std::array{client, exec_question, open_file, local_rules, git_pointer, make_root},
                   ToMonitor{honest.make().kind}))
       continue;
     ++channels;
@@ -118,7 +121,7 @@ TEST_F(Messages, AChannelIsAPacketSocket) {
       EXPECT_TRUE(mentions(refusal_to(std::move(message)), "wrong type"));
     }
   }
-  EXPECT_EQ(channels, 5);
+  EXPECT_EQ(channels, 6);
 }
 
 TEST_F(Messages, NoSocketLingersEvenInARefusedMessage) {
@@ -246,6 +249,18 @@ TEST_F(Messages, APointerIsAskedForByARecordsName) {
             identity);
   for (const std::string& name : Strings{"", "..", "../log.jsonl", identity + "/..", at("home/key")}) {
     EXPECT_TRUE(is_ignored(message_of(ToMonitor::git_pointer, name, socket_of()))) << name;
+  }
+}
+
+TEST_F(Messages, ARootIsAFolderOrAFileWithAPlainPath) {
+  for (const uint32_t type : {S_IFDIR, S_IFREG}) {
+    EXPECT_EQ(taken_as<checked::MakeRoot>(root_query("/a/b", type | 0700)).mode, type | 0700);
+    for (const char* path : {"a", "/a/../b", "//a"}) {
+      EXPECT_TRUE(mentions(refusal_to(root_query(path, type)), "no root"));
+    }
+  }
+  for (const uint32_t type : {S_IFLNK, S_IFCHR, S_IFIFO}) {
+    EXPECT_TRUE(mentions(refusal_to(root_query("/a/b", type)), "no root"));
   }
 }
 
