@@ -93,7 +93,7 @@ void GitLink::hear_worker(Id id) {
 
 void GitLink::ask(Id id, git::PushQuestion question) {
   if (workers_.at(id).ticket) throw Failure("the git broker has asked twice about one push");
-  Question push{.topic = QuestionKind::push,
+  Question push{.kind = QuestionKind::push,
                 .argv = run_.command,
                 .cwd = run_.policy.places.start,
                 .reason = "no push pattern covers it"};

@@ -61,32 +61,32 @@ std::optional<Obstacle> Monitor::watch(pid_t supervisor, Channel channel, const 
   watchdog_.watch_supervisor(supervisor);
   approvals_.share_terminal_with(supervisor);
   channel_ = std::move(channel);
-  ending_.reset();
+  exit_report_.reset();
   obstacle_.reset();
   loop_.watch(channel_.get(), [this] { receive(); });
   loop_.watch(signals_.descriptor(), [this] { pass_signals_on(); });
-  while (channel_ && !ending_) run_once();
+  while (channel_ && !exit_report_) run_once();
   if (!failure_.empty()) obstacle_.reset();  // a supervisor that fails looks like one that cannot work here
   if (!obstacle_) watchdog_.on_command_exit();
-  if (!ending_ || !ending_->lingers) dismiss_supervisor();
+  if (!exit_report_ || !exit_report_->lingers) dismiss_supervisor();
   if (!obstacle_) approvals_.leave_terminal();
   signals_.take_back_terminal();
   if (obstacle_) return obstacle_;
-  if (!ending_ && watchdog_.killed_supervisor()) {
+  if (!exit_report_ && watchdog_.killed_supervisor()) {
     kill_descendants();
-    ending_ = {.wait_status = SIGKILL, .timed_out = watchdog_.cause() == 0, .was_stopped = true};
+    exit_report_ = {.wait_status = SIGKILL, .timed_out = watchdog_.cause() == 0, .was_stopped = true};
   }
-  if (ending_ && ending_->wait_status != 0 && !ending_->was_stopped)
-    explain_failure(ending_->wait_status, plan.run_kind);
+  if (exit_report_ && exit_report_->wait_status != 0 && !exit_report_->was_stopped)
+    explain_failure(exit_report_->wait_status, plan.run_kind);
   for (; !untold_.empty(); untold_.pop_front()) tell_(untold_.front());
-  if (!ending_ || !failure_.empty()) {
+  if (!exit_report_ || !failure_.empty()) {
     kill_descendants();
     output_.finish();
     steps_.close();
     throw Failure(failure_.empty() ? "the supervisor died, so the command was ended" : failure_);
   }
   sweep_repository_records(policy_.places);
-  record(*ending_);
+  record(*exit_report_);
   return std::nullopt;
 }
 
@@ -113,7 +113,7 @@ void Monitor::dismiss_supervisor() {
   loop_.forget(channel_.get());
   channel_.close();
   unreaped_.reset(&supervisor_pid_);
-  if (!ending_ || obstacle_ || !failure_.empty()) unreaped_.reset();
+  if (!exit_report_ || obstacle_ || !failure_.empty()) unreaped_.reset();
 }
 
 void Monitor::Reaper::operator()(const pid_t* supervisor) const {
@@ -201,7 +201,7 @@ void Monitor::tell_soon(const std::vector<Denial>& felt, std::chrono::millisecon
 }
 
 void Monitor::ask_about(const std::string& domain, const std::function<void(bool)>& answer) {
-  approvals_.ask({.topic = QuestionKind::domain,
+  approvals_.ask({.kind = QuestionKind::domain,
                   .argv = command_,
                   .cwd = policy_.places.start,
                   .reason = "the host is on neither list",
@@ -239,7 +239,7 @@ void Monitor::act_on(checked::Message message) {
           [&](checked::Stopped stopped) {
             if (!approvals_.may_have_stopped_sandbox()) signals_.stop_too(stopped.signal, channel_);
           },
-          [&](ExitReport& report) { ending_ = report; },
+          [&](ExitReport& report) { exit_report_ = report; },
           [&](checked::StepBegun& step) { steps_.begun(step.name); },
           [&](checked::StepEnded& step) { steps_.ended(step); },
           [&](checked::OpenFile& query) { outside_reads_.answer(query); },
@@ -258,21 +258,21 @@ void Monitor::act_on(checked::Message message) {
       message);
 }
 
-void Monitor::record(const ExitReport& ending) {
-  outcome_.signal = WIFSIGNALED(ending.wait_status) ? WTERMSIG(ending.wait_status) : 0;
-  outcome_.timed_out = ending.timed_out;
-  outcome_.out_of_memory = ending.out_of_memory;
-  outcome_.may_be_repeated = !ending.was_stopped && !ending.lingers;
+void Monitor::record(const ExitReport& report) {
+  outcome_.signal = WIFSIGNALED(report.wait_status) ? WTERMSIG(report.wait_status) : 0;
+  outcome_.timed_out = report.timed_out;
+  outcome_.out_of_memory = report.out_of_memory;
+  outcome_.may_be_repeated = !report.was_stopped && !report.lingers;
   outcome_.output_truncated = output_.finish();
-  outcome_.exit_code = ending.timed_out       ? exit_status::timed_out
+  outcome_.exit_code = report.timed_out       ? exit_status::timed_out
                        : outcome_.signal != 0 ? exit_status::signal_base + outcome_.signal
-                                              : WEXITSTATUS(ending.wait_status);
+                                              : WEXITSTATUS(report.wait_status);
   record_lost_output();
-  if (!ending.lingers) steps_.close();
+  if (!report.lingers) steps_.close();
   outcome_.step = steps_.last();
-  if (ending.timed_out) say("the command ran out of time and was ended");
-  if (ending.out_of_memory) say("the command used more memory than --max-memory allows and was ended");
-  if (ending.ended_others) say("ended what the command left running; let it run on with --background keep");
+  if (report.timed_out) say("the command ran out of time and was ended");
+  if (report.out_of_memory) say("the command used more memory than --max-memory allows and was ended");
+  if (report.ended_others) say("ended what the command left running; let it run on with --background keep");
 }
 
 // The command could not know that its output was lost, so its success does not count.

@@ -67,7 +67,7 @@ class Monitor {
   void run_once();
   void ask_about(const std::string& domain, const std::function<void(bool)>& answer);
   void act_on(checked::Message message);
-  void record(const ExitReport& ending);
+  void record(const ExitReport& report);
   void record_lost_output();
   void dismiss_supervisor();
 
@@ -109,7 +109,7 @@ class Monitor {
 
   Channel channel_;
   Origin origin_ = Origin::starting_sandbox;
-  std::optional<ExitReport> ending_;
+  std::optional<ExitReport> exit_report_;
   std::optional<Obstacle> obstacle_;
   std::string failure_;
 };

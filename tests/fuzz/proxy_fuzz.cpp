@@ -13,9 +13,9 @@ void sbx::fuzz(std::string_view input) {
     proxy::MessageParser parser(proxy::MessageParser::Expect::request);
     const std::optional<proxy::Head> head = parser.take_head(bytes);
     if (!head) return;
-    const proxy::Order order = interpret(*head, std::nullopt);
-    if (order.kind != proxy::Order::Kind::fetch) return;
-    onward = onward_request(*head, order.url);
+    const proxy::Target target = interpret(*head, std::nullopt);
+    if (target.kind != proxy::Target::Kind::fetch) return;
+    onward = onward_request(*head, target.url);
     parser.take_body(bytes);
   } catch (const proxy::Refusal&) {
     return;

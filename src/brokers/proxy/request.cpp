@@ -15,28 +15,28 @@ Url absolute_target(const std::string& target) {
   return *url;
 }
 
-Order read_target(const Head& request, const std::optional<Destination>& tunnel) {
+Target read_target(const Head& request, const std::optional<Destination>& tunnel) {
   if (request.method == "CONNECT") {
     const std::optional<Destination> destination = parse_destination(request.target);
     if (!destination || destination->port == 0 || tunnel || request.framing != Framing::none) {
       throw Refusal(Code::bad_request, "CONNECT takes host:port and no body, and cannot be nested");
     }
-    return {Order::Kind::tunnel, {.destination = *destination}};
+    return {Target::Kind::tunnel, {.destination = *destination}};
   }
   const bool is_path = request.target.starts_with('/') || (request.target == "*" && request.method == "OPTIONS");
   if (is_path && tunnel)
-    return {Order::Kind::fetch, {.scheme = "https", .destination = *tunnel, .path = request.target}};
-  if (is_path) return {Order::Kind::broker, {.path = request.target}};
+    return {Target::Kind::fetch, {.scheme = "https", .destination = *tunnel, .path = request.target}};
+  if (is_path) return {Target::Kind::broker, {.path = request.target}};
   const Url url = absolute_target(request.target);
   if (tunnel && (url.destination != *tunnel || !url.is_secure())) {
     throw Refusal(Code::bad_request, "the target differs from the host of this connection");
   }
-  return {is_the_proxy(url.destination) && !tunnel ? Order::Kind::broker : Order::Kind::fetch, url};
+  return {is_the_proxy(url.destination) && !tunnel ? Target::Kind::broker : Target::Kind::fetch, url};
 }
 
 }  // namespace
 
-Order interpret(const Head& request, const std::optional<Destination>& tunnel) {
+Target interpret(const Head& request, const std::optional<Destination>& tunnel) {
   // The echo would hold what the proxy adds: secrets, and the password of the user's own proxy.
   if (const std::string method = lowercase(request.method); method == "trace" || method == "track") {
     throw Refusal(Code::method_not_allowed, "TRACE is not passed on");
@@ -44,15 +44,15 @@ Order interpret(const Head& request, const std::optional<Destination>& tunnel) {
   if (lowercase(request.method) == "connect" && request.method != "CONNECT") {
     throw Refusal(Code::bad_request, "CONNECT is written in capitals");
   }
-  Order order = read_target(request, tunnel);
+  Target target = read_target(request, tunnel);
   if (request.count("host") > 1) throw Refusal(Code::bad_request, "the request has two Host fields");
-  if (request.count("host") == 0 || order.kind == Order::Kind::broker) return order;
-  const std::optional<Destination> host = parse_destination(request.value("host"), order.url.destination.port);
+  if (request.count("host") == 0 || target.kind == Target::Kind::broker) return target;
+  const std::optional<Destination> host = parse_destination(request.value("host"), target.url.destination.port);
   // Node names the proxy in the Host of a CONNECT, which goes no further.
-  if (host != order.url.destination && !(host && order.kind == Order::Kind::tunnel && is_the_proxy(*host))) {
+  if (host != target.url.destination && !(host && target.kind == Target::Kind::tunnel && is_the_proxy(*host))) {
     throw Refusal(Code::bad_request, "the Host field differs from the target");
   }
-  return order;
+  return target;
 }
 
 Head onward_request(Head request, const Url& url) {

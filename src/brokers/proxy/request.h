@@ -8,7 +8,7 @@
 namespace sbx::proxy {
 
 // What a request asks of the proxy.
-struct Order {
+struct Target {
   enum class Kind : uint8_t { tunnel, fetch, broker };
   Kind kind = Kind::fetch;
   Url url;  // of a tunnel only the destination counts, and of the broker's only the path
@@ -16,7 +16,7 @@ struct Order {
 
 // `tunnel` is the host whose TLS connection the request came in, if it did. It can then ask for no other.
 // Throws Refusal if the request is unclear about where it is to go.
-Order interpret(const Head& request, const std::optional<Destination>& tunnel);
+Target interpret(const Head& request, const std::optional<Destination>& tunnel);
 
 // The head for the server at `url`.
 Head onward_request(Head request, const Url& url);

@@ -128,13 +128,13 @@ class Session {
       MessageParser parser(MessageParser::Expect::request);
       std::optional<Head> head = parser.take_head(client_.input());
       for (; !head; head = parser.take_head(client_.input())) co_await hear_client();
-      const Order order = interpret(*head, opened_);
-      if (order.kind == Order::Kind::tunnel) {
-        co_await open_tunnel(order.url.destination, Chooser::command);
+      const Target target = interpret(*head, opened_);
+      if (target.kind == Target::Kind::tunnel) {
+        co_await open_tunnel(target.url.destination, Chooser::command);
         co_await client_.write("HTTP/1.1 200 Connection established\r\n\r\n");
-        co_return order.url.destination;
+        co_return target.url.destination;
       }
-      more = co_await serve_request(parser, *head, order);
+      more = co_await serve_request(parser, *head, target);
     }
     co_return std::nullopt;
   }
@@ -180,14 +180,14 @@ class Session {
   }
 
   // False if the connection is to end.
-  Task<bool> serve_request(MessageParser& parser, const Head& head, const Order& order) {
+  Task<bool> serve_request(MessageParser& parser, const Head& head, const Target& target) {
     const Settings& settings = *services_->settings;
-    const bool is_route = order.kind == Order::Kind::broker;
+    const bool is_route = target.kind == Target::Kind::broker;
     const std::optional<Denial> denial =
-        is_route ? std::nullopt : deny_unless_download(settings.network, head, order.url);
+        is_route ? std::nullopt : deny_unless_download(settings.network, head, target.url);
     if (denial) throw services_->dialer->refuse(Code::forbidden, *denial);
     Dispatch dispatch =
-        is_route ? dispatch_route(settings, head, order.url.path) : dispatch_fetch(settings, head, order.url);
+        is_route ? dispatch_route(settings, head, target.url.path) : dispatch_fetch(settings, head, target.url);
     co_await reach(dispatch.url, is_route ? Chooser::route : Chooser::command);
     if (link_->parent) {
       dispatch.head.target.insert(0, "http://" + dispatch.url.host_field());

@@ -31,7 +31,7 @@ Approvals::Ticket Approvals::ask(Question question, Callback callback) {
   if (is_remembered(question)) {
     loop_.after({}, [this, asked = std::move(question), tell = std::move(callback)] {
       const Response remembered{Answer::always, "", "answered before"};
-      if (asked.topic != QuestionKind::domain) log(asked, remembered);
+      if (asked.kind != QuestionKind::domain) log(asked, remembered);
       tell(remembered);
     });
     return ++last_ticket_;
@@ -88,7 +88,7 @@ std::optional<Response> Approvals::answer_unasked(const Question& question) {
   if (policy_.approval.ask == Ask::never) return Response{.remark = "the approval policy is never"};
   if (is_remembered(question)) return Response{Answer::always, "", "answered before"};
   if (is_confined()) return Response{.remark = "nothing inside a sandbox can answer"};
-  if (EventLoop::Clock::now() < refusals_[question.topic].quiet_until) {
+  if (EventLoop::Clock::now() < refusals_[question.kind].quiet_until) {
     return Response{.remark = "too many requests in a row were refused, so nobody is asked for a while"};
   }
   return std::nullopt;
@@ -97,7 +97,7 @@ std::optional<Response> Approvals::answer_unasked(const Question& question) {
 // Nothing if it has started.
 std::optional<Response> Approvals::start_helper(const Question& question) {
   const bool has_program = !policy_.approval.command.empty();
-  const bool wants_terminal = prompts_.has_terminal && !has_program && question.topic != QuestionKind::domain;
+  const bool wants_terminal = prompts_.has_terminal && !has_program && question.kind != QuestionKind::domain;
   const Fd terminal = wants_terminal ? shared_terminal(supervisor_pid_) : Fd();
   if (!has_program && !terminal && !approval_socket_may_be_open(policy_.places.state))
     return Response{.remark = nobody_to_ask};
@@ -144,21 +144,21 @@ void Approvals::settle(const Response& response) {
   const Question& question = settled.question;
   if (response.answer == Answer::always) remember(question);
   if (!response.by.empty()) {
-    Refusals& refusals = refusals_[question.topic];
+    Refusals& refusals = refusals_[question.kind];
     refusals.in_a_row = response.is_yes() ? 0 : refusals.in_a_row + 1;
     if (const int excess = refusals.in_a_row - refusals_before_quiet; excess >= 0) {
       refusals.quiet_until = EventLoop::Clock::now() + std::chrono::minutes(1 << std::min(excess, 6));
     }
   }
   // A host that nobody was asked about is in the log as a denial.
-  if (question.topic != QuestionKind::domain || !response.by.empty()) log(question, response);
+  if (question.kind != QuestionKind::domain || !response.by.empty()) log(question, response);
   if (!queue_.empty()) advance_soon();
   settled.callback(response);
 }
 
 void Approvals::log(const Question& question, const Response& response) {
   const auto make_entry = [&] {
-    return log_.entry("approval", {{"kind", name_of(question.topic)},
+    return log_.entry("approval", {{"kind", name_of(question.kind)},
                                    {"argv", log_.clean(question.argv)},
                                    {"cwd", log_.clean(question.cwd)},
                                    {"reason", log_.clean(question.reason)},

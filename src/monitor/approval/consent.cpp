@@ -122,7 +122,7 @@ std::optional<Policy> policy_for_retry(const Strings& command, const Outcome& ou
     return std::nullopt;
   }
 
-  Question question{.topic = QuestionKind::retry,
+  Question question{.kind = QuestionKind::retry,
                     .argv = command,
                     .cwd = policy.places.start,
                     .reason = "it ended with status " + std::to_string(outcome.exit_code),

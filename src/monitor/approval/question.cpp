@@ -11,13 +11,13 @@ namespace {
 
 std::vector<Answer> answers_to(const Question& question) {
   std::vector<Answer> answers;
-  if (question.topic != QuestionKind::retry || !question.grants.empty()) answers = {Answer::once, Answer::always};
-  if (question.topic == QuestionKind::retry && question.may_leave) answers.push_back(Answer::unconfined);
+  if (question.kind != QuestionKind::retry || !question.grants.empty()) answers = {Answer::once, Answer::always};
+  if (question.kind == QuestionKind::retry && question.may_leave) answers.push_back(Answer::unconfined);
   return answers;
 }
 
-std::string_view headline(QuestionKind topic) {
-  switch (topic) {
+std::string_view headline(QuestionKind kind) {
+  switch (kind) {
     case QuestionKind::escalate: return "Run this OUTSIDE the sandbox, with all your rights?";
     case QuestionKind::exec: return "Run this inside the sandbox?";
     case QuestionKind::retry: return "The command failed after a denial. Run it again?";
@@ -29,8 +29,8 @@ std::string_view headline(QuestionKind topic) {
 
 }  // namespace
 
-std::string_view name_of(QuestionKind topic) {
-  switch (topic) {
+std::string_view name_of(QuestionKind kind) {
+  switch (kind) {
     case QuestionKind::escalate: return "escalate";
     case QuestionKind::exec: return "exec";
     case QuestionKind::retry: return "retry";
@@ -61,9 +61,9 @@ Answer read_answer(std::string_view text, const Question& question) {
 }
 
 std::string subject_of(const Question& question) {
-  if (question.topic == QuestionKind::domain) return shell_line({"domain", question.domain});
-  if (question.topic == QuestionKind::push) return shell_line({"push", question.remote, shell_line(question.grants)});
-  return shell_line({std::string(name_of(question.topic)), question.cwd, question.program, shell_line(question.argv),
+  if (question.kind == QuestionKind::domain) return shell_line({"domain", question.domain});
+  if (question.kind == QuestionKind::push) return shell_line({"push", question.remote, shell_line(question.grants)});
+  return shell_line({std::string(name_of(question.kind)), question.cwd, question.program, shell_line(question.argv),
                      shell_line(question.grants)});
 }
 
@@ -79,7 +79,7 @@ std::string question_json(const Question& question) {
   Strings answers;
   for (const Answer answer : answers_to(question)) answers.emplace_back(name_of(answer));
   const Json all = {{"version", 1},
-                    {"kind", name_of(question.topic)},
+                    {"kind", name_of(question.kind)},
                     {"argv", question.argv},
                     {"cwd", question.cwd},
                     {"reason", question.reason},
@@ -99,12 +99,12 @@ std::string question_json(const Question& question) {
 std::string question_text(const Question& question) {
   constexpr size_t label_width = 11;
   constexpr size_t screenful = 1000;
-  std::string text = "sbx: " + std::string(headline(question.topic)) + '\n';
+  std::string text = "sbx: " + std::string(headline(question.kind)) + '\n';
   const auto show = [&](std::string_view label, const std::string& value) {
     text.append("sbx:   ").append(padded(label, label_width)).append(printable(value)) += '\n';
   };
   // What the sandbox is free to word comes first, so that it cannot push the command off the screen.
-  if (!question.reason.empty()) show(question.topic == QuestionKind::escalate ? "it says" : "reason", question.reason);
+  if (!question.reason.empty()) show(question.kind == QuestionKind::escalate ? "it says" : "reason", question.reason);
   for (const Denial& denial : question.denials) {
     show(denial.sensitive ? "SENSITIVE" : "", denial_line({denial.operation, denial.target, denial.rule}));
   }

@@ -16,7 +16,7 @@ enum class QuestionKind : uint8_t {
 };
 
 struct Question {
-  QuestionKind topic = QuestionKind::escalate;
+  QuestionKind kind = QuestionKind::escalate;
   Strings argv;
   std::string cwd;
   std::string reason;                // for `escalate`, the sandbox's own words
@@ -29,8 +29,8 @@ struct Question {
   std::string workspace;
   std::string remote;
   Strings updates;  // what a push would do there
-  SBX_WIRE(topic, argv, cwd, reason, program, program_is_writable, domain, denials, grants, may_leave, workspace,
-           remote, updates)
+  SBX_WIRE(kind, argv, cwd, reason, program, program_is_writable, domain, denials, grants, may_leave, workspace, remote,
+           updates)
 };
 
 enum class Answer : uint8_t { no, once, always, unconfined };
@@ -54,7 +54,7 @@ struct PromptSettings {
   std::string shared_answers;  // a file in which the shells of one launch keep each `always`
 };
 
-std::string_view name_of(QuestionKind topic);
+std::string_view name_of(QuestionKind kind);
 std::string_view name_of(Answer answer);
 
 // Exactly one of the answers that this question takes, with any white space around it. Anything else is no.

@@ -6,39 +6,39 @@
 namespace sbx {
 namespace {
 
-enum class RunKind : uint8_t { scalar, on, off, item, path_item, access };
+enum class Form : uint8_t { scalar, on, off, item, path_item, access };
 
 struct FlagKey {
   std::string_view flag, section, key;
-  RunKind run_kind;
+  Form form;
 };
 
 constexpr auto flag_keys = std::to_array<FlagKey>({
-    {"read", "filesystem", "", RunKind::access},
-    {"write", "filesystem", "", RunKind::access},
-    {"deny", "filesystem", "", RunKind::access},
-    {"mask", "filesystem", "", RunKind::access},
-    {"protect", "protect", "paths", RunKind::path_item},
-    {"unprotect", "protect", "except", RunKind::path_item},
-    {"git", "protect", "git", RunKind::scalar},
-    {"net", "network", "enabled", RunKind::on},
-    {"loopback", "network", "loopback", RunKind::scalar},
-    {"allow-domain", "network", "allow_domains", RunKind::item},
-    {"allow-port", "network", "allow_ports", RunKind::item},
-    {"listen-port", "network", "listen_ports", RunKind::item},
-    {"allow-socket", "network", "allow_sockets", RunKind::path_item},
-    {"git-sign", "git", "sign", RunKind::on},
-    {"git-fetch", "git", "fetch", RunKind::on},
-    {"git-push", "git", "push", RunKind::item},
-    {"env", "env", "pass", RunKind::item},
-    {"timeout", "process", "timeout", RunKind::scalar},
-    {"max-output", "process", "max_output", RunKind::scalar},
-    {"max-lines", "process", "max_lines", RunKind::scalar},
-    {"max-processes", "process", "max_processes", RunKind::scalar},
-    {"max-memory", "process", "max_memory", RunKind::scalar},
-    {"background", "process", "background", RunKind::scalar},
-    {"no-undo", "undo", "enabled", RunKind::off},
-    {"ask", "approval", "policy", RunKind::scalar},
+    {"read", "filesystem", "", Form::access},
+    {"write", "filesystem", "", Form::access},
+    {"deny", "filesystem", "", Form::access},
+    {"mask", "filesystem", "", Form::access},
+    {"protect", "protect", "paths", Form::path_item},
+    {"unprotect", "protect", "except", Form::path_item},
+    {"git", "protect", "git", Form::scalar},
+    {"net", "network", "enabled", Form::on},
+    {"loopback", "network", "loopback", Form::scalar},
+    {"allow-domain", "network", "allow_domains", Form::item},
+    {"allow-port", "network", "allow_ports", Form::item},
+    {"listen-port", "network", "listen_ports", Form::item},
+    {"allow-socket", "network", "allow_sockets", Form::path_item},
+    {"git-sign", "git", "sign", Form::on},
+    {"git-fetch", "git", "fetch", Form::on},
+    {"git-push", "git", "push", Form::item},
+    {"env", "env", "pass", Form::item},
+    {"timeout", "process", "timeout", Form::scalar},
+    {"max-output", "process", "max_output", Form::scalar},
+    {"max-lines", "process", "max_lines", Form::scalar},
+    {"max-processes", "process", "max_processes", Form::scalar},
+    {"max-memory", "process", "max_memory", Form::scalar},
+    {"background", "process", "background", Form::scalar},
+    {"no-undo", "undo", "enabled", Form::off},
+    {"ask", "approval", "policy", Form::scalar},
 });
 
 }  // namespace
@@ -55,13 +55,13 @@ std::optional<Node> flag_as_profile(const std::string& name, const std::string& 
     entry.key = value.substr(0, equals);
     entry.text = value.substr(equals + 1);
     entry = holding(Node::Type::table, "set", entry);
-  } else if (found->run_kind == RunKind::access) {  // the flag's name is the access word
+  } else if (found->form == Form::access) {  // the flag's name is the access word
     entry.key = value;
     entry.text = name;
-  } else if (found->run_kind == RunKind::on || found->run_kind == RunKind::off) {
+  } else if (found->form == Form::on || found->form == Form::off) {
     entry.type = Node::Type::boolean;
-    entry.text = found->run_kind == RunKind::on ? "true" : "false";
-  } else if (found->run_kind != RunKind::scalar) {
+    entry.text = found->form == Form::on ? "true" : "false";
+  } else if (found->form != Form::scalar) {
     entry = holding(Node::Type::list, found->key, entry);
   }
   return holding(Node::Type::table, "", holding(Node::Type::table, found->section, entry));
@@ -69,7 +69,7 @@ std::optional<Node> flag_as_profile(const std::string& name, const std::string& 
 
 bool flag_takes_path(const std::string& name) {
   const auto* found = std::ranges::find(flag_keys, name, &FlagKey::flag);
-  return found != flag_keys.end() && (found->run_kind == RunKind::access || found->run_kind == RunKind::path_item);
+  return found != flag_keys.end() && (found->form == Form::access || found->form == Form::path_item);
 }
 
 }  // namespace sbx

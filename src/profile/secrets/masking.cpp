@@ -156,7 +156,7 @@ class FileMasker {
     scrub::Findings findings;
     for (const std::string_view comment : outline_.comments) {
       findings.check_comment(comment);
-      if (has_random_key(comment)) findings.note_secret();
+      if (has_random_key(comment)) findings.mark_secret();
     }
     if (!findings.any()) return;
     for (const std::string_view comment : outline_.comments)

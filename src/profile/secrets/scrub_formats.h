@@ -25,7 +25,7 @@ class Findings {
   // The value, less the logins in its URLs. Nothing if the whole setting must go.
   std::optional<std::string> clean(std::string_view name, std::string_view value);
   void check_comment(std::string_view comment);
-  void note_secret() { any_ = true; }
+  void mark_secret() { any_ = true; }
   [[nodiscard]] bool any() const { return any_; }
 
   // For an outline. Values go under the key that was last entered; enter() returns the one to return to.

@@ -40,7 +40,7 @@ std::string clean_git(std::string_view text, Findings& findings) {
     findings.check_comment(comment_in(line));
     if (!trimmed(line).starts_with('[')) continue;
     if (line.size() > 4096) throw Unclear();                                   // each setting gets a copy of its header
-    if (holds_secret(line.substr(0, line.find(']')))) findings.note_secret();  // even with no setting under it
+    if (holds_secret(line.substr(0, line.find(']')))) findings.mark_secret();  // even with no setting under it
   }
   const GitConfig config = parse_git_config(text);
   if (!config.exact) throw Unclear();
@@ -48,7 +48,7 @@ std::string clean_git(std::string_view text, Findings& findings) {
   for (const GitSetting& original : config.settings) {
     GitSetting setting = original;
     const bool stays = clean_setting(setting);
-    if (!stays || setting != original) findings.note_secret();
+    if (!stays || setting != original) findings.mark_secret();
     if (stays) clean += as_config_text(setting);
   }
   return clean;

@@ -38,7 +38,7 @@ std::optional<std::string> clean_line(std::string_view line, Findings& findings)
     Findings in_comment;
     in_comment.check_comment(line.substr(start));
     if (!in_comment.any()) continue;
-    findings.note_secret();
+    findings.mark_secret();
     line = line.substr(0, start);
   }
   const auto [name, value] = split_ini_line(line);

@@ -52,7 +52,7 @@ class Reader {
         table = key("");
         if (is_list) findings_.enter("");
         expect(is_list ? "]]" : "]");
-        if (table.is_secret_group) findings_.note_secret();
+        if (table.is_secret_group) findings_.mark_secret();
         if (!table.is_secret_group) clean += is_list ? "[[" + table.text + "]]\n" : '[' + table.text + "]\n";
       } else if (const std::optional<std::string> kept = entry(table.name, 0); kept && !table.is_secret_group) {
         clean += *kept + '\n';
@@ -146,7 +146,7 @@ class Reader {
     if (kept && !(is_group ? found.is_secret_group : found.in_secret_group)) {
       return found.text + (is_toml() ? " = " : ": ") + *kept;
     }
-    findings_.note_secret();
+    findings_.mark_secret();
     return std::nullopt;
   }
 

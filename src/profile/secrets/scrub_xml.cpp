@@ -59,7 +59,7 @@ class XmlReader {
       } else {
         found.has_child = true;
         const std::optional<std::string> kept = element(name, found, depth);
-        if (!kept) findings_.note_secret();
+        if (!kept) findings_.mark_secret();
         found.lost_child = found.lost_child || !kept;
         found.markup += kept.value_or("");
       }

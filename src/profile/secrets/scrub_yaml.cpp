@@ -94,7 +94,7 @@ class YamlReader {
     if (body && findings_.clean("", head) == head) return head + anchor + *body;
     // An alias shares its value with another place in the file.
     if (!anchor.empty() || value.starts_with('*')) throw Unclear();
-    findings_.note_secret();
+    findings_.mark_secret();
     return {};
   }
 

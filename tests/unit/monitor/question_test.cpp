@@ -14,8 +14,8 @@ TEST(Question, TakesOnlyAnExactAnswer) {
 }
 
 TEST(Question, OffersARetryOnlyWhatItCanGive) {
-  const Question no_grants{.topic = QuestionKind::retry, .may_leave = true};
-  const Question no_way_out{.topic = QuestionKind::retry, .grants = {"--net"}};
+  const Question no_grants{.kind = QuestionKind::retry, .may_leave = true};
+  const Question no_way_out{.kind = QuestionKind::retry, .grants = {"--net"}};
   EXPECT_EQ(read_answer("unconfined", no_grants), Answer::unconfined);
   EXPECT_EQ(read_answer("once", no_grants), Answer::no);
   EXPECT_EQ(read_answer("unconfined", no_way_out), Answer::no);
