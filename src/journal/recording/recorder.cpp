@@ -121,7 +121,7 @@ Status Recorder::begin() {
   if (log_) return Done{};
   const std::string name = random_hex(16);
   if (::mkdirat(slot_, name.c_str(), S_IRWXU) < 0) return Errno::last();
-  ::fchmodat(slot_, name.c_str(), S_IRWXU, 0);  // the umask is the command's
+  std::ignore = ::fchmodat(slot_, name.c_str(), S_IRWXU, 0);  // the umask is the command's
   Result<Fd> folder = open_at(slot_, name, O_PATH | O_DIRECTORY);
   Result<Fd> log = folder ? open_at(folder->get(), log_name, O_WRONLY | O_CREAT | O_EXCL, 0600) : folder.error();
   if (!log) {

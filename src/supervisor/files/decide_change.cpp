@@ -228,6 +228,7 @@ Decision<Permit> decide_one(Sandbox& sandbox, const change::Move& move) {
   const Result<struct stat> replaced = move.flags != 0 ? stat_at(to.parent.get(), to.name) : Errno{ENOENT};
   if (replaced && (move.flags & RENAME_NOREPLACE) != 0) return Errno{EEXIST};
   if (!replaced && exchanges) return replaced.error();
+  const mode_t exchanged_type = exchanges ? replaced.value_or({}).st_mode : 0;
 
   // An object's name follows from its content, so the one that is there will do.
   if (move.flags == 0 && S_ISREG(moved->st_mode) && to.path.find("/objects/") != std::string::npos &&
@@ -240,7 +241,7 @@ Decision<Permit> decide_one(Sandbox& sandbox, const change::Move& move) {
   Decision<PathMatch> target = permit_move(sandbox, from, to, moved->st_mode);
   if (!target) return target.refusal();
   Decision<PathMatch> source = PathMatch{};
-  if (exchanges) source = permit_move(sandbox, to, from, replaced->st_mode);
+  if (exchanges) source = permit_move(sandbox, to, from, exchanged_type);
   if ((move.flags & RENAME_WHITEOUT) != 0) source = guard.permit(Operation::plant, from);
   if (!source) return source.refusal();
   if ((GitFiles::is_vetted(target->git) && !S_ISDIR(moved->st_mode)) || GitFiles::is_vetted(source->git)) {
@@ -249,7 +250,7 @@ Decision<Permit> decide_one(Sandbox& sandbox, const change::Move& move) {
   return Permit{.match = std::move(*target),
                 .source_match = std::move(*source),
                 .moved_type = moved->st_mode,
-                .exchanged_type = exchanges ? replaced->st_mode : 0};
+                .exchanged_type = exchanged_type};
 }
 
 Decision<Permit> decide_one(Sandbox& sandbox, const change::WriteGitFile& write) {

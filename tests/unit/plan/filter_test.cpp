@@ -133,7 +133,8 @@ void compare_with_table(Traits traits, std::mt19937_64& random) {
 TEST(Filter, DoesWhatTheTableSays) {
   constexpr Traits by_policy = trait::offline | trait::no_debug | trait::no_netlink;
   constexpr Traits traps = trait::trap_changes | trait::trap_listings | trait::trap_reads | trait::trap_signals |
-                           trait::trap_kill | trait::trap_ipc | trait::trap_exec | trait::trap_forks;
+                           trait::trap_kill | trait::trap_ipc | trait::trap_exec | trait::trap_forks |
+                           trait::trap_datagrams;
   constexpr Traits refusals = trait::no_ip_sockets | trait::no_unix_sockets | trait::no_ipc | trait::no_truncation |
                               trait::no_group_signals | trait::no_other_pids;
   std::mt19937_64 random(1);  // NOLINT(*-msc*): the same cases in every run
