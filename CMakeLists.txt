@@ -27,7 +27,8 @@ add_compile_options(-fstack-protector-strong -fstack-clash-protection
                     $<IF:$<STREQUAL:${CMAKE_SYSTEM_PROCESSOR},x86_64>,-fcf-protection,-mbranch-protection=standard>)
 # It needs optimisation. A distribution's own flags may have chosen a level already.
 if(CMAKE_BUILD_TYPE MATCHES "Rel" AND NOT CMAKE_CXX_FLAGS MATCHES "_FORTIFY_SOURCE")
-  add_compile_options(-U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=3)
+  # As one option, or CMake would drop the -U of a target that wants none as a repeat.
+  add_compile_options("SHELL:-U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=3")
 endif()
 add_compile_definitions(_GNU_SOURCE _GLIBCXX_ASSERTIONS)
 add_link_options(-Wl,--gc-sections -Wl,-z,relro,-z,now,-z,noexecstack)

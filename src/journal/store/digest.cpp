@@ -43,7 +43,10 @@ std::string entries_of_index(std::string text) {
 
 }  // namespace
 
-uint64_t digest_of(std::string_view bytes) { return std::max<uint64_t>(XXH64(bytes.data(), bytes.size(), 0), 1); }
+uint64_t digest_of(std::string_view bytes) {
+  const char* const start = bytes.data();
+  return std::max<uint64_t>(start == nullptr ? XXH64("", 0, 0) : XXH64(start, bytes.size(), 0), 1);
+}
 
 std::string digest_text(std::string_view bytes) {
   std::array<char, 16> digits{};

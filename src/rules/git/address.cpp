@@ -17,7 +17,7 @@ bool has_control_character(std::string_view text) {
 // ssh puts the user and the host into shell lines, such as a ProxyCommand.
 bool is_plain_name(std::string_view name, std::string_view punctuation) {
   const auto is_plain = [&](unsigned char letter) {
-    return std::isalnum(letter) != 0 || contains(punctuation, letter);
+    return std::isalnum(letter) != 0 || contains(punctuation, static_cast<char>(letter));
   };
   return !name.starts_with('-') && std::ranges::all_of(name, is_plain);
 }

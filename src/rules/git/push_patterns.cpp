@@ -21,7 +21,7 @@ std::string spelled_out(std::string_view pattern) {
 bool is_reference_name(std::string_view name) {
   constexpr size_t longest = 1024;
   const auto is_barred = [](unsigned char byte) {
-    return byte <= ' ' || contains(std::string_view("~^:?*[\\\x7f"), byte);
+    return byte <= ' ' || contains(std::string_view("~^:?*[\\\x7f"), static_cast<char>(byte));
   };
   const auto is_bad_part = [](std::string_view part) { return part.starts_with('.') || part.ends_with(".lock"); };
   const auto has = [&](std::string_view piece) { return name.find(piece) != std::string_view::npos; };

@@ -24,8 +24,8 @@ bool is_git(pid_t process) {
 }
 
 Strings arguments_of(pid_t process) {
-  constexpr size_t longest = 1 << 20;
-  const std::string line = read_file(AT_FDCWD, process_path(process, "cmdline"), longest).value_or({});
+  constexpr size_t most_bytes = 1 << 20;
+  const std::string line = read_file(AT_FDCWD, process_path(process, "cmdline"), most_bytes).value_or({});
   const std::vector<std::string_view> words = split(line, '\0');
   return {words.begin(), words.end()};
 }

@@ -89,11 +89,11 @@ TEST(PushRequest, IsRefusedUnlessItIsPlainUpdates) {
   const std::string ids = id_of('0') + ' ' + id_of('a') + ' ';
   const std::string good = packet(ids + "refs/heads/a");
   std::string flood;
+  const std::string with_nul = packet(ids + "refs/heads/b\0c"s);
   for (int index = 0; flood.size() <= 1 << 20; ++index) flood += packet(ids + "refs/heads/" + std::to_string(index));
   for (const std::string& lines :
        {packet("push-cert\0 report-status"s), packet(ids + "HEAD"), packet(ids + "refs/heads/a/../main"), good + good,
-        good + packet(ids + "refs/heads/b\0c"s), good + packet("shallow " + id_of('a')), good + "0001", "00zz"s,
-        flood}) {
+        good + with_nul, good + packet("shallow " + id_of('a')), good + "0001", "00zz"s, flood}) {
     EXPECT_THROW(read_push_request(stream_of(lines + "0000")), Failure) << lines.substr(0, 200);
   }
 }

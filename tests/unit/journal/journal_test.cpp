@@ -18,7 +18,7 @@ constexpr int64_t one_day = 24 * 3'600'000;
 
 class JournalTest : public testing::Test {
  protected:
-  ~JournalTest() override { remove_tree(AT_FDCWD, top); }
+  void TearDown() override { remove_tree(AT_FDCWD, top); }
 
   static std::string make_top() {
     std::string name = std::filesystem::canonical(testing::TempDir()) / "sbx-journal.XXXXXX";
