@@ -99,6 +99,8 @@ def test_a_kill_loses_nothing_that_was_kept(box, victims):
         for name in victims:
             os.kill(pids[name], signal.SIGKILL)
         wait_until(lambda: not box.running())
+        # The supervisor looks dead a moment before its last thread has let go of the step.
+        wait_until(lambda: history(box)[-1]["state"] != "running")
         box.sbx("undo").expect()
         assert tree(box.workspace) == before
 

@@ -23,7 +23,7 @@ ATTEMPTS = """
     def write(path):
         is_new = not os.path.exists(path)
         open(path, "a").close()
-        if is_new:
+        if is_new and path not in args:  # a writable root stays, once it is made
             os.unlink(path)
     def chmod(path):
         os.chmod(path, 0o750)
@@ -50,7 +50,11 @@ def fits(pattern, names):
 
 class Model:
     def __init__(self, workspace, rules):
-        self.rules = [Rule(Path("/"), (), "read", 0), Rule(workspace, (), "write", 0), *rules]
+        self.rules = [Rule(Path("/"), (), "read", 0), Rule(workspace, (), "write", 0)]
+        missing = [r for r in rules if r.effect == "write" and not r.base.exists()]
+        self.rules += [r for r in rules if r not in missing]
+        # A grant on a missing path counts only where the path could not be made without it.
+        self.rules += [r for r in missing if self.access(r.base) != "write"]
         tops = {r.base for r in self.rules if r.base.is_dir() and self.is_root(r.base)} | {workspace}
         self.rules += [Rule(top / ".vscode", (), "protect", 0) for top in tops]
 
@@ -120,7 +124,7 @@ def choose_policy(chance, box, made, absent):
             protected.append(key)
         elif table.setdefault(key, effect) != effect:
             continue
-        if base.exists() or effect in ("none", "protect"):
+        if base.exists() or effect != "read":
             rules.append(Rule(base, Path(pattern).parts, effect, layer))
     lines = [f"{json.dumps(key)} = {json.dumps(effect)}" for key, effect in table.items()]
     profile = ['extends = "workspace-write"', "[filesystem]", *lines, "[protect]", f"paths = {json.dumps(protected)}"]
@@ -141,7 +145,9 @@ def test_run_and_why_agree_with_the_model(box, seed):
     attempts = [(action, path) for path in made + links for action in ("read", "chmod", "rename")]
     attempts += [("write", path) for path in made + links + absent if not path.is_dir()]
     frozen = {path: snapshot(path) for path in made if path.is_file() and not model.may_change(path)}
-    errors = box.py(ATTEMPTS, flags=flags, input=json.dumps([(a, str(p)) for a, p in attempts])).expect(0).json()
+    roots = [path for path in absent if model.is_root(path)]
+    errors = box.py(ATTEMPTS, *roots, flags=flags,
+                    input=json.dumps([(a, str(p)) for a, p in attempts])).expect(0).json()
 
     wrong = [(action, str(path), error) for (action, path), error in zip(attempts, errors, strict=True)
              if (error is None) != model.allows(action, path)]
