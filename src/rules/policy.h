@@ -165,13 +165,14 @@ struct NetworkPolicy {
   Strings allow_domains, deny_domains;    // the first may also name sets
   std::vector<Registry> registries;       // of those sets
   std::optional<Strings> domain_ceiling;  // no approval opens a domain outside it
+  Strings agent_domains;                  // open to the agent's own process, and closed to all that it starts
   std::vector<uint16_t> allow_ports, listen_ports;
   std::vector<Forward> forwards;
   Strings allow_sockets;  // absolute with links resolved, or "@name" for an abstract one
   std::vector<Secret> secrets;
   std::vector<Route> routes;
-  SBX_WIRE(enabled, loopback, proxy, netlink, allow_domains, deny_domains, registries, domain_ceiling, allow_ports,
-           listen_ports, forwards, allow_sockets, secrets, routes)
+  SBX_WIRE(enabled, loopback, proxy, netlink, allow_domains, deny_domains, registries, domain_ceiling, agent_domains,
+           allow_ports, listen_ports, forwards, allow_sockets, secrets, routes)
 };
 
 // As the repository's config spells it.
@@ -226,7 +227,7 @@ struct UndoPolicy {
   SBX_WIRE(enabled, is_demanded, keep_ms, max_size, max_file, skip)
 };
 
-enum class Ask : uint8_t { never, on_request, on_failure, untrusted };
+enum class Ask : uint8_t { never, on_request, on_failure, untrusted, live };
 
 struct ApprovalPolicy {
   Ask ask = Ask::on_request;
@@ -271,6 +272,18 @@ struct Mechanisms {
   SBX_WIRE(backend, supervisor, best_effort, trace)
 };
 
+// What the agent's own process has under `sbx agent`. The rest of the Policy is for each program that it starts.
+struct AgentPolicy {
+  std::string name;
+  FilePolicy files;             // in place of Policy::files, and nowhere narrower
+  Strings variables;            // names, with `*`, that it keeps though the environment filter drops them
+  std::vector<Assignment> set;  // after Policy::environment
+  // An agent may start itself again with the same arguments, as a wrapper script does, and stay the agent.
+  Strings installation;         // its own programs and scripts: files or folders, with links resolved
+  Strings interpreter_options;  // with `*`: what may stand between an interpreter and such a script
+  SBX_WIRE(name, files, variables, set, installation, interpreter_options)
+};
+
 struct Policy {
   std::string profile;
   bool unconfined = false;  // danger-full-access
@@ -285,8 +298,9 @@ struct Policy {
   Mechanisms mechanisms;
   ToolPolicy tools;
   GitAccess git;
+  std::optional<AgentPolicy> agent;
   SBX_WIRE(profile, unconfined, places, files, network, environment, process, undo, approval, commands, mechanisms,
-           tools, git)
+           tools, git, agent)
 };
 
 }  // namespace sbx
