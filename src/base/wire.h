@@ -13,16 +13,30 @@
 
 // How structs travel between the processes of one build of sbx. Never a stored format.
 // A struct takes part by naming its members: SBX_WIRE(name, size). The binding does not compile if one is left out.
-#define SBX_WIRE(...)                        \
-  template <class Self>                      \
-  static auto fields_of(Self& self) {        \
-    auto& [__VA_ARGS__] = self;              \
-    return std::tie(__VA_ARGS__);            \
-  }                                          \
-  auto fields() { return fields_of(*this); } \
-  [[nodiscard]] auto fields() const { return fields_of(*this); }
+// All three are templates, since a tuple for each struct in each unit would slow the whole build.
+#define SBX_WIRE(...)                                 \
+  template <class Self, class Visit>                  \
+  static auto visit_fields(Self& self, Visit visit) { \
+    auto& [__VA_ARGS__] = self;                       \
+    return visit(__VA_ARGS__);                        \
+  }                                                   \
+  template <class Tie = ::sbx::wire::Tie>             \
+  auto fields() {                                     \
+    return visit_fields(*this, Tie());                \
+  }                                                   \
+  template <class Tie = ::sbx::wire::Tie>             \
+  [[nodiscard]] auto fields() const {                 \
+    return visit_fields(*this, Tie());                \
+  }
 
 namespace sbx::wire {
+
+struct Tie {
+  auto operator()(auto&... field) const { return std::tie(field...); }
+};
+struct Ignore {
+  void operator()(const auto&... /*field*/) const {}
+};
 
 template <class T>
 concept Scalar = std::is_integral_v<T> || std::is_enum_v<T>;
@@ -32,7 +46,7 @@ concept Optional = requires(T value) {
 };
 template <class T>
 concept Record = requires(T value) {
-  value.fields();
+  T::visit_fields(value, Ignore());
 };
 
 template <class T>
@@ -40,7 +54,7 @@ void put(std::string& out, const T& value) {
   if constexpr (Scalar<T>) {
     out.append(reinterpret_cast<const char*>(&value), sizeof value);
   } else if constexpr (Record<T>) {
-    std::apply([&](const auto&... field) { (put(out, field), ...); }, value.fields());
+    T::visit_fields(value, [&](const auto&... field) { (put(out, field), ...); });
   } else if constexpr (Optional<T>) {
     put(out, value.has_value());
     if (value) put(out, *value);
@@ -68,7 +82,7 @@ void take(std::string_view& in, T& value) {
   } else if constexpr (Scalar<T>) {
     std::memcpy(&value, take_bytes(in, sizeof value).data(), sizeof value);
   } else if constexpr (Record<T>) {
-    std::apply([&](auto&... field) { (take(in, field), ...); }, value.fields());
+    T::visit_fields(value, [&](auto&... field) { (take(in, field), ...); });
   } else if constexpr (Optional<T>) {
     if (take_bytes(in, 1).front() != 0) take(in, value.emplace());
   } else {
