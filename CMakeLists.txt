@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(sbx VERSION 0.1.0 LANGUAGES CXX)
+project(sbx VERSION 0.2.0 LANGUAGES CXX)
 
 option(BUILD_TESTING "Build the tests" ON)
 option(SBX_STATIC_PROXY "Link sbx-proxy statically too, so that it runs on any distribution" OFF)

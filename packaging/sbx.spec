@@ -1,7 +1,7 @@
 %bcond_without check
 
 Name:           sbx
-Version:        0.1.0
+Version:        0.2.0
 Release:        1%{?dist}
 Summary:        Sandbox for the commands that coding agents run
 
@@ -76,5 +76,8 @@ ctest --test-dir build --output-on-failure --no-tests=error
 %{_datadir}/zsh/
 
 %changelog
+* Wed Dec 30 2026 The sbx authors <maintainers@sbx.example> - 0.2.0-1
+- See CHANGELOG.md
+
 * Fri Dec 25 2026 The sbx authors <maintainers@sbx.example> - 0.1.0-1
 - First release
