@@ -120,6 +120,18 @@ Json undo_json(const Policy& policy, const std::optional<Plan>& plan) {
           {"skip", undo.skip}};
 }
 
+Json agent_json(const Policy& policy) {
+  if (!policy.agent) return {};
+  Json rules = Json::array();
+  for (const FileRule* rule : agents_own_grants(policy)) {
+    rules.push_back({{"path", spelling(*rule)}, {"access", effect_word(rule->effect)}, {"origin", rule->origin}});
+  }
+  return {{"name", policy.agent->name},
+          {"rules", rules},
+          {"domains", policy.network.agent_domains},
+          {"env", policy.agent->variables}};
+}
+
 std::string as_json(const Policy& policy, const std::optional<Plan>& plan, const Environment& environment) {
   Json rules = Json::array();
   for (const FileRule* rule : effective_rules(policy)) {
@@ -154,6 +166,7 @@ std::string as_json(const Policy& policy, const std::optional<Plan>& plan, const
                     {"undo", undo_json(policy, plan)},
                     {"approval", word_for(policy.approval.ask)},
                     {"commands", commands},
+                    {"agent", agent_json(policy)},
                     {"guarantees", guarantees}};
   return json_document(all);
 }
@@ -167,10 +180,13 @@ int explain(const Options& options) {
   }
   const Environment environment = own_environment();
   const std::optional<Policy> outer = enclosing_policy();
-  if (outer && !options.policy_flags.empty()) {
+  if (outer && (!options.policy_flags.empty() || options.has("agent"))) {
     throw Failure("inside a sandbox, explain shows that sandbox's policy and takes no options that shape one");
   }
-  const Policy policy = outer ? *outer : load_policy(options.policy_flags, environment);
+  const Policy policy = outer ? *outer
+                        : options.has("agent")
+                            ? preview_agent_policy(options.value("agent"), options.policy_flags, environment)
+                            : load_policy(options.policy_flags, environment);
   Host host = probe_host();
   const std::optional<Plan> plan = outer ? std::nullopt : std::optional(dry_run(policy, host));
   print(options.has("json") ? as_json(policy, plan, environment)

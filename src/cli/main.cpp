@@ -2,6 +2,7 @@
 
 #include "base/failure.h"
 #include "base/processes.h"
+#include "cli/agent/hook.h"
 #include "cli/self_test.h"
 #include "cli/subcommands.h"
 #include "hook/shell_monitor.h"
@@ -22,6 +23,7 @@ int dispatch(const Strings& words) {
   }
   // sbx starts itself again with these.
   if (name == hook::monitor_word) return shell::be_monitor(arguments);
+  if (name == agent_hook_word) return be_agent_hook(arguments);
   if (name == "doctor" && !arguments.empty() && arguments.front() == self_test_flag) return act_in_self_test(arguments);
 
   const auto found = std::ranges::find(usage.subcommands, name, &Usage::name);

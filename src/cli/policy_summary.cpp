@@ -233,6 +233,21 @@ Rows undo_rows(const Policy& policy, bool in_full) {
   return rows;
 }
 
+Rows agent_rows(const Policy& policy) {
+  if (!policy.agent) return {};
+  Rows rows = {{"", {"the process of " + policy.agent->name + " also gets these; no program that it starts does"}}};
+  const std::string& home = policy.files.home;
+  for (const FileRule* rule : agents_own_grants(policy)) {
+    const std::string path = spelling(*rule);
+    add_item(rows, effect_word(rule->effect), is_within(path, home) ? '~' + path.substr(home.size()) : path,
+             rule->origin);
+  }
+  add_list(rows, "domains", policy.network.agent_domains);
+  add_list(rows, "variables", policy.agent->variables);
+  for (const Assignment& assignment : policy.agent->set) add_item(rows, "set", assignment.name);
+  return rows;
+}
+
 // Lines break only between items, so that a path stays in one piece.
 std::string lay_out(const SummaryRow& row, const std::string& lead, size_t width) {
   Strings pieces;
@@ -280,13 +295,28 @@ std::vector<const FileRule*> effective_rules(const Policy& policy) {
   return rules;
 }
 
+std::vector<const FileRule*> agents_own_grants(const Policy& policy) {
+  std::vector<const FileRule*> grants;
+  if (!policy.agent) return grants;
+  const FileTree commands(policy.files);
+  const FileTree own(policy.agent->files);
+  const PathDisk disk(policy.places.state);
+  for (const FileRule& rule : policy.agent->files.rules) {
+    if (!is_grant(rule.effect) || commands.match(spelling(rule), disk).effect() == rule.effect) continue;
+    // A folder can be writable only for the sake of some names in it.
+    if (own.match(child_path(spelling(rule), "*"), disk).access == &rule) grants.push_back(&rule);
+  }
+  return grants;
+}
+
 std::vector<SummarySection> summarise(const Policy& policy, const Environment& environment, bool in_full) {
   return {{"Files", FileRows(policy, in_full).build()},
           {"Network", network_rows(policy.network)},
           {"Git keys", git_rows(policy.git)},
           {"Variables", environment_rows(policy, environment, in_full)},
           {"Process", process_rows(policy)},
-          {"Undo", undo_rows(policy, in_full)}};
+          {"Undo", undo_rows(policy, in_full)},
+          {"Agent", agent_rows(policy)}};
 }
 
 std::string lay_out(const std::vector<SummarySection>& sections, size_t width) {

@@ -25,6 +25,9 @@ std::string effect_word(Effect effect);
 // The file rules that no other rule on the same path replaces.
 std::vector<const FileRule*> effective_rules(const Policy& policy);
 
+// What the agent's own process has beyond its commands. Empty if there is no agent.
+std::vector<const FileRule*> agents_own_grants(const Policy& policy);
+
 // Unless `in_full`, it folds the long built-in lists and leaves out what cannot matter.
 std::vector<SummarySection> summarise(const Policy& policy, const Environment& environment, bool in_full);
 

@@ -1,5 +1,7 @@
 #include "cli/subcommands.h"
 
+#include "profile/agents/agent.h"
+
 namespace sbx::cli {
 namespace {
 
@@ -10,7 +12,19 @@ std::vector<Usage> subcommands() {
   const Flag workspace{"workspace", "DIR", "Default: the top of the git work tree, else the current directory",
                        any_folder(), 'C'};
   const Flag since{"since", "STEP", "That step and all after it"};
+  const Flag report{"report", "FILE", "Write the result and the denials there, as JSON", any_file()};
   return {
+      {.name = "agent",
+       .summary = "Run a coding agent confined, with your own login and settings",
+       .synopsis = "sbx agent [OPTIONS] [--] NAME [ARG...]",
+       .description =
+           "Run a coding agent confined, with its file tools and MCP servers. Its own process also gets its\n"
+           "login, its history and its provider's domains; no program that it starts does. In a project,\n"
+           "the default profile is dev. The exit status is as for sbx run.",
+       .flags = {report, {"quiet", "", "Do not say at the end what changed and what was refused"}},
+       .operands = one_of(built_in_agent_names()),
+       .takes_policy = true,
+       .run = run_agent},
       {.name = "init",
        .summary = "Write a first profile for this project, and trust it",
        .synopsis = "sbx init [-C DIR]",
@@ -24,9 +38,7 @@ std::vector<Usage> subcommands() {
        .synopsis = "sbx run [OPTIONS] [--] CMD [ARG...]\nsbx run [OPTIONS] -c TEXT",
        .description = "Run a command confined. The exit status is the command's own, or 128+N for signal N, 124 for a\n"
                       "timeout, 125 if sbx refused or failed, 126 if it cannot or may not be run, 127 if not found.",
-       .flags = {shell_text,
-                 {"report", "FILE", "Write the result and the denials there, as JSON", any_file()},
-                 {"quiet", "", "Print no denial lines"}},
+       .flags = {shell_text, report, {"quiet", "", "Print no denial lines"}},
        .operands = any_command(),
        .takes_policy = true,
        .run = run},
@@ -61,10 +73,12 @@ std::vector<Usage> subcommands() {
        .run = undo},
       {.name = "explain",
        .summary = "Show the effective rules, and what holds each guarantee here",
-       .synopsis = "sbx explain [OPTIONS] [--all | --json]",
+       .synopsis = "sbx explain [OPTIONS] [--agent NAME] [--all | --json]",
        .description = "Print the rules that `sbx run` would hold with the same options, where each came\n"
                       "from, and which mechanism holds each guarantee on this host.",
-       .flags = {{"all", "", "List every file rule, the built-in ones too"}, json},
+       .flags = {{"agent", "NAME", "The rules of `sbx agent NAME` instead", one_of(built_in_agent_names())},
+                 {"all", "", "List every file rule, the built-in ones too"},
+                 json},
        .takes_policy = true,
        .run = explain},
       {.name = "why",

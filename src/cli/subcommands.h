@@ -9,7 +9,11 @@ Usage sbx_usage();
 
 constexpr std::string_view import_synopsis = "sbx import [--permissions NAME] [--scope SCOPE] codex|srt FILE";
 
+// What `sbx agent WORD` would hold. Nothing is made on disk.
+Policy preview_agent_policy(const std::string& word, const Strings& policy_flags, const Environment& environment);
+
 // Each returns the exit status. A thrown Failure gives status 125.
+int run_agent(const Options& options);
 int run(const Options& options);
 int history(const Options& options);
 int diff(const Options& options);

@@ -124,8 +124,8 @@ std::optional<Obstacle> start_command(Monitor& monitor, const Attempt& attempt) 
 }
 
 Outcome launch(const Policy& policy, const Strings& command, const Environment& outside, const Starter& starter) {
-  // A hooked shell's terminal is the agent's, or is being read by the shell.
-  const PromptSettings prompts{starter.run_kind == RunKind::command, starter.shared_answers};
+  // The terminal is an agent's, or is being read by a hooked shell.
+  const PromptSettings prompts{starter.run_kind == RunKind::command && !policy.agent, starter.shared_answers};
   const Admission admission = starter.judges_command ? admit(command, policy, outside, prompts) : Admission{};
   if (admission.refusal) return refused_run(command, *admission.refusal, policy, outside);
   const auto began = EventLoop::Clock::now();

@@ -270,6 +270,7 @@ void Monitor::record(const ExitReport& report) {
   record_lost_output();
   if (!report.lingers) steps_.close();
   outcome_.step = steps_.last();
+  outcome_.steps = steps_.numbers();
   if (report.timed_out) say("the command ran out of time and was ended");
   if (report.out_of_memory) say("the command used more memory than --max-memory allows and was ended");
   if (report.ended_others) say("ended what the command left running; let it run on with --background keep");

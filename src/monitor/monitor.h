@@ -46,6 +46,7 @@ class Monitor {
 
   // Calls back with each denial that is felt (see Denials), as soon as stderr has room for its line.
   void tell_denials(std::function<void(const Denial&)> tell) { tell_ = std::move(tell); }
+  void tell_about_steps(std::function<void(std::string_view)> tell) { steps_.say_with(std::move(tell)); }
   // A signal that asks to stop no longer ends the tree: a shell may trap it and go on for hours.
   void only_pass_signals_on() { to_stop_ = ToSupervisor::pass_on; }
   // Ends the tree once the descriptor is readable, in the background too.

@@ -19,7 +19,9 @@ Fd open_report(const std::string& path, const Policy& policy) {
 void protect_report(int file, Policy& policy) {
   const Result<std::string> path = read_link(AT_FDCWD, descriptor_path(file));
   if (!path || !S_ISREG(stat_at(file).value_or({}).st_mode)) return;
-  policy.files.rules.push_back({.path = *path, .effect = Effect::protect, .kind = PathKind::own, .origin = "--report"});
+  const FileRule rule{.path = *path, .effect = Effect::protect, .kind = PathKind::own, .origin = "--report"};
+  policy.files.rules.push_back(rule);
+  if (policy.agent) policy.agent->files.rules.push_back(rule);
 }
 
 void write_report(int file, const Outcome& outcome) {

@@ -60,7 +60,7 @@ void Steps::ended(const checked::StepEnded& ended) {
     if (sealed && journal_) journal_->expire(retention());
     if (ended.answer && journal_) room_ = journal_->room(retention());
   } catch (const Failure& failure) {
-    if (!sealed) say(std::string("what the command changed may not be kept for undo: ") + failure.what());
+    if (!sealed) say_(std::string("what the command changed may not be kept for undo: ") + failure.what());
   }
   if (ended.answer) ended.answer.send(0, wire::encode(StepNumbered{sealed ? sealed->step.number : 0, room_}));
 }
@@ -90,14 +90,15 @@ void Steps::tell(const std::optional<journal::Sealed>& sealed, const std::option
   if (loss && (!lost.empty() || (loss->error != journal::over_max_file && loss->error != journal::out_of_room))) {
     const std::string& path = lost.empty() || contains(lost, loss->path) ? loss->path : lost.front();
     const std::string others = lost.size() > 1 ? " and " + std::to_string(lost.size() - 1) + " more" : "";
-    say("cannot keep " + shell_quote(path) + others + " for undo: " + cause_of(loss->error));
+    say_("cannot keep " + shell_quote(path) + others + " for undo: " + cause_of(loss->error));
   }
   if (!sealed) return;
   last_ = sealed->step;
+  numbers_.push_back(sealed->step.number);
   constexpr uint64_t fewest_worth_a_line = 10;
   if (sealed->destroyed < fewest_worth_a_line) return;
-  say("deleted " + std::to_string(sealed->destroyed) + " files; to bring them back: sbx undo " +
-      std::to_string(sealed->step.number));
+  say_("deleted " + std::to_string(sealed->destroyed) + " files; to bring them back: sbx undo " +
+       std::to_string(sealed->step.number));
 }
 
 }  // namespace sbx

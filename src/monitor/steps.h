@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <optional>
 
@@ -25,6 +26,10 @@ class Steps {
   void close();
 
   [[nodiscard]] const std::optional<journal::Step>& last() const { return last_; }
+  [[nodiscard]] const std::vector<uint64_t>& numbers() const { return numbers_; }
+
+  // In place of stderr.
+  void say_with(std::function<void(std::string_view)> say) { say_ = std::move(say); }
 
  private:
   [[nodiscard]] journal::Retention retention() const;
@@ -41,6 +46,8 @@ class Steps {
   uint64_t room_ = 0;
   std::map<std::string, journal::Step> running_;  // by the folder's name
   std::optional<journal::Step> last_;
+  std::vector<uint64_t> numbers_;
+  std::function<void(std::string_view)> say_ = [](std::string_view line) { say(line); };
 };
 
 }  // namespace sbx

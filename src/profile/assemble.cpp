@@ -4,6 +4,7 @@
 
 #include "base/files.h"
 #include "base/path.h"
+#include "profile/agents/agent_rights.h"
 #include "profile/ceiling.h"
 #include "profile/files/file_settings.h"
 #include "profile/files/path_key.h"
@@ -42,7 +43,7 @@ Profiles choose_profiles(const PolicyRequest& request, const Workspace& workspac
   if (!project.notice.empty()) notice(project.notice);
   if (!chain) chain = std::move(project.trusted);
   if (!chain) {
-    const char* usual = workspace.is_project ? "workspace-write" : "read-only";
+    const char* usual = !workspace.is_project ? "read-only" : request.agent != nullptr ? "dev" : "workspace-write";
     chain = load_profile_chain(find_profile_file("default", folders).empty() ? usual : "default", folders, places.home);
   }
   return {std::move(*chain), std::move(project.restrictions)};
@@ -250,6 +251,7 @@ Policy assemble_policy(PolicyRequest request, const Environment& environment, co
   Settings<Feature>& features =
       settings.process.features ? *settings.process.features : settings.process.features.emplace();
   features.insert(features.end(), request.more_features.begin(), request.more_features.end());
+  if (request.agent != nullptr) add_agent_settings(*request.agent, environment, policy.places, settings);
   check_network_settings(settings.network);
   refuse_setting_a_secret(settings);
   for (const Ceiling& ceiling : ceilings) hold_settings_to(ceiling, settings, policy.mechanisms);
@@ -290,6 +292,7 @@ Policy assemble_policy(PolicyRequest request, const Environment& environment, co
   for (const Ceiling& ceiling : ceilings) {
     if (ceiling.git_push) limit_pushes(*ceiling.git_push, policy.git);
   }
+  if (request.agent != nullptr) settle_agent(settings.agent, ceilings, environment, *request.agent, policy);
   if (outer == nullptr && request.heeds_project) {
     if (const std::string tracked = tracked_files_notice(policy, chain.built_in_layers); !tracked.empty())
       notice(tracked);

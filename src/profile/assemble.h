@@ -12,12 +12,15 @@ namespace sbx {
 
 constexpr std::string_view machine_config = "/etc/sbx";
 
+struct Agent;
+
 struct PolicyRequest {
   std::string profile, workspace;  // empty if not named
   Strings requirements;
   Layer flags;
   Settings<Feature> more_features;  // unlike a profile's list, the flag adds to what is there
   Mechanisms mechanisms;
+  Agent* agent = nullptr;                      // for `sbx agent`
   bool heeds_project = true;                   // false only for sbx's own checks, which run no command of the user's
   std::string machine_folder{machine_config};  // for tests; no flag or variable changes it
 };

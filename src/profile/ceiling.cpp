@@ -207,6 +207,8 @@ void hold_settings_to(const Ceiling& ceiling, Layer& settings, const Mechanisms&
   hold_network_to(ceiling, settings.network);
   hold_git_to(ceiling, settings.git);
   trim(ceiling, settings.environment.pass, [&](const std::string& name) { return variable_excess(ceiling, name); });
+  trim(ceiling, settings.agent.variables, [&](const std::string& name) { return variable_excess(ceiling, name); });
+  trim(ceiling, settings.agent.domains, [&](const std::string& domain) { return domain_excess(ceiling, domain); });
   if (!variable_excess(ceiling, "*").empty()) {
     lower_to(ceiling, settings.environment.inherit, Inherit::safe, "inheriting every variable");
   }

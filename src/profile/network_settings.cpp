@@ -50,6 +50,8 @@ std::optional<Destination> upstream_of(const Route& route) {
   return parse_destination(rest.substr(0, rest.find('/')), route.upstream.starts_with("https:") ? 443 : 80);
 }
 
+void check_domain_setting(const Given<std::string>& pattern) { check_pattern(pattern.value, pattern.origin); }
+
 void check_network_settings(Layer::Network& network) {
   for (const auto& given : network.allow_domains) {
     if (!is_registry_set(given.value)) check_pattern(given.value, given.origin);

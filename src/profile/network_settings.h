@@ -11,6 +11,9 @@ namespace sbx {
 // The host and port that a route leads to. Nothing if its URL has none.
 std::optional<Destination> upstream_of(const Route& route);
 
+// Throws Failure unless it is a domain pattern.
+void check_domain_setting(const Given<std::string>& pattern);
+
 // Checks every host and pattern, and puts the hosts of forwards in their one spelling. Throws Failure.
 void check_network_settings(Layer::Network& network);
 

@@ -179,6 +179,12 @@ Policy load_policy(const Strings& policy_flags, const Environment& environment, 
                          [](const std::string& notice) { say(notice); });
 }
 
+Policy load_agent_policy(const Strings& policy_flags, const Environment& environment, Agent& agent) {
+  PolicyRequest request = read_request(policy_flags);
+  request.agent = &agent;
+  return assemble_policy(std::move(request), environment, nullptr, [](const std::string& notice) { say(notice); });
+}
+
 Policy load_bare_policy(const Strings& policy_flags, const Environment& environment) {
   PolicyRequest request = read_request(policy_flags);
   request.heeds_project = false;

@@ -11,6 +11,8 @@
 // The options that `sbx run` and its kin share.
 namespace sbx {
 
+struct Agent;
+
 struct Options {
   Strings policy_flags;  // the words that shape the policy, as they were given
   Strings operands;      // everything from the first word that is no option; `-c TEXT` gives /bin/sh -c TEXT
@@ -51,7 +53,10 @@ std::optional<Options> parse_options(const Usage& usage, const Strings& argument
 // Inside another sandbox, `outer` is its policy, whose places are then kept.
 Policy load_policy(const Strings& policy_flags, const Environment& environment, const Policy* outer = nullptr);
 
-// The same, with no regard for the project's own profile and with no notice: for sbx's own checks.
+// The same, with the rights of the agent's own process in Policy::agent.
+Policy load_agent_policy(const Strings& policy_flags, const Environment& environment, Agent& agent);
+
+// The same as load_policy, with no regard for the project's own profile and with no notice: for sbx's own checks.
 Policy load_bare_policy(const Strings& policy_flags, const Environment& environment);
 
 // The same as load_policy, but with no notice, for a second try.

@@ -280,7 +280,8 @@ class FileTree::Walk {
     const bool is_final =
         match_.effect() == Effect::none && match_.access != nullptr && match_.access->layer == FileRule::ceiling;
     if (best_ != nullptr && !is_final) match_.access = best_;
-    if (best_ != nullptr && best_->effect == Effect::write) match_.pin = best_;
+    // A writable root stays in its place. The names that a pattern grants can be replaced and removed.
+    if (best_ != nullptr && best_->effect == Effect::write && best_->pattern.empty()) match_.pin = best_;
     // Folding is generous, so under another spelling a rule may take access away but never give it.
     if (strictest_alias_ != nullptr && is_stricter(strictest_alias_->effect, match_.effect())) {
       match_.access = strictest_alias_;

@@ -20,6 +20,7 @@ struct Outcome {
   uint64_t duration_ms = 0;
   Strings created_repositories;
   std::optional<journal::Step> step;  // the last one, if anything was changed
+  std::vector<uint64_t> steps;        // the numbers of all
   Denials denials;
 };
 

@@ -175,7 +175,8 @@ Strings settle_files(const ProfileChain& chain, const std::vector<Restrictions>&
     requests.paths.push_back(
         {.key = ".", .base = file, .effect = Effect::protect, .kind = PathKind::own, .origin = "in use by sbx"});
   }
-  const ToolFiles found = find_tool_files(policy, environment, outer);
+  ToolFiles found = find_tool_files(policy, environment, outer);
+  std::ranges::copy(chain.merged.agent.commands_read, std::back_inserter(found.readable));
   requests.caches = found.caches;
   const bool hides_credentials = contains(chain.built_ins, "bare");
   if (hides_credentials) hide_credentials(found, requests);

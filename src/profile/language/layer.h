@@ -105,8 +105,18 @@ struct Layer {
     SBX_WIRE(sign, fetch, push, no_other_push)
   } git;
 
+  // What the agent's own process gets on top, under `sbx agent`.
+  struct AgentRights {
+    Setting<bool> is_described;
+    Settings<PathRequest> read;
+    std::vector<PathRequest> write, login;
+    Settings<std::string> domains, variables;
+    Strings commands_read;  // only an agent's file has these; they count as part of :tools
+    SBX_WIRE(is_described, read, write, login, domains, variables, commands_read)
+  } agent;
+
   std::vector<CommandRule> commands;
-  SBX_WIRE(extends, confinement, files, network, environment, process, undo, approval, git, commands)
+  SBX_WIRE(extends, confinement, files, network, environment, process, undo, approval, git, agent, commands)
 };
 
 struct Source {

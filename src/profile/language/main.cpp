@@ -1,8 +1,9 @@
-// compile_profiles OUTPUT FILE...: writes the built-in profiles and tools as C++, in encoded form. A file in a folder
-// called tools is a tool's.
+// compile_profiles OUTPUT FILE...: writes the built-in profiles, tools and agents as C++. The name of a file's folder
+// tells which it is.
 #include "base/failure.h"
 #include "base/files.h"
 #include "base/path.h"
+#include "profile/language/agent_file.h"
 #include "profile/language/layer.h"
 #include "profile/language/read_tool.h"
 
@@ -19,8 +20,19 @@ std::string literal(std::string_view bytes) {
   return text + "\"sv";
 }
 
+std::string name_of(const std::string& path) {
+  return std::string(base_name(path).substr(0, base_name(path).rfind('.')));
+}
+
+// It stays text, which is parsed here only to stop the build if it is bad.
+std::string agent_entry(const std::string& path) {
+  const std::string text = read_document(path);
+  read_agent_file(text, path);
+  return "    BuiltInAgent{\"" + name_of(path) + "\"sv, " + literal(text) + "},\n";
+}
+
 std::string table_entry(const std::string& path) {
-  const std::string name(base_name(path).substr(0, base_name(path).rfind('.')));
+  const std::string name = name_of(path);
   Layer layer;
   read_layer(parse_toml(read_document(path), path), {.built_in = name}, layer);
   return "    BuiltInProfile{\"" + name + "\"sv, " + literal(wire::encode(layer)) + "},\n";
@@ -31,14 +43,19 @@ void compile(const std::string& output, const Strings& files) {
       "#include \"profile/built_in_profiles.h\"\n\n#include <array>\n\nnamespace sbx {\n"
       "using namespace std::string_view_literals;\nconstexpr std::array profiles{\n";
   std::vector<Tool> tools;
+  std::string agents;
   for (const std::string& path : files) {
     if (base_name(parent_path(path)) == "tools") {
       tools.push_back(read_tool(path));
+    } else if (base_name(parent_path(path)) == "agents") {
+      agents += agent_entry(path);
     } else {
       source += table_entry(path);
     }
   }
   source += "};\nstd::span<const BuiltInProfile> built_in_profiles() { return profiles; }\n";
+  source += "constexpr std::array agents{\n" + agents + "};\n";
+  source += "std::span<const BuiltInAgent> built_in_agents() { return agents; }\n";
   source += "std::string_view built_in_tools() { return " + literal(wire::encode(tools)) + "; }\n}\n";
   const Result<Fd> file = open_at(AT_FDCWD, output, O_WRONLY | O_CREAT | O_TRUNC, 0666);
   if (!file || !write_all(file->get(), source)) throw Failure("cannot write " + output);

@@ -234,6 +234,17 @@ void read_approval(Section& section, Layer& layer) {
   section.take("timeout", layer.approval.timeout_ms, read_time);
 }
 
+void read_agent_rights(Section& section, Layer& layer) {
+  Layer::AgentRights& agent = layer.agent;
+  agent.is_described = Given<bool>{true};
+  section.take("read", agent.read, [&](const Node& item) { return section.path(item.as_text(), Effect::read, item); });
+  for (const auto& [key, paths] : {std::pair{"write", &agent.write}, {"login", &agent.login}}) {
+    for (const Node& item : section.list(key)) paths->push_back(section.path(item.as_text(), Effect::write, item));
+  }
+  section.take("domains", agent.domains, read_nonempty);
+  section.take("env", agent.variables, read_variable_pattern);
+}
+
 }  // namespace
 
 void read_layer(const Node& document, const Source& source, Layer& layer) {
@@ -254,6 +265,7 @@ void read_layer(const Node& document, const Source& source, Layer& layer) {
   top.read_section("process", read_process, layer);
   top.read_section("undo", read_undo, layer);
   top.read_section("approval", read_approval, layer);
+  top.read_section("agent", read_agent_rights, layer);
   top.take("secret", layer.network.secrets, read_secret);
   for (const Node& secret : top.list("secret")) {
     if (const Node* file = Table(secret).find("file"))

@@ -19,6 +19,7 @@ class GrantList {
     add_git();
     add_process();
     add_undo();
+    add_agent();
     return std::move(lines_);
   }
 
@@ -108,6 +109,18 @@ class GrantList {
       for (const Strings& choices : rule.prefix) words.push_back(join(choices, "|"));
       add("run " + shell_line(words) + " unasked", rule.origin);
     }
+  }
+
+  void add_agent() {
+    const Layer::AgentRights& agent = layer_.agent;
+    const auto add_paths = [&](const std::vector<PathRequest>& paths, const std::string& what) {
+      for (const PathRequest& path : paths) add(what + shell_quote(path.key), path.origin);
+    };
+    add_paths(values_of(agent.read), "let an agent read ");
+    add_paths(agent.write, "let an agent write ");
+    add_paths(agent.login, "let an agent read and write ");
+    for (const auto& domain : agent.domains) add("let an agent reach " + shell_quote(domain.value), domain.origin);
+    for (const auto& name : agent.variables) add("pass an agent the variable " + shell_quote(name.value), name.origin);
   }
 
   // A low limit loses work, and a high one fills the disk.

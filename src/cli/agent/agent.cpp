@@ -1,0 +1,121 @@
+#include "profile/agents/agent.h"
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "base/path.h"
+#include "base/processes.h"
+#include "base/query.h"
+#include "cli/agent/hook.h"
+#include "cli/agent/messages.h"
+#include "cli/agent/run_folder.h"
+#include "cli/agent/settings_copies.h"
+#include "cli/subcommands.h"
+#include "monitor/audit/json.h"
+#include "monitor/launch.h"
+#include "monitor/monitor.h"
+#include "monitor/report_file.h"
+#include "profile/places.h"
+
+namespace sbx::cli {
+namespace {
+
+void require_installed(const Agent& agent, const std::string& word, const Places& places) {
+  if (!agent.command.empty()) return;
+  const std::string problem = contains(word, '/') ? " is not a program" : " is not installed, or not on PATH";
+  throw Failure(shell_quote(word) + problem, agent.origin.empty() ? how_to_describe(agent.name, places) : "");
+}
+
+// All that is set up for one run, and goes after it.
+class AgentRun {
+ public:
+  AgentRun(const Agent& agent, Policy& policy)
+      : agent_(agent), policy_(policy), briefing_(briefing_for(policy)), hook_(agent, briefing_) {}
+
+  Outcome run(const Strings& users_arguments, const Environment& environment, Starter& starter) {
+    const SettingsCopies copies(agent_, policy_.places, [this](const std::string& text) { return filled(text); });
+    lay_out_state(agent_, policy_);
+    for (const auto& [name, text] : agent_.file.files) write_private_file(agent_.path("${run}/" + name), filled(text));
+    for (const auto& [name, text] : agent_.file.set) policy_.agent.value().set.push_back({name, filled(text)});
+    Strings command{agent_.command};
+    for (const std::string& text : agent_.file.arguments) command.push_back(filled(text));
+    command.insert(command.end(), users_arguments.begin(), users_arguments.end());
+
+    // The screen is the agent's, so these lines go to the model. The user gets theirs at the end.
+    starter.start = [this](Monitor& monitor, const Attempt& attempt) {
+      monitor.tell_denials([this](const Denial& denial) { hook_.tell(denial_line(denial)); });
+      monitor.tell_about_steps([this](std::string_view line) { hook_.tell(step_lines_.emplace_back(line)); });
+      return start_command(monitor, attempt);
+    };
+    Outcome outcome = launch(policy_, command, environment, starter);
+    copies.keep_changes();
+    return outcome;
+  }
+
+  [[nodiscard]] const Strings& step_lines() const { return step_lines_; }
+
+ private:
+  [[nodiscard]] std::string value_for(const std::string& name) const {
+    if (name == "workspace") return policy_.files.workspace;
+    if (name == "briefing") return briefing_;
+    return name == "hook" ? hook_.command() : agent_.places.at("${" + name + '}');
+  }
+
+  [[nodiscard]] std::string filled(const std::string& text) const {
+    return fill_placeholders(text, [this](const std::string& placeholder) {
+      const size_t bar = placeholder.find('|');
+      if (bar == std::string::npos) return value_for(placeholder);
+      const std::string quoted = json_line(value_for(placeholder.substr(0, bar)));
+      return quoted.substr(1, quoted.size() - 2);
+    });
+  }
+
+  const Agent& agent_;
+  Policy& policy_;
+  std::string briefing_;
+  HookLink hook_;
+  Strings step_lines_;
+};
+
+}  // namespace
+
+Policy preview_agent_policy(const std::string& word, const Strings& policy_flags, const Environment& environment) {
+  const Places places = find_places(environment);
+  Agent agent = find_agent(word, child_path(agents_folder(places), "1"), environment, places);
+  require_installed(agent, word, places);
+  Policy policy = load_agent_policy(policy_flags, environment, agent);
+  policy.agent.value().set = agent.file.set;
+  return policy;
+}
+
+int run_agent(const Options& options) {
+  if (options.operands.empty()) throw Failure("no agent was given", "try sbx agent claude");
+  if (is_confined()) {
+    throw Failure("an agent cannot get its login inside another sandbox", "to narrow a program in here, use sbx run");
+  }
+  close_descriptors_except({});
+  const Environment environment = own_environment();
+  const Places places = find_places(environment);
+  const RunFolder folder(places);
+  Agent agent = find_agent(options.operands.front(), folder.path(), environment, places);
+  require_installed(agent, options.operands.front(), places);
+  Policy policy = load_agent_policy(options.policy_flags, environment, agent);
+  if (policy.approval.ask == Ask::on_failure) {
+    throw Failure("the approval policy on-failure cannot hold, since an agent is never run twice", "use --ask live");
+  }
+  const Fd report = open_report(options.value("report"), policy);
+  protect_report(report.get(), policy);
+
+  Starter starter;
+  starter.watchdog->watch_stream(report.get());
+  AgentRun run(agent, policy);
+  const Outcome outcome = run.run({options.operands.begin() + 1, options.operands.end()}, environment, starter);
+  if (report) write_report(report.get(), outcome);
+  for (const std::string& line : run.step_lines()) say(line);
+  if (options.has("quiet")) return outcome.exit_code;
+  for (const std::string& line : lines_about_denials(outcome)) say(line);
+  for (const std::string& line : lines_about_changes(policy, outcome)) say(line);
+  return outcome.exit_code;
+}
+
+}  // namespace sbx::cli
