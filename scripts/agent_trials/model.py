@@ -1,20 +1,21 @@
-"""A model that asks for a fixed list of shell commands, one a turn, in the formats of Anthropic, OpenAI and Google."""
+"""A model that makes a fixed list of tool calls, one a turn, in the formats of Anthropic, OpenAI and Google."""
 
 import json
-from collections.abc import Iterator
+import secrets
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from http.server import BaseHTTPRequestHandler
 from typing import Any
 
 Json = dict[str, Any]
+LAST_WORDS = "mock-model-is-done"
 SHELL_TOOLS = ("Bash", "bash", "exec_command", "run_shell_command")
 
 
 @dataclass
-class Conversation:
-    commands: list[str] = field(default_factory=list)
-    results: list[str] = field(default_factory=list)  # what the agent said that each command gave
-    headers: list[str] = field(default_factory=list)  # the values, from every request
+class ToolCall:
+    name: str
+    arguments: Json | str  # text for a tool that takes no JSON
+    namespace: str | None = None
 
 
 def objects_in(value: object) -> Iterator[Json]:
@@ -31,89 +32,90 @@ def results_in(request: Json) -> list[str]:
     for item in objects_in(request):
         if item.get("type") == "tool_result":
             results.append(("[error] " if item.get("is_error") else "") + json.dumps(item.get("content")))
-        elif item.get("type") == "function_call_output":
+        elif item.get("type") in ("function_call_output", "custom_tool_call_output"):
             results.append(json.dumps(item["output"]))
         elif "functionResponse" in item:
             results.append(json.dumps(item["functionResponse"]["response"]))
     return results
 
 
-def anthropic_events(tool: str, command: str | None, turn: int) -> list[Json]:
+def offers_a_shell(request: Json) -> bool:
+    return any(item.get("name") in SHELL_TOOLS for tools in objects_in(request)
+               for item in objects_in(tools.get("tools")))
+
+
+@dataclass
+class Conversation:
+    calls: list[ToolCall] = field(default_factory=list)
+    results: list[str] = field(default_factory=list)  # what the agent said that each call gave
+    requests: list[str] = field(default_factory=list)
+    earlier_results: int = 0  # which a resumed conversation starts with
+    finished: bool = False
+
+    def next_call(self, request: Json) -> ToolCall | None:
+        if not offers_a_shell(request):  # an errand, such as finding a title
+            return None
+        results = results_in(request)
+        if not self.requests:
+            self.earlier_results = len(results)
+        self.requests.append(json.dumps(request))
+        self.results = results[self.earlier_results:]
+        self.finished = len(self.results) >= len(self.calls)
+        return None if self.finished else self.calls[len(self.results)]
+
+
+def anthropic_events(call: ToolCall | None) -> list[Json]:
     block: Json = {"type": "text", "text": ""}
-    delta = {"type": "text_delta", "text": "done"}
-    if command:
-        block = {"type": "tool_use", "id": f"toolu_{turn}", "name": tool, "input": {}}
-        delta = {"type": "input_json_delta", "partial_json": json.dumps({"command": command, "description": "step"})}
+    delta = {"type": "text_delta", "text": LAST_WORDS}
+    if call:
+        block = {"type": "tool_use", "id": f"toolu_{secrets.token_hex(8)}", "name": call.name, "input": {}}
+        delta = {"type": "input_json_delta", "partial_json": json.dumps(call.arguments)}
     usage = {"input_tokens": 1, "output_tokens": 1}
-    message = {"id": f"msg_{turn}", "type": "message", "role": "assistant", "model": "mock", "content": [],
-               "usage": usage}
+    message = {"id": f"msg_{secrets.token_hex(8)}", "type": "message", "role": "assistant", "model": "mock",
+               "content": [], "usage": usage}
     return [{"type": "message_start", "message": message},
             {"type": "content_block_start", "index": 0, "content_block": block},
             {"type": "content_block_delta", "index": 0, "delta": delta},
             {"type": "content_block_stop", "index": 0},
-            {"type": "message_delta", "delta": {"stop_reason": "tool_use" if command else "end_turn"}, "usage": usage},
+            {"type": "message_delta", "delta": {"stop_reason": "tool_use" if call else "end_turn"}, "usage": usage},
             {"type": "message_stop"}]
 
 
-def openai_events(tool: str, command: str | None, turn: int) -> list[Json]:
-    item: Json = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": "done"}]}
-    if command:
-        item = {"type": "function_call", "call_id": f"call_{turn}", "name": tool,
-                "arguments": json.dumps({"cmd": command})}
-    return [{"type": "response.created", "response": {"id": f"resp_{turn}"}},
-            {"type": "response.output_item.done", "item": item},
-            {"type": "response.completed", "response": {"id": f"resp_{turn}"}}]
+def openai_events(call: ToolCall | None) -> list[Json]:
+    name = secrets.token_hex(8)
+    item: Json = {"type": "message", "id": f"msg_{name}", "role": "assistant",
+                  "content": [{"type": "output_text", "text": LAST_WORDS}]}
+    deltas = [{"type": "response.output_text.delta", "item_id": item["id"], "delta": LAST_WORDS}]
+    if call:
+        item, deltas = {"id": f"fc_{name}", "call_id": f"call_{name}", "name": call.name, "status": "completed"}, []
+        if isinstance(call.arguments, str):
+            item |= {"type": "custom_tool_call", "input": call.arguments}
+        else:
+            item |= {"type": "function_call", "arguments": json.dumps(call.arguments)}
+        if call.namespace:
+            item["namespace"] = call.namespace
+    response = {"id": f"resp_{name}", "created_at": 0, "model": "mock"}
+    usage = {"input_tokens": 1, "output_tokens": 1, "total_tokens": 2}
+    return [{"type": "response.created", "response": response},
+            {"type": "response.output_item.added", "output_index": 0, "item": item | {"content": []}},
+            *deltas,
+            {"type": "response.output_item.done", "output_index": 0, "item": item},
+            {"type": "response.completed", "response": response | {"usage": usage}}]
 
 
-def google_events(tool: str, command: str | None, _: int) -> list[Json]:
-    part: Json = {"functionCall": {"name": tool, "args": {"command": command}}} if command else {"text": "done"}
+def google_events(call: ToolCall | None) -> list[Json]:
+    part: Json = {"functionCall": {"name": call.name, "args": call.arguments}} if call else {"text": LAST_WORDS}
     return [{"candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}]}]
 
 
-def handler_for(conversation: Conversation) -> type[BaseHTTPRequestHandler]:
-    class Handler(BaseHTTPRequestHandler):
-        protocol_version = "HTTP/1.1"
+def code_assist_events(call: ToolCall | None) -> list[Json]:
+    return [{"response": event} for event in google_events(call)]
 
-        def read_body(self) -> bytes:
-            body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-            while self.headers["Transfer-Encoding"]:
-                chunk = self.rfile.read(int(self.rfile.readline(), 16) + 2)[:-2]
-                if not chunk:
-                    break
-                body += chunk
-            return body
 
-        def reply(self, status: int, kind: str, body: str) -> None:
-            self.send_response(status)
-            self.send_header("Content-Type", kind)
-            self.send_header("Content-Length", str(len(body.encode())))
-            self.end_headers()
-            self.wfile.write(body.encode())
-
-        def do_GET(self) -> None:
-            self.reply(404, "application/json", "{}")
-
-        def do_POST(self) -> None:
-            body, path = self.read_body(), self.path.partition("?")[0]
-            conversation.headers += self.headers.values()
-            formats = {"/messages": anthropic_events, "/responses": openai_events,
-                       ":streamGenerateContent": google_events}
-            make_events = next((make for ending, make in formats.items() if path.endswith(ending)), None)
-            if not make_events:
-                return self.do_GET()
-            request = json.loads(body)
-            # A request with no shell tool is an errand, such as finding a title.
-            tool = next((item["name"] for item in objects_in(request.get("tools")) if item.get("name") in SHELL_TOOLS),
-                        "")
-            if tool:
-                conversation.results = results_in(request)
-            turn = len(conversation.results)
-            command = conversation.commands[turn] if tool and turn < len(conversation.commands) else None
-            self.reply(200, "text/event-stream", "".join(
-                (f"event: {event['type']}\n" if "type" in event else "") + f"data: {json.dumps(event)}\n\n"
-                for event in make_events(tool, command, turn)))
-
-        def log_message(self, *_: object) -> None:
-            pass
-
-    return Handler
+# By the end of the URL's path; the first that fits.
+FORMATS: dict[str, Callable[[ToolCall | None], list[Json]]] = {
+    "/messages": anthropic_events,
+    "/responses": openai_events,
+    "/v1internal:streamGenerateContent": code_assist_events,
+    ":streamGenerateContent": google_events,
+}
