@@ -1,4 +1,4 @@
-"""CPython's own tests. One that passes natively must pass confined, unless docs/tools.md names the rule against it."""
+"""CPython's own tests. One that passes natively must pass confined, unless docs/tool-tests.md gives the reason."""
 
 import fnmatch
 import re
@@ -31,7 +31,7 @@ def has_finished(outcome: Outcome) -> bool:
 def excused(world: World, backend: str) -> list[str]:
     """The patterns in the page's table of refusals, whose first columns are the tests and where it applies."""
     places = (backend, "root") if world.user.pw_uid == 0 else (backend,)
-    page = (HERE.parents[1] / "docs/tools.md").read_text()
+    page = (HERE.parents[1] / "docs/tool-tests.md").read_text()
     rows = [line.split("|")[1:3] for line in page.splitlines() if line.startswith("| `test_")]
     return [f"test.{pattern}" for tests, where in rows if where.strip().lower() in places
             for pattern in re.findall("`(.*?)`", tests)]
