@@ -10,6 +10,7 @@
 #include <cstdint>
 
 #include "base/kernel.h"
+#include "base/query.h"
 
 // The steps that confine a process. They run between fork and exec, and inside bash and zsh, so they allocate
 // nothing and call no library.
@@ -90,7 +91,8 @@ inline Applied confine(const Confinement& confinement) {
   const auto failure = [](long result, Applied::Step step) { return Applied{static_cast<int>(-result), step}; };
   long result = drop_privileges(confinement.kept_capabilities);
   if (result < 0) return failure(result, Applied::Step::privileges);
-  if (confinement.ruleset >= 0) result = raw_syscall(SYS_landlock_restrict_self, confinement.ruleset);
+  if (confinement.ruleset >= 0)
+    result = raw_syscall(SYS_landlock_restrict_self, confinement.ruleset, 0, 0, 0, own_landlock_call);
   if (result < 0) return failure(result, Applied::Step::landlock);
   if (confinement.filter.len > 0) result = load_filter(confinement.filter, confinement.wants_listener);
   if (result < 0) return failure(result, Applied::Step::seccomp);

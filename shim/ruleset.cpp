@@ -4,6 +4,7 @@
 
 #include "base/failure.h"
 #include "base/files.h"
+#include "base/query.h"
 
 namespace sbx::shim {
 namespace {
@@ -11,7 +12,8 @@ namespace {
 void add_rule(int ruleset, int file, uint64_t rights, const std::string& name) {
   const auto add = [&](uint64_t allowed) {
     const landlock_path_beneath_attr rule{allowed, file};
-    return allowed == 0 || ::syscall(SYS_landlock_add_rule, ruleset, landlock::rule_path_beneath, &rule, 0) == 0;
+    return allowed == 0 ||
+           ::syscall(SYS_landlock_add_rule, ruleset, landlock::rule_path_beneath, &rule, 0, own_landlock_call) == 0;
   };
   if (add(rights) || (errno == EINVAL && add(rights & landlock::rights_on_files))) return;
   // Pipes and sockets take no rule, and need none.
@@ -52,8 +54,9 @@ void add_standard_streams(int built, const landlock::Handled& handled) {
 
 Fd build_ruleset(const Ruleset& ruleset) {
   if (ruleset.handled.files == 0) return {};
-  Fd built(check(::syscall(SYS_landlock_create_ruleset, &ruleset.handled, sizeof ruleset.handled, 0),
-                 "make a Landlock ruleset"));
+  Fd built(
+      check(::syscall(SYS_landlock_create_ruleset, &ruleset.handled, sizeof ruleset.handled, 0, 0, own_landlock_call),
+            "make a Landlock ruleset"));
   add_grants(built.get(), ruleset);
   add_standard_streams(built.get(), ruleset.handled);
   return built;

@@ -4,32 +4,12 @@
 #include "monitor/approval/consent.h"
 #include "monitor/launch.h"
 #include "monitor/report_file.h"
-#include "profile/environment_filter.h"
+#include "monitor/subtrees/nested_run.h"
 #include "profile/options.h"
-#include "rules/nesting.h"
 #include "shim/execute.h"
 
 namespace sbx::cli {
 namespace {
-
-// A second supervisor cannot be had, so a policy that takes nothing away adds only what needs none.
-void fit_inside(Policy& policy, const Policy& outer, const Options& options, Environment& environment) {
-  if (const std::optional<std::string> narrower = narrowing(outer, policy)) {
-    throw Failure("cannot enforce a narrower policy inside a sandbox: the enclosing one allows " + *narrower,
-                  "give the narrower policy to the outer sbx");
-  }
-  environment = command_environment(policy, environment);
-  const ProcessPolicy& limits = policy.process;
-  if (!options.has("report") && !limits.timeout_ms && !limits.max_output && !limits.max_lines && !limits.background) {
-    check(::chdir(policy.places.start.c_str()), "enter " + policy.places.start);
-    shim::execute(options.operands, assignments(environment));
-  }
-  policy = {.unconfined = true,
-            .places = {.start = policy.places.start},
-            .network = {.enabled = true},
-            .environment = {.inherit = Inherit::all, .pass = {"*"}},
-            .process = {limits.timeout_ms, limits.max_output, limits.max_lines, {}, {}, limits.background}};
-}
 
 Outcome run_with_retry(Policy& policy, const Options& options, const Environment& environment, int report,
                        const Starter& starter) {
@@ -67,9 +47,17 @@ int run(const Options& options) {
   Policy policy = load_policy(options.policy_flags, environment, outer ? &*outer : nullptr);
   const Fd report = open_report(options.value("report"), policy);
   close_descriptors_except({report.get()});
-  if (outer) fit_inside(policy, *outer, options, environment);
+  std::optional<NestedRun> nested;
+  if (outer) {
+    environment = nested.emplace(std::move(policy), *outer, environment).environment();
+    policy = nested->monitor_policy();
+    if (!nested->needs_monitor() && !report) {
+      check(::chdir(policy.places.start.c_str()), "enter " + policy.places.start);
+      shim::execute(options.operands, assignments(environment));
+    }
+  }
 
-  const Starter starter;
+  const Starter starter = nested ? nested->starter() : Starter();
   starter.watchdog->watch_stream(report.get());
   try {
     const Outcome outcome = run_with_retry(policy, options, environment, report.get(), starter);

@@ -122,14 +122,14 @@ Answer answer_under(const Policy& policy, const std::string& action, const std::
 Answer answer_here(const Strings& flags, const std::string& action, const std::string& target) {
   std::optional<Policy> outer = enclosing_policy();
   if (!outer) return answer_under(load_policy(flags, own_environment()), action, target);
-  if (flags.empty()) {
-    outer->places.start = real_path(".", "the current directory");
-    return answer_under(*outer, action, target);
+  outer->places.start = real_path(".", "the current directory");
+  const Policy inner = flags.empty() ? *outer : load_policy(flags, own_environment(), &*outer);
+  Answer answer = answer_under(inner, action, target);
+  for (unsigned long level = 1; outer; outer = enclosing_policy(level++)) {
+    outer->places.start = inner.places.start;
+    if (Answer enclosing = answer_under(*outer, action, target); !enclosing.allowed) answer = std::move(enclosing);
   }
-  const Policy inner = load_policy(flags, own_environment(), &*outer);
-  outer->places.start = inner.places.start;
-  const Answer enclosing = answer_under(*outer, action, target);
-  return enclosing.allowed ? answer_under(inner, action, target) : enclosing;
+  return answer;
 }
 
 std::string as_text(const std::string& action, const Answer& answer) {

@@ -51,14 +51,14 @@ void GitLink::give_up(const std::string& reason) const {
   run_.denied({.operation = "git", .target = "with your keys", .rule = reason, .notable = true});
 }
 
-void GitLink::serve(const Channel& client) {
+void GitLink::serve(const Channel& client, const ClientRights& rights) {
   constexpr size_t most_workers = 64;
   try {
     if (workers_.size() >= most_workers) throw Failure("too many requests are open at once");
     if (!broker_) start();
     auto [ours, theirs] = Channel::make_pair();
     check(::fcntl(ours.get(), F_SETFL, O_NONBLOCK), "set up the git broker's channel");
-    if (!broker_.send(git::ToBroker::client, {}, {client.get(), theirs.get()})) return;
+    if (!broker_.send(git::ToBroker::client, wire::encode(rights), {client.get(), theirs.get()})) return;
     const Id id = ++last_id_;
     loop_.watch(ours.get(), [this, id] { hear_worker(id); });
     workers_[id].channel = std::move(ours);

@@ -4,6 +4,7 @@
 
 #include "monitor/approval/approvals.h"
 #include "protocol/git.h"
+#include "rules/subtree_rules.h"
 
 namespace sbx {
 
@@ -26,7 +27,7 @@ class GitLink {
   ~GitLink() { stop(); }
 
   // Hands a client over. The monitor reads nothing more from it.
-  void serve(const Channel& client);
+  void serve(const Channel& client, const ClientRights& rights);
 
  private:
   using Id = uint64_t;

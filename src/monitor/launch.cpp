@@ -14,27 +14,42 @@
 #include "base/shortage.h"
 #include "monitor/approval/consent.h"
 #include "monitor/monitor.h"
+#include "monitor/subtrees/agent_start.h"
+#include "rules/agent.h"
 #include "shim/namespaces.h"
 
 namespace sbx {
 namespace {
 
 // Each obstacle rules a mechanism out, so this ends.
-Plan try_plans(Monitor& monitor, const Policy& policy, Host& host, const Strings& command, const Starter& starter) {
+Plan try_plans(Monitor& monitor, const Policy& given, Host& host, const Strings& command, const Starter& starter) {
+  const std::optional<Policy> of_agent =
+      given.agent && !command.empty() ? std::optional(as_agent(given)) : std::nullopt;
+  const Policy& policy = of_agent ? *of_agent : given;
   std::shared_ptr<const Layout> layout = starter.layout;
   while (true) {
     Plan plan = make_plan(policy, host, starter.run_kind, layout);
     layout = plan.layout;
-    const Attempt attempt{policy,
-                          host,
-                          plan,
-                          monitor.signals(),
-                          command,
-                          assignments(monitor.environment_for(plan.backend())),
-                          command.empty() ? Strings() : require_guarantees(plan, policy, host),
-                          monitor.missing_roots().descriptors(),
-                          plan.supervised ? monitor.steps().slot() : -1};
+    Environment environment = monitor.environment_for(plan.backend());
+    std::optional<AgentCommands> commands;
+    if (of_agent) {
+      commands.emplace(plan_commands(given, host, plan, environment));
+      environment = agent_environment(*given.agent, std::move(environment), monitor.outside());
+    }
+    const Attempt attempt{
+        policy,
+        host,
+        plan,
+        monitor.signals(),
+        command,
+        assignments(environment),
+        command.empty() ? Strings() : require_guarantees(plan, policy, host),
+        monitor.missing_roots().descriptors(),
+        plan.supervised ? monitor.steps().slot() : -1,
+        commands ? &*commands : nullptr,
+        commands ? monitor.missing_roots().descriptors(commands->plan.layout->tree()) : std::vector<int>()};
     const std::optional<Obstacle> obstacle = starter.start(monitor, attempt);
+    if (!obstacle && of_agent) plan.layout.reset();  // it points into this function
     if (!obstacle) return plan;
     host.add_obstacle(*obstacle);
   }
@@ -45,7 +60,8 @@ Plan try_plans(Monitor& monitor, const Policy& policy, Host& host, const Strings
 void set_up_supervisor(const Channel& supervisor, const Monitor& monitor, const Attempt& attempt, int shared_folder,
                        int new_folders) {
   const Plan& plan = attempt.plan;
-  const Filter filter = supervisor_filter();
+  const Filter filter =
+      attempt.commands != nullptr ? compile_supervisor_filter(SupervisorRole::agent) : supervisor_filter();
   SupervisorSetup setup{.work = plan.supervision,
                         .caller = plan.run_kind == RunKind::command ? Caller::command : Caller::shell,
                         .filter = {reinterpret_cast<const char*>(filter.data()), filter.size() * sizeof filter[0]},
@@ -68,7 +84,7 @@ void set_up_supervisor(const Channel& supervisor, const Monitor& monitor, const 
   add(Resource::new_folders, new_folders);
   add(Resource::journal_slot, attempt.journal_slot);
 
-  const std::string policy = wire::encode(attempt.policy);
+  const std::string policy = wire::encode(attempt.commands != nullptr ? attempt.commands->policy : attempt.policy);
   bool is_sent = true;
   for (size_t start = 0; start < policy.size() && is_sent; start += Channel::largest_body) {
     is_sent = supervisor.send(ToSupervisor::policy, std::string_view(policy).substr(start, Channel::largest_body));
@@ -154,8 +170,8 @@ Plan dry_run(const Policy& policy, Host& host, RunKind run_kind) {
   return plan;
 }
 
-std::optional<Policy> enclosing_policy() {
-  const Fd encoded(query_sandbox(Query::policy));
+std::optional<Policy> enclosing_policy(unsigned long further_out) {
+  const Fd encoded(::prctl(query_option, Query::policy, further_out, 0UL, 0UL));
   if (!encoded) return std::nullopt;
   const Result<std::string> bytes = read_all(encoded.get(), 64 << 20);
   if (!bytes) throw Failure("cannot read the policy of the enclosing sandbox: " + error_text(bytes.error().code));

@@ -49,6 +49,7 @@ Outcome launch(const Policy& policy, const Strings& command, const Environment& 
 Plan dry_run(const Policy& policy, Host& host, RunKind run_kind = RunKind::command);
 
 // The policy of the sandbox around this process, if there is one and it has a supervisor to ask.
-std::optional<Policy> enclosing_policy();
+// In a nested sandbox those that are so many levels further out hold too.
+std::optional<Policy> enclosing_policy(unsigned long further_out = 0);
 
 }  // namespace sbx

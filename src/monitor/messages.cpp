@@ -88,9 +88,10 @@ checked::Message check_repository_left(Message& message, const Policy& policy) {
 }
 
 checked::Message check_proxy_connection(Message& message, const Policy& policy) {
-  const auto port = wire::decode<uint16_t>(message.body);
-  expect(decide_loopback(policy.network, port).reach == Reach::proxied, "the proxy does not serve that port");
-  return checked::ProxyConnection{take_socket(message.descriptors.front(), SOCK_STREAM), port};
+  const auto dial = wire::decode<ProxyDial>(message.body);
+  expect(decide_loopback(policy.network, dial.port).reach == Reach::proxied, "the proxy does not serve that port");
+  expect(!dial.is_agent || policy.agent, "there is no agent");
+  return checked::ProxyConnection{take_socket(message.descriptors.front(), SOCK_STREAM), dial};
 }
 
 checked::Message check_exec_question(Message& message, const Policy& policy) {
@@ -225,7 +226,9 @@ const std::vector<Row>& message_table() {
       {ToMonitor::client,
        {supervisor},
        {1},
-       [](Message& message, const Policy&) -> Checked { return checked::Client{take_channel(message)}; }},
+       [](Message& message, const Policy&) -> Checked {
+         return checked::Client{take_channel(message), false, wire::decode<ClientRights>(message.body)};
+       }},
       {ToMonitor::exec_question, {supervisor}, {1}, check_exec_question},
       {ToMonitor::stopped, {starting_sandbox, supervisor}, {0}, check_stopped},
       {ToMonitor::finished, {starting_sandbox, supervisor}, {0}, check_finished},

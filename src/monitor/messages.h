@@ -5,6 +5,7 @@
 #include "base/channel.h"
 #include "base/host.h"
 #include "protocol/git.h"
+#include "protocol/subtrees.h"
 #include "protocol/supervisor.h"
 #include "rules/decide.h"
 
@@ -39,11 +40,12 @@ struct RepositoryLeft {
 };
 struct ProxyConnection {
   Fd socket;
-  uint16_t port = 0;
+  ProxyDial dial;
 };
 struct Client {
   Channel channel;
   bool is_supervisor = false;
+  ClientRights rights;
 };
 struct Stopped {
   int signal = 0;

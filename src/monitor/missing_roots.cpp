@@ -36,9 +36,10 @@ Status mount_for_sandbox(pid_t in_mounts, const std::string& root, const Fd& mad
 
 MissingRoots::MissingRoots(const Policy& policy) {
   std::optional<FileTree> tree;  // most runs have no such root
-  for (const FileRule& rule : policy.files.rules) {
+  const FilePolicy& files = policy.agent ? policy.agent->files : policy.files;
+  for (const FileRule& rule : files.rules) {
     if (rule.effect != Effect::write || rule.kind != PathKind::plain || !is_missing(rule.path)) continue;
-    if (!tree) tree.emplace(policy.files);
+    if (!tree) tree.emplace(files);
     const PathMatch match = tree->match(rule.path, PathDisk(policy.places.state), Operation::change);
     if (match.access == &rule && decide(Operation::change, match) == Verdict::allowed) {
       prepare(rule.path, policy.places.state);
@@ -88,6 +89,15 @@ std::vector<int> MissingRoots::descriptors() const {
   std::vector<int> all;
   for (const auto& [root, waiting] : waiting_) all.insert(all.end(), {waiting.folder.get(), waiting.file.get()});
   return all;
+}
+
+std::vector<int> MissingRoots::descriptors(const FileTree& readable) const {
+  std::vector<int> some;
+  for (const auto& [root, waiting] : waiting_) {
+    if (readable.match(root, EmptyDisk()).effect() == Effect::none) continue;
+    some.insert(some.end(), {waiting.folder.get(), waiting.file.get()});
+  }
+  return some;
 }
 
 Status MissingRoots::make(const std::string& path, mode_t mode, pid_t in_mounts) {

@@ -4,7 +4,7 @@
 
 #include "base/fd.h"
 #include "base/result.h"
-#include "rules/policy.h"
+#include "rules/file_tree.h"
 
 namespace sbx {
 
@@ -22,6 +22,7 @@ class MissingRoots {
 
   // The waiting folders and files, for the Landlock rules.
   [[nodiscard]] std::vector<int> descriptors() const;
+  [[nodiscard]] std::vector<int> descriptors(const FileTree& readable) const;
 
   // Makes one of the roots, or a folder on the way to one; EACCES for any other path. `mode` has the type.
   // `in_mounts` is a process among the sandbox's own mounts, or 0 if it has none.

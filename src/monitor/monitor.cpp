@@ -10,6 +10,7 @@
 #include "base/overloaded.h"
 #include "base/path.h"
 #include "base/processes.h"
+#include "monitor/broker_process.h"
 #include "monitor/repository_records.h"
 #include "profile/environment_filter.h"
 #include "profile/tools/hints.h"
@@ -66,6 +67,7 @@ std::optional<Obstacle> Monitor::watch(pid_t supervisor, Channel channel, const 
   loop_.watch(channel_.get(), [this] { receive(); });
   loop_.watch(signals_.descriptor(), [this] { pass_signals_on(); });
   while (channel_ && !exit_report_) run_once();
+  hear_enclosing();
   if (!failure_.empty()) obstacle_.reset();  // a supervisor that fails looks like one that cannot work here
   if (!obstacle_) watchdog_.on_command_exit();
   if (!exit_report_ || !exit_report_->lingers) dismiss_supervisor();
@@ -132,6 +134,23 @@ void Monitor::receive() {
   }
   loop_.forget(channel_.get());
   channel_.close();
+}
+
+void Monitor::listen_to_enclosing(Channel channel) {
+  enclosing_ = std::move(channel);
+  loop_.watch(enclosing_.get(), [this] { hear_enclosing(); });
+}
+
+void Monitor::hear_enclosing() {
+  constexpr int most_at_once = 1024;
+  for (int count = 0; count < most_at_once && enclosing_ && has_input(enclosing_, 0); ++count) {
+    if (std::optional<Message> message = enclosing_.receive()) {
+      act_on(check_message(std::move(*message), Origin::supervisor, policy_));
+    } else {
+      loop_.forget(enclosing_.get());
+      enclosing_.close();
+    }
+  }
 }
 
 void Monitor::deny(Denial denial) {
@@ -231,10 +250,11 @@ void Monitor::act_on(checked::Message message) {
             if (outcome_.created_repositories.size() < most_listed) outcome_.created_repositories.push_back(left.path);
           },
           [&](checked::ProxyConnection& connection) {
-            if (proxy_) proxy_->serve(std::move(connection.socket), connection.port);
+            if (proxy_) proxy_->serve(std::move(connection.socket), connection.dial);
           },
           [&](checked::Client& client) {
-            requests_.receive(std::move(client.channel), client.is_supervisor ? Sender::supervisor : Sender::sandbox);
+            requests_.receive(std::move(client.channel), client.is_supervisor ? Sender::supervisor : Sender::sandbox,
+                              std::move(client.rights));
           },
           [&](checked::Stopped stopped) {
             if (!approvals_.may_have_stopped_sandbox()) signals_.stop_too(stopped.signal, channel_);

@@ -31,6 +31,7 @@ class Monitor {
   [[nodiscard]] const Scratch& scratch() const { return scratch_; }
   [[nodiscard]] const MissingRoots& missing_roots() const { return missing_roots_; }
   [[nodiscard]] const Steps& steps() const { return steps_; }
+  [[nodiscard]] const Environment& outside() const { return outside_; }
   [[nodiscard]] Environment environment_for(const std::string& backend) const;
 
   // Logs the run. `was_approved`: a person has just let this command start.
@@ -43,6 +44,9 @@ class Monitor {
   // Serves the supervisor until the command has ended, unless the supervisor meets an obstacle before it starts.
   // Throws Failure if the supervisor fails or dies; the tree has then been ended.
   std::optional<Obstacle> watch(pid_t supervisor, Channel channel, const Plan& plan);
+
+  // For a nested run: the enclosing supervisor sends the subtree's denials and proxy connections on this channel.
+  void listen_to_enclosing(Channel channel);
 
   // Calls back with each denial that is felt (see Denials), as soon as stderr has room for its line.
   void tell_denials(std::function<void(const Denial&)> tell) { tell_ = std::move(tell); }
@@ -59,6 +63,7 @@ class Monitor {
 
  private:
   void receive();
+  void hear_enclosing();
   void deny(Denial denial);
   void hear(const checked::Complaint& complaint);
   void explain_failure(int wait_status, RunKind run_kind);
@@ -108,7 +113,7 @@ class Monitor {
   std::vector<Denial> likely_denials_;
   ToSupervisor to_stop_ = ToSupervisor::stop;
 
-  Channel channel_;
+  Channel channel_, enclosing_;
   Origin origin_ = Origin::starting_sandbox;
   std::optional<ExitReport> exit_report_;
   std::optional<Obstacle> obstacle_;

@@ -32,7 +32,7 @@ void OutsideReads::answer(const checked::OpenFile& query) {
     struct statfs system {};
     if (::fstatfs(found->get(), &system) < 0 || system.f_type == PROC_SUPER_MAGIC) return;
 
-    const FileTree tree(policy_.files);
+    const FileTree tree(policy_.agent ? policy_.agent->files : policy_.files);
     if (decide(Operation::read, tree.match(query.path, PathDisk(policy_.places.state))) != Verdict::allowed) return;
     const Result<Fd> file = open_at(AT_FDCWD, descriptor_path(found->get()), O_RDONLY);
     if (file) query.answer.send(0, {}, {file->get()});

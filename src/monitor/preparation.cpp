@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 #include "base/path.h"
+#include "monitor/subtrees/agent_start.h"
 #include "protocol/to_monitor.h"
 #include "shim/execute.h"
 #include "shim/mounts.h"
@@ -76,6 +77,7 @@ void start_sandbox(const Attempt& attempt, Fd program, const Channel& monitor) {
     if (plan.namespaces != 0) set_up_namespaces(attempt, monitor);
     check(::prctl(PR_SET_DUMPABLE, 0), "hide the monitor's memory");
     Rulesets rulesets = build_rulesets(attempt, program);
+    const Fd of_commands = attempt.commands != nullptr ? build_commands_ruleset(attempt) : Fd();
     Filter filter = plan.confined ? filter_for(plan.supervision.traits) : Filter();
     // The directory from before the mounts lies beneath them.
     const std::string& directory = attempt.policy.places.start;
@@ -93,6 +95,8 @@ void start_sandbox(const Attempt& attempt, Fd program, const Channel& monitor) {
                  monitor);
     require_step(start.confine_command(), monitor);
     if (attempt.command.empty()) ::_exit(0);
+    if (attempt.commands != nullptr) describe_agent(*attempt.commands, of_commands);
+    if (attempt.before_exec) attempt.before_exec();
     if (!monitor.send(ToMonitor::started)) ::_exit(exit_status::refused);
     for (const std::string& warning : attempt.warnings) say(warning);
     attempt.signals.restore();

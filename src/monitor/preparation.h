@@ -1,10 +1,14 @@
 #pragma once
 
+#include <functional>
+
 #include "base/channel.h"
 #include "monitor/signal_relay.h"
 #include "plan/plan.h"
 
 namespace sbx {
+
+struct AgentCommands;
 
 // One attempt to start a sandbox, under one plan.
 struct Attempt {
@@ -17,6 +21,9 @@ struct Attempt {
   Strings warnings;               // printed once it is sure that this plan is the one
   std::vector<int> future_roots;  // see MissingRoots
   int journal_slot = -1;
+  const AgentCommands* commands = nullptr;  // under `sbx agent`, where the rest is for the agent's own process
+  std::vector<int> future_roots_of_commands;
+  std::function<void()> before_exec;  // in the command's process
   uid_t user = ::geteuid();
   gid_t group = ::getegid();
 };

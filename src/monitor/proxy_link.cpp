@@ -247,7 +247,7 @@ void ProxyLink::announce(Environment& inside) {
   }
 }
 
-void ProxyLink::serve(Fd connection, uint16_t port) {
+void ProxyLink::serve(Fd connection, ProxyDial dial) {
   constexpr size_t longest_queue =
       512;  // past it a connection is closed, so that the monitor keeps descriptors to spare
   try {
@@ -256,7 +256,7 @@ void ProxyLink::serve(Fd connection, uint16_t port) {
     state_->give_up(failure.what());
   }
   if (state_->unsent.size() < longest_queue)
-    state_->send({ToProxy::connection, wire::encode(port), std::move(connection)});
+    state_->send({ToProxy::connection, wire::encode(dial), std::move(connection)});
 }
 
 }  // namespace sbx

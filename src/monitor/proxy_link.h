@@ -7,6 +7,7 @@
 #include "base/environment.h"
 #include "base/event_loop.h"
 #include "base/fd.h"
+#include "protocol/subtrees.h"
 #include "rules/decide.h"
 #include "rules/policy.h"
 
@@ -33,7 +34,7 @@ class ProxyLink {
   void announce(Environment& inside);
 
   // Serves one TCP connection that the command made to this loopback port: the proxy's own, or a forward's.
-  void serve(Fd connection, uint16_t port);
+  void serve(Fd connection, ProxyDial dial);
 
  private:
   struct State;

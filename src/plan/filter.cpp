@@ -70,6 +70,12 @@ Filter compile(Filter code, const std::vector<SyscallRule>& rules, uint32_t othe
 
 Filter compile_filter(Traits traits) { return compile(refuse_unreviewed(), syscall_rules(traits), SCMP_ACT_ALLOW); }
 
-Filter compile_supervisor_filter() { return compile({}, supervisor_syscall_rules(), SCMP_ACT_ERRNO(ENOSYS)); }
+Filter compile_subtree_filter(Traits refused, Traits relayed) {
+  return compile({}, subtree_syscall_rules(refused, relayed), SCMP_ACT_ALLOW);
+}
+
+Filter compile_supervisor_filter(SupervisorRole role) {
+  return compile({}, supervisor_syscall_rules(role), SCMP_ACT_ERRNO(ENOSYS));
+}
 
 }  // namespace sbx

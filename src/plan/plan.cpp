@@ -156,4 +156,14 @@ Plan make_plan(const Policy& policy, const Host& host, RunKind run_kind, std::sh
   return plan;
 }
 
+Plan make_subtree_plan(const Policy& policy, const Host& host, const Supervision& enclosing) {
+  Plan plan{.confined = true,
+            .has_landlock = host.landlock.abi > 0,
+            .namespaces = enclosing.namespaces,
+            .supervised = true,
+            .layout = std::make_shared<Layout>(policy)};
+  share_out(plan, policy, host, RunKind::command);
+  return plan;
+}
+
 }  // namespace sbx

@@ -45,6 +45,9 @@ struct Plan {
 Plan make_plan(const Policy& policy, const Host& host, RunKind run_kind = RunKind::command,
                std::shared_ptr<const Layout> known = nullptr);
 
+// For a subtree of a sandbox that `enclosing` describes. It makes no namespace, and uses the same supervisor.
+Plan make_subtree_plan(const Policy& policy, const Host& host, const Supervision& enclosing);
+
 // Empty if the namespace path can serve this policy here.
 std::string why_no_namespaces(const Plan& plan, const Policy& policy, const Host& host);
 

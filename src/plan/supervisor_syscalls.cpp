@@ -2,16 +2,17 @@
 #include <sched.h>
 #include <sys/ioctl.h>
 #include <sys/ptrace.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 
 #include "base/kernel.h"
 #include "plan/syscall_table.h"
 
-// A supervisor that has been taken over can start no program and no process, trace nothing, mount nothing, and type
-// into no terminal.
+// A supervisor that has been taken over can start no program and no process, mount nothing, and type into no terminal.
+// It can trace nothing, but for an agent.
 namespace sbx {
 
-std::vector<SyscallRule> supervisor_syscall_rules() {
+std::vector<SyscallRule> supervisor_syscall_rules(SupervisorRole role) {
   std::vector<SyscallRule> rules;
   const auto allow = [&](std::initializer_list<int> numbers, const ArgumentTests& tests = {}) {
     for (const int number : numbers) {
@@ -55,7 +56,11 @@ std::vector<SyscallRule> supervisor_syscall_rules() {
   // The command's processes. Landlock keeps these from reaching into any other.
   allow({SYS_process_vm_readv, SYS_process_vm_writev, SYS_pidfd_open, SYS_pidfd_getfd, SYS_kill, SYS_tgkill, SYS_wait4,
          SYS_getpid, SYS_gettid, SYS_getsid, SYS_geteuid});
-  allow({SYS_ptrace}, {argument::exactly(0, PTRACE_DETACH)});  // for a child that asked to be traced
+  // To redirect an agent's exec, and to let go of a child that asked to be traced.
+  for (const uint64_t request : {PTRACE_SEIZE, PTRACE_INTERRUPT, PTRACE_GETREGSET, PTRACE_SETREGSET, PTRACE_DETACH}) {
+    if (request == PTRACE_DETACH || role == SupervisorRole::agent) allow({SYS_ptrace}, {argument::exactly(0, request)});
+  }
+  allow({SYS_prlimit64}, {argument::exactly(1, RLIMIT_LOCKS)});  // the mark of a subtree
   allow({SYS_prlimit64}, {argument::exactly(0, 0)});
   allow({SYS_prlimit64}, {argument::exactly(2, 0)});
   return rules;

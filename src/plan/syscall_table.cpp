@@ -90,6 +90,14 @@ void refuse_privileged_calls(RuleTable& table) {
                   BTRFS_IOC_SNAP_DESTROY_V2, BTRFS_IOC_SUBVOL_SETFLAGS, BTRFS_IOC_SET_RECEIVED_SUBVOL});
   // A lease or a delegation stalls whoever opens or changes the file outside.
   table.add_each(fail(EACCES), SCMP_SYS(fcntl), 1, {F_SETLEASE, set_delegation});
+}
+
+void refuse_features(RuleTable& table) {
+  if (table.with(trait::no_ipc)) {
+    table.add(fail(EPERM), {SCMP_SYS(shmget), SCMP_SYS(shmat), SCMP_SYS(shmctl), SCMP_SYS(semget), SCMP_SYS(semop),
+                            SCMP_SYS(semtimedop), SCMP_SYS(semctl), SCMP_SYS(msgget), SCMP_SYS(msgsnd),
+                            SCMP_SYS(msgrcv), SCMP_SYS(msgctl)});
+  }
   if (table.with(trait::no_debug)) {
     table.add(fail(EPERM),
               {SCMP_SYS(ptrace), SCMP_SYS(process_vm_readv), SCMP_SYS(process_vm_writev), SYS_pidfd_getfd});
@@ -105,7 +113,8 @@ void guard_the_supervisor(RuleTable& table) {
   // Once the supervisor is dead, a new listener could wave the trapped calls through.
   table.add(fail(EBUSY), {SCMP_SYS(seccomp)}, {has(1, SECCOMP_FILTER_FLAG_NEW_LISTENER)});
   // What the supervisor performs would bypass a ruleset that the command adds.
-  table.add(fail(EOPNOTSUPP), {SYS_landlock_create_ruleset, SYS_landlock_add_rule, SYS_landlock_restrict_self});
+  table.add(fail(EOPNOTSUPP), {SYS_landlock_create_ruleset, SYS_landlock_add_rule, SYS_landlock_restrict_self},
+            {differs(4, own_landlock_call)});
 }
 
 // A filter cannot tell a file from a directory, on which the set-group-id bit is ordinary. So chmod may set that one.
@@ -156,7 +165,6 @@ void refuse_sockets_without_a_supervisor(RuleTable& table) {
 }
 
 void guard_the_network(RuleTable& table) {
-  if (!table.with(trait::supervised)) refuse_sockets_without_a_supervisor(table);
   if (!table.with(trait::offline)) return;
   // Fast Open connects with no call to connect, or long after it.
   table.add(fail(EOPNOTSUPP), {SCMP_SYS(sendto), SCMP_SYS(sendmmsg)}, {has(3, MSG_FASTOPEN)});
@@ -199,11 +207,6 @@ void guard_other_processes(RuleTable& table) {
         {SCMP_SYS(sched_setaffinity), SCMP_SYS(sched_setscheduler), SCMP_SYS(sched_setparam), SCMP_SYS(sched_setattr)},
         {differs(0, 0)});
   }
-  if (table.with(trait::no_ipc)) {
-    table.add(fail(EPERM), {SCMP_SYS(shmget), SCMP_SYS(shmat), SCMP_SYS(shmctl), SCMP_SYS(semget), SCMP_SYS(semop),
-                            SCMP_SYS(semtimedop), SCMP_SYS(semctl), SCMP_SYS(msgget), SCMP_SYS(msgsnd),
-                            SCMP_SYS(msgrcv), SCMP_SYS(msgctl)});
-  }
 }
 
 }  // namespace
@@ -211,12 +214,25 @@ void guard_other_processes(RuleTable& table) {
 std::vector<SyscallRule> syscall_rules(Traits traits) {
   RuleTable table(traits);
   refuse_privileged_calls(table);
+  refuse_features(table);
   guard_the_supervisor(table);
   guard_files(table);
+  if (!table.with(trait::supervised)) refuse_sockets_without_a_supervisor(table);
   guard_the_network(table);
   guard_signals(table);
   guard_other_processes(table);
   for (const TrappedCall& call : trapped_calls(traits)) table.add(SCMP_ACT_NOTIFY, {call.number}, call.tests);
+  return std::move(table).rules();
+}
+
+std::vector<SyscallRule> subtree_syscall_rules(Traits refused, Traits relayed) {
+  RuleTable table(refused);
+  // That limit is how the supervisor knows the subtree.
+  table.add(fail(EPERM), {SCMP_SYS(setrlimit)}, {equals(0, RLIMIT_LOCKS)});
+  table.add(fail(EPERM), {SCMP_SYS(prlimit64)}, {equals(1, RLIMIT_LOCKS), differs(2, 0)});
+  refuse_features(table);
+  guard_the_network(table);
+  for (const TrappedCall& call : relayable_calls(relayed)) table.add(SCMP_ACT_TRACE(0), {call.number}, call.tests);
   return std::move(table).rules();
 }
 

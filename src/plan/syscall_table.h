@@ -18,8 +18,10 @@ struct SyscallRule {
 // A reviewed call that no rule matches is allowed. No two rules with different actions match the same call.
 std::vector<SyscallRule> syscall_rules(Traits traits);
 
+std::vector<SyscallRule> subtree_syscall_rules(Traits refused, Traits relayed);
+
 // What the supervisor itself may call. Anything else gives ENOSYS.
-std::vector<SyscallRule> supervisor_syscall_rules();
+std::vector<SyscallRule> supervisor_syscall_rules(SupervisorRole role = SupervisorRole::plain);
 
 struct NumberRange {
   uint32_t first, last;

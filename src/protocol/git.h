@@ -35,7 +35,7 @@ struct Request {
 enum class ToBroker : uint8_t {
   // From the monitor.
   policy,  // a file with the Policy
-  client,  // the client's channel, and one to the monitor for this request alone
+  client,  // ClientRights; the client's channel, and one to the monitor for this request alone
   answer,  // whether the push was approved
 
   // From the client.

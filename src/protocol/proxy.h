@@ -8,6 +8,7 @@
 #include "base/channel_numbers.h"
 #include "base/failure.h"
 #include "base/wire.h"
+#include "protocol/subtrees.h"
 #include "protocol/to_monitor.h"
 #include "rules/policy.h"
 
@@ -16,7 +17,7 @@ namespace sbx::proxy {
 
 enum class ToProxy : uint8_t {
   settings,    // first, and once: a file that holds Settings
-  connection,  // the port that the command dialled, and the other end of its connection
+  connection,  // a ProxyDial, and the other end of its connection
   answer,      // an Answer
 };
 

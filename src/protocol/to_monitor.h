@@ -22,8 +22,8 @@ enum class ToMonitor : uint8_t {
   repository_made,   // the entry
   repository_moved,  // the entry, whose record is to be written only over one that is there
   repository_left,   // the path of a `.git` that the sandbox made, once the command has ended
-  proxy_connection,  // the port; the connection
-  client,            // the other end of a channel that a process inside asked for
+  proxy_connection,  // ProxyDial; the connection
+  client,            // ClientRights; the other end of a channel that a process inside asked for
   exec_question,     // the other end of a channel on which the supervisor itself asks
   stopped,           // the signal
   step_begun,        // the name of its folder in the journal's slot

@@ -171,15 +171,33 @@ bool covers(const CommandRule& wide, const CommandRule& rule) {
   return true;
 }
 
+bool is_covered_by(const Policy& outer, const CommandRule& rule) {
+  return std::ranges::any_of(outer.commands, [&](const CommandRule& wide) { return covers(wide, rule); });
+}
+
+bool may_escalate(const ApprovalPolicy& policy) { return policy.may_leave && policy.ask != Ask::never; }
+
+// The journal holds what the workspace and the granted paths once had in them.
+bool hides_recorded_file(const FilePolicy& outer, const FilePolicy& inner) {
+  const FileTree outer_tree(outer);
+  const FileTree inner_tree(inner);
+  const auto is_hidden_inside = [&](const FileRule& rule) {
+    const PathMatch outside = outer_tree.match(rule.path, EmptyDisk());
+    if (!rule.pattern.empty() && rule.effect == Effect::none) return lost_pattern(outer, {.rules = {rule}}).has_value();
+    return outside.effect() == Effect::write &&
+           (outside.is(PathKind::plain) || is_within(rule.path, outer.workspace)) &&
+           inner_tree.match(rule.path, EmptyDisk()).effect() == Effect::none;
+  };
+  return std::ranges::any_of(outer.rules, is_hidden_inside) || std::ranges::any_of(inner.rules, is_hidden_inside);
+}
+
 Loss lost_commands(const Policy& outer, const Policy& inner) {
   for (const CommandRule& rule : inner.commands) {
-    const auto covers_it = [&](const CommandRule& wide) { return covers(wide, rule); };
-    if (rule.ruling == Ruling::allow || std::ranges::any_of(outer.commands, covers_it)) continue;
+    if (rule.ruling == Ruling::allow || is_covered_by(outer, rule)) continue;
     std::string words = "running";
     for (const Strings& choices : rule.prefix) words += ' ' + join(choices, "|");
     return words;
   }
-  const auto may_escalate = [](const ApprovalPolicy& policy) { return policy.may_leave && policy.ask != Ask::never; };
   if (may_escalate(outer.approval) && !may_escalate(inner.approval)) return "asking to run a command outside";
   if (inner.approval.ask == Ask::untrusted && outer.approval.ask != Ask::untrusted) return "running commands unasked";
   return std::nullopt;
@@ -195,6 +213,28 @@ std::optional<std::string> narrowing(const Policy& outer, const Policy& inner) {
   if (Loss loss = inner.files.unrestricted ? std::nullopt : lost_git(outer.git, inner.git)) return loss;
   if (Loss loss = lost_features(outer.process, inner.process)) return loss;
   return lost_commands(outer, inner);
+}
+
+bool narrows_proxy(const NetworkPolicy& outer, const NetworkPolicy& inner) {
+  // With the network on and no proxy, nothing outside would answer. Neither would it for a forward of its own.
+  if (outer.enabled && (!outer.proxy || !inner.enabled || first_missing(inner.forwards, outer.forwards) != nullptr))
+    return true;
+  return lost_through_proxy(outer, inner).has_value();
+}
+
+const CommandRule* rule_that_asks_more(const Policy& outer, const Policy& inner) {
+  const auto found = std::ranges::find_if(inner.commands, [&](const CommandRule& rule) {
+    return rule.ruling == Ruling::ask && !is_covered_by(outer, rule);
+  });
+  return found == inner.commands.end() ? nullptr : &*found;
+}
+
+ClientRights client_rights(const Policy& outer, const Policy& inner) {
+  return {.may_ask = may_escalate(inner.approval) || !may_escalate(outer.approval),
+          .reads_journal = !hides_recorded_file(outer.files, inner.files),
+          .signs = inner.git.sign,
+          .fetches = inner.git.fetch,
+          .pushes = inner.git.push};
 }
 
 }  // namespace sbx

@@ -39,9 +39,7 @@ struct Traps {
 };
 
 void trap_file_calls(Traps& traps) {
-  if (traps.with(trait::trap_reads)) {
-    traps.add_opens(0);
-  } else {
+  if (!traps.with(trait::trap_reads)) {
     for (const uint64_t flag : {O_WRONLY, O_RDWR, O_CREAT, O_TRUNC}) traps.add_opens(flag);
     if (traps.with(trait::trap_listings)) traps.add_opens(O_DIRECTORY);
   }
@@ -102,7 +100,9 @@ void trap_signals(Traps& traps) {
 }
 
 void trap_process_calls(Traps& traps) {
-  for (const Query query : {Query::handshake, Query::policy, Query::channel, Query::end_step, Query::shared_socket}) {
+  for (const Query query :
+       {Query::handshake, Query::policy, Query::channel, Query::end_step, Query::shared_socket, Query::supervision,
+        Query::new_subtree, Query::enter_subtree, Query::describe_agent, Query::start_command}) {
     traps.add(Handler::answer_query, {SYS_prctl}, {equals(0, query_option), equals(1, static_cast<uint64_t>(query))});
   }
   traps.add(Handler::set_priority, {SYS_setpriority}, {equals(0, PRIO_PROCESS), differs(1, 0)});
@@ -114,6 +114,10 @@ void trap_process_calls(Traps& traps) {
     traps.add(Handler::use_ipc, {SYS_shmget, SYS_shmat, SYS_shmctl, SYS_semget, SYS_semop, SYS_semtimedop, SYS_semctl,
                                  SYS_msgget, SYS_msgsnd, SYS_msgrcv, SYS_msgctl});
   }
+}
+
+void trap_relayable_calls(Traps& traps) {
+  if (traps.with(trait::trap_reads)) traps.add_opens(0);
   if (traps.with(trait::trap_exec)) traps.add(Handler::start_program, {SYS_execve, SYS_execveat});
   if (traps.with(trait::trap_forks)) {
     constexpr uint64_t not_a_plain_fork = CLONE_THREAD | CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWNET |
@@ -126,6 +130,12 @@ void trap_process_calls(Traps& traps) {
 
 }  // namespace
 
+std::vector<TrappedCall> relayable_calls(Traits traits) {
+  Traps traps{traits};
+  trap_relayable_calls(traps);
+  return std::move(traps.rows);
+}
+
 std::vector<TrappedCall> trapped_calls(Traits traits) {
   Traps traps{traits};
   if (!traps.with(trait::supervised)) return {};
@@ -133,6 +143,12 @@ std::vector<TrappedCall> trapped_calls(Traits traits) {
   trap_socket_calls(traps);
   trap_signals(traps);
   trap_process_calls(traps);
+  trap_relayable_calls(traps);
+  const Traits without_file_rules = traps.with(trait::trap_changes) ? 0 : trait::trap_reads;
+  for (TrappedCall& row : relayable_calls(relayable_traps & ~traits & ~without_file_rules)) {
+    row.tests.push_back(argument::exactly(relay_argument, relay_mark));
+    traps.rows.push_back(std::move(row));
+  }
   return std::move(traps.rows);
 }
 

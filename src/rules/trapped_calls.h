@@ -56,4 +56,13 @@ constexpr int first_datagram_number = 960, datagram_numbers = 64;
 
 std::vector<TrappedCall> trapped_calls(Traits traits);
 
+// A nested sandbox may need these traps where the enclosing one has none. Its tracer then puts the mark in an argument
+// that none of the calls has, and a marked call is always trapped: see monitor/subtrees/call_relay.h.
+constexpr Traits relayable_traps = trait::trap_reads | trait::trap_exec | trait::trap_forks;
+constexpr unsigned relay_argument = 5;
+constexpr uint64_t relay_mark = 0x7362'782d'7265'6c61;
+
+// The calls that those among `traits` add, with no mark.
+std::vector<TrappedCall> relayable_calls(Traits traits);
+
 }  // namespace sbx

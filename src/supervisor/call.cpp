@@ -12,6 +12,7 @@
 #include "base/kernel.h"
 #include "base/processes.h"
 #include "base/text.h"
+#include "supervisor/subtree.h"
 
 namespace sbx {
 namespace {
@@ -95,6 +96,8 @@ Result<mode_t> Call::umask() const {
 }
 
 pid_t Call::process() const { return parse_number<pid_t>(status_field("Tgid")).value_or(0); }
+
+bool Call::may_reach(pid_t pid) const { return subtree_ != nullptr && subtree_->holds(pid); }
 
 Result<rlim_t> Call::limit(int resource) const {
   rlimit limits{};

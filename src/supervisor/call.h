@@ -16,11 +16,14 @@
 
 namespace sbx {
 
+class Subtree;
+
 // Why it is safe to let the kernel run a call, though it then reads the arguments again.
 enum class Because : uint8_t {
   registers_decide,     // the decision rests on nothing in memory
   kernel_enforces,      // the kernel would refuse every bad outcome by itself
   nothing_rests_on_it,  // the call was trapped for a hint, a guard rail or its timing
+  agent_is_trusted,     // only the agent's own code could change the arguments: see AgentGuard
 };
 
 // How a trapped call ends.
@@ -87,6 +90,9 @@ class Call {
   [[nodiscard]] ThreadFiles& files() const { return *files_; }
   [[nodiscard]] Result<mode_t> umask() const;
   [[nodiscard]] pid_t process() const;
+  void belongs_to(const Subtree& subtree) { subtree_ = &subtree; }
+  // Whether the process is in the caller's subtree. Only while the call is being handled.
+  [[nodiscard]] bool may_reach(pid_t pid) const;
   // The caller's soft limit.
   [[nodiscard]] Result<rlim_t> limit(int resource) const;
   // False if so many more descriptors would give EMFILE. Another of the caller's threads can still take them first.
@@ -121,6 +127,7 @@ class Call {
   int listener_;
   seccomp_notif notice_;
   std::shared_ptr<ThreadFiles> files_;
+  const Subtree* subtree_ = nullptr;
   std::vector<Copy> copies_;
   mutable std::string status_;  // read once, at the first need
 };

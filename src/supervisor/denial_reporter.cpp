@@ -24,8 +24,18 @@ void DenialReporter::report(Denial denial, pid_t refused_thread) {
     last_name_ = base_name(denial.target);
     last_refused_ = refused_thread;
   }
+  if (const Subtree& subtree = subtrees_.current(); subtree.is_nested_refusal(denial)) {
+    subtree.owner().send(ToMonitor::denial, wire::encode(denial));
+    // No flag of the outer sbx would help, so it only logs this.
+    denial = {denial.operation, denial.target, "refused by a nested sandbox", {}, false, false, Denial::Subject::probe};
+  }
   if (denial.notable) return send_and_wait(ToMonitor::denial, wire::encode(denial));
   monitor_.send(ToMonitor::denial, wire::encode(denial));
+}
+
+void DenialReporter::report_likely(const Denial& denial) const {
+  const Subtree& subtree = subtrees_.current();
+  (subtree.is_nested_refusal(denial) ? subtree.owner() : monitor_).send(ToMonitor::likely_denial, wire::encode(denial));
 }
 
 void DenialReporter::pass_on(std::string_view text, Line line) {

@@ -6,16 +6,20 @@
 #include "base/rate_limit.h"
 #include "protocol/supervisor.h"
 #include "rules/decide.h"
+#include "supervisor/subtrees.h"
 
 namespace sbx {
 
 class DenialReporter {
  public:
-  DenialReporter(const Channel& monitor, Caller caller) : monitor_(monitor), caller_(caller) {}
+  DenialReporter(const Channel& monitor, Caller caller, const Subtrees& subtrees)
+      : monitor_(monitor), caller_(caller), subtrees_(subtrees) {}
 
   void report(Denial denial, pid_t refused_thread = 0);
   // For a read that a message suggests. The message may as well be about a change that has been refused.
   void report_unless_told(Denial denial);
+  // For one that counts only if the command fails.
+  void report_likely(const Denial& denial) const;
 
   // Passes on a line that a program is writing to descriptor 2, if it may be about a refusal.
   enum class Line : uint8_t { whole, begun_earlier };
@@ -28,6 +32,7 @@ class DenialReporter {
 
   const Channel& monitor_;
   Caller caller_;
+  const Subtrees& subtrees_;
   std::set<std::string> told_;  // the latest targets
   std::string last_name_;       // of the last of them
   pid_t last_refused_ = 0;

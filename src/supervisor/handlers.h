@@ -59,4 +59,9 @@ Reply start_process(Call& call, Sandbox& sandbox);
 Reply handle_children(Call& call, Sandbox& sandbox);
 Reply answer_query(Call& call, Sandbox& sandbox);
 
+// subtree_calls.cpp
+Reply show_policy(Call& call, Sandbox& sandbox);
+Reply make_subtree(Call& call, Sandbox& sandbox);
+Reply enter_subtree(Call& call, Sandbox& sandbox);
+
 }  // namespace sbx

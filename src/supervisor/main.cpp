@@ -15,7 +15,7 @@ namespace sbx {
 namespace {
 
 struct Setup {
-  Policy policy;
+  std::shared_ptr<const Policy> policy;
   Resources resources;
   std::string filter;
 };
@@ -38,8 +38,9 @@ Setup receive_setup(const Channel& monitor) {
   for (; message && message->is(ToSupervisor::policy); message = monitor.receive()) policy += message->body;
   if (!message || !message->is(ToSupervisor::setup)) throw Failure("the monitor has gone");
   auto sent = wire::decode<SupervisorSetup>(message->body);
-  Setup setup{
-      wire::decode<Policy>(policy), {sent.work, sent.caller, std::move(sent.installation)}, std::move(sent.filter)};
+  Setup setup{std::make_shared<Policy>(wire::decode<Policy>(policy)),
+              {sent.work, sent.caller, std::move(sent.installation)},
+              std::move(sent.filter)};
   setup.resources.journal_room = sent.journal_room;
   for (size_t index = 0; index < sent.resources.size(); ++index) {
     slot_for(sent.resources[index], setup.resources) = std::move(message->descriptors.at(index));
@@ -90,7 +91,7 @@ void confine_self(const std::string& program) {
   to_command.send(0);
   to_command.close();
   release_standard_streams();
-  tend_process_tree(command, setup.policy.process, supervisor ? &*supervisor : nullptr, monitor);
+  tend_process_tree(command, setup.policy->process, supervisor ? &*supervisor : nullptr, monitor);
 }
 
 }  // namespace

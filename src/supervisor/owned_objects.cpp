@@ -3,9 +3,14 @@
 #include "base/files.h"
 #include "base/processes.h"
 #include "base/text.h"
+#include "supervisor/subtree.h"
 
 namespace sbx {
 namespace {
+
+std::string key_for(const Subtree& owner, const std::string& key) {
+  return owner.is_root() ? key : std::to_string(owner.mark()) + '@' + key;
+}
 
 // The start time tells it from a later process with its pid. Empty if there is no such process.
 std::string supervisor_key(pid_t pid) {
@@ -49,15 +54,16 @@ void OwnedObjects::remember(const std::string& key) {
   older_ = std::exchange(recent_, {});
 }
 
-void OwnedObjects::add(const std::string& key) {
-  remember(key);
+void OwnedObjects::add(const std::string& key, const Subtree& maker) {
+  for (const Subtree* owner = &maker; owner != nullptr; owner = owner->parent()) remember(key_for(*owner, key));
   publish(key);
 }
 
-bool OwnedObjects::has(const std::string& key) {
-  if (recent_.contains(key)) return true;
-  if (!older_.contains(key)) return is_published(key);
-  remember(key);
+bool OwnedObjects::has(const std::string& key, const Subtree& owner) {
+  const std::string own = key_for(owner, key);
+  if (recent_.contains(own)) return true;
+  if (!older_.contains(own)) return is_published(own);
+  remember(own);
   return true;
 }
 

@@ -8,6 +8,8 @@
 
 namespace sbx {
 
+class Subtree;
+
 // Tells a file from every other, and from a later one with its inode number where the file system allows.
 // Empty if there is no such file.
 std::string identity_of(int directory, const std::string& name = {});
@@ -18,8 +20,9 @@ class OwnedObjects {
   // Hooked shells that count as one sandbox share a folder, which none of their commands can write.
   explicit OwnedObjects(Fd shared_folder);
 
-  void add(const std::string& key);
-  bool has(const std::string& key);
+  // What a subtree makes is its own, and that of each sandbox around it.
+  void add(const std::string& key, const Subtree& maker);
+  bool has(const std::string& key, const Subtree& owner);
 
   // The processes of the other shells that share the folder. Their supervisors are not among them.
   [[nodiscard]] bool is_sibling(pid_t pid) const;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "supervisor/files/agent_steps.h"
 #include "supervisor/files/checkouts.h"
 #include "supervisor/files/error_messages.h"
 #include "supervisor/files/file_guard.h"
@@ -12,33 +13,38 @@
 #include "supervisor/owned_objects.h"
 #include "supervisor/processes/exec_guard.h"
 #include "supervisor/processes/ipc_objects.h"
-#include "supervisor/processes/process_count.h"
 
 namespace sbx {
 
 // Everything that the handlers of trapped calls know.
 struct Sandbox {
-  Sandbox(const Policy& rules, Resources given, const Channel& to_monitor)
-      : policy(rules), resources(std::move(given)), monitor(to_monitor) {}
+  Sandbox(std::shared_ptr<const Policy> rules, Resources given, const Channel& to_monitor)
+      : resources(std::move(given)), monitor(to_monitor), subtrees(std::move(rules), resources.work) {}
 
-  const Policy& policy;
+  // These are the caller's.
+  [[nodiscard]] Subtree& subtree() const { return subtrees.current(); }
+  [[nodiscard]] const Policy& policy() const { return subtree().policy(); }
+  [[nodiscard]] const Supervision& work() const { return subtree().work(); }
+
   Resources resources;
   const Channel& monitor;
+  Subtrees subtrees;
   OwnedObjects owned{std::move(resources.shared_folder)};
-  DenialReporter denials{monitor, resources.caller};
-  FileGuard guard{policy, resources, monitor};
-  GitFiles git_files{guard, policy.files};
+  DenialReporter denials{monitor, resources.caller, subtrees};
+  FileGuard guard{subtrees, resources, monitor};
+  GitFiles git_files{guard};
   Checkouts checkouts;
-  Stashes stashes{guard, git_files, policy.files};
-  WorktreeRemoval worktrees{guard, policy.files, resources};
-  Journaling journal{policy, resources, monitor};
-  ErrorMessages errors{guard, denials, monitor};
+  Stashes stashes{guard, git_files};
+  WorktreeRemoval worktrees{guard, resources};
+  Journaling journal{subtrees.given_policy(), resources, monitor};
+  AgentSteps agent_steps{subtrees, journal};
+  ErrorMessages errors{guard, denials};
   SocketCopies sockets;
   Listeners listeners;
   Listeners host_listeners{std::move(resources.host_listeners)};
   IpcObjects ipc;
-  ProcessCount processes;
-  ExecGuard exec{policy, resources, monitor};
+  AgentGuard agent{subtrees, resources};
+  ExecGuard exec{subtrees, agent, resources, monitor};
 };
 
 }  // namespace sbx

@@ -92,6 +92,8 @@ Reply Supervisor::handle(Call& call, const TrappedCall* trap) {
   }
   try {
     land_git_files(sandbox_, GitFiles::Which::closed);
+    if (!sandbox_.subtrees.switch_to_caller(call.thread())) return Errno{ENOSYS};  // as if its supervisor had died
+    call.belongs_to(sandbox_.subtree());
     return dispatch(trap->handler, call, sandbox_);
   } catch (const std::exception&) {
     if (only_looks) return Reply::proceed(Because::nothing_rests_on_it);
@@ -127,6 +129,9 @@ void Supervisor::tidy() {
     sandbox_.sockets.sweep();
   }
   sandbox_.exec.tidy();
+  sandbox_.agent.tidy();
+  sandbox_.agent_steps.tidy();
+  sandbox_.subtrees.tidy();
   land_git_files(sandbox_, GitFiles::Which::closed);
   // A command's denials are shown when it ends, and by then a later git may have brought the files back in line.
   const auto tell = sandbox_.resources.caller == Caller::shell ? Checkouts::Tell::ended : Checkouts::Tell::nothing;

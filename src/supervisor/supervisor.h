@@ -15,10 +15,10 @@ namespace sbx {
 // and the act. It must live until the process exits.
 class Supervisor {
  public:
-  Supervisor(const Policy& policy, Resources resources, const Channel& monitor, Call::Manner manner)
+  Supervisor(std::shared_ptr<const Policy> policy, Resources resources, const Channel& monitor, Call::Manner manner)
       : manner_(manner),
         traps_(trapped_calls(resources.work.traits)),
-        sandbox_(policy, std::move(resources), monitor) {}
+        sandbox_(std::move(policy), std::move(resources), monitor) {}
 
   // Starts the thread that answers. It inherits the caller's signal mask, which must block everything.
   void serve(Fd listener);

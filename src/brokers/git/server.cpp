@@ -10,6 +10,7 @@
 #include "brokers/git/confine.h"
 #include "brokers/git/remotes.h"
 #include "brokers/git/services.h"
+#include "rules/subtree_rules.h"
 
 namespace sbx::git {
 namespace {
@@ -90,11 +91,12 @@ void answer(Session& session) {
 }
 
 // A request that is malformed gets no answer.
-[[noreturn]] void work_for_client(const Policy& policy, Channel client, Channel monitor) {
+[[noreturn]] void work_for_client(Policy& policy, const std::string& rights, Channel client, Channel monitor) {
   const std::string folder = random_hex(8);
   std::optional<Session> session;  // a thread may be using its descriptors until the very end
   int status = 0;
   try {
+    policy.git = git_within(std::move(policy.git), wire::decode<ClientRights>(rights));
     check(::mkdir(folder.c_str(), S_IRWXU), "make a folder");
     check(::chdir(folder.c_str()), "enter a folder");
     answer(session.emplace(policy, std::move(client), std::move(monitor)));
@@ -114,7 +116,7 @@ Policy receive_policy(const Channel& monitor) {
 }  // namespace
 
 void serve(const Channel& monitor) {
-  const Policy policy = receive_policy(monitor);
+  Policy policy = receive_policy(monitor);
   const PrivateFolder folder(policy.places);
   check(::prctl(PR_SET_CHILD_SUBREAPER, 1), "become a subreaper");  // gpg leaves its agent behind
   while (std::optional<Message> message = monitor.receive()) {
@@ -123,7 +125,7 @@ void serve(const Channel& monitor) {
     std::vector<Fd>& ends = message->descriptors;
     if (!message->is(ToBroker::client) || ends.size() != 2 || ::fork() != 0) continue;
     close_descriptors_except({ends[0].get(), ends[1].get()});
-    work_for_client(policy, Channel(std::move(ends[0])), Channel(std::move(ends[1])));
+    work_for_client(policy, message->body, Channel(std::move(ends[0])), Channel(std::move(ends[1])));
   }
   kill_descendants();
 }

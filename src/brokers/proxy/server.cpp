@@ -10,6 +10,7 @@
 #include "base/files.h"
 #include "brokers/proxy/confine.h"
 #include "brokers/proxy/session.h"
+#include "rules/agent.h"
 
 namespace sbx::proxy {
 namespace {
@@ -56,7 +57,8 @@ void turn_away(const Fd& connection, uint16_t port) {
   ::send(connection.get(), text.data(), text.size(), MSG_DONTWAIT);
 }
 
-Task<> take_messages(Executor executor, const Channel& channel, Monitor& monitor, Services& services, size_t room) {
+Task<> take_messages(Executor executor, const Channel& channel, Monitor& monitor, Services& services,
+                     Services& for_agent, size_t room) {
   asio::posix::stream_descriptor input(executor, channel.get());
   while (true) {
     co_await input.async_wait(asio::posix::stream_descriptor::wait_read, asio::use_awaitable);
@@ -66,14 +68,15 @@ Task<> take_messages(Executor executor, const Channel& channel, Monitor& monitor
     if (!message) ::_exit(0);
     if (message->is(ToProxy::answer)) monitor.hear(wire::decode<Answer>(message->body));
     if (!message->is(ToProxy::connection) || message->descriptors.size() != 1) continue;
-    const auto port = wire::decode<uint16_t>(message->body);
+    const auto [port, is_agent] = wire::decode<ProxyDial>(message->body);
     if (room == 0) {
       turn_away(message->descriptors[0], port);
       continue;
     }
     --room;
     // Whatever a connection throws ends that connection alone.
-    start(executor, serve_connection(executor, services, std::move(message->descriptors[0]), port),
+    start(executor,
+          serve_connection(executor, is_agent ? for_agent : services, std::move(message->descriptors[0]), port),
           [&room](const std::exception_ptr& /*error*/) { ++room; });
   }
 }
@@ -99,10 +102,14 @@ void serve(const Channel& channel) {
   Monitor monitor(executor, channel);
   Dialer dialer(executor, settings, outside, monitor, trust);
   Services services{&settings, &dialer, authority ? &*authority : nullptr};
+  Settings of_agent = settings;
+  of_agent.network = as_agent(settings.network);
+  Dialer agent_dialer(executor, of_agent, outside, monitor, trust);
+  Services for_agent{&of_agent, &agent_dialer, services.authority};
   channel.send(ToMonitor::proxy_ready, {},
                files.empty() ? std::vector<int>() : std::vector{files[0].get(), files[1].get()});
   files.clear();
-  start(executor, take_messages(executor, channel, monitor, services, room),
+  start(executor, take_messages(executor, channel, monitor, services, for_agent, room),
         [](const std::exception_ptr& /*error*/) { ::_exit(1); });
   context.run();
   ::_exit(1);

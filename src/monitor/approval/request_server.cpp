@@ -46,7 +46,7 @@ std::string why_it_may_not_leave(const Policy& policy, const Strings& argv) {
 
 }  // namespace
 
-void RequestServer::receive(Channel channel, Sender sender) {
+void RequestServer::receive(Channel channel, Sender sender, ClientRights rights) {
   std::erase_if(helpers_, [](pid_t helper) { return ::waitpid(helper, nullptr, WNOHANG) != 0; });
   if (::fcntl(channel.get(), F_SETFL, O_NONBLOCK) < 0) return;
   if (clients_.size() + helpers_.size() >= most_clients) {
@@ -56,6 +56,7 @@ void RequestServer::receive(Channel channel, Sender sender) {
   const Id id = ++last_id_;
   loop_.watch(channel.get(), [this, id] { hear(id); });
   clients_[id].sender = sender;
+  clients_[id].rights = std::move(rights);
   clients_[id].channel = std::move(channel);
 }
 
@@ -65,8 +66,14 @@ void RequestServer::hear(Id id) {
   std::optional<Message> message = client.channel.receive();
   if (message) stop_lingering(message->descriptors);
   if (message && message->is(Request::git)) {
-    git_.serve(client.channel);
+    git_.serve(client.channel, client.rights);
     return forget(id);
+  }
+  if (message && message->is(Request::journal) && !client.rights.reads_journal) {
+    return dismiss(id, RequestStatus::refused, "this nested sandbox hides files that the journal may hold");
+  }
+  if (message && message->is(Request::escalate) && !client.rights.may_ask) {
+    return dismiss(id, RequestStatus::refused, "this nested sandbox lets nothing run outside");
   }
   if (message && message->is(Request::journal)) return serve_journal(id, message->body);
   const std::optional<CommandRequest> request = message ? read_command_request(message->body) : std::nullopt;

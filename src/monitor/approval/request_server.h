@@ -19,7 +19,7 @@ class RequestServer {
       : policy_(policy), outside_(outside), loop_(loop), approvals_(approvals), git_(git) {}
 
   void keep_capabilities(uint32_t kept) { kept_capabilities_ = kept; }
-  void receive(Channel channel, Sender sender);
+  void receive(Channel channel, Sender sender, ClientRights rights = {});
 
   // The command that starts the run was approved, so neither its own exec nor, if it is a shell, its
   // commands are asked about again.
@@ -33,6 +33,7 @@ class RequestServer {
   struct Client {
     Channel channel;
     Sender sender = Sender::sandbox;
+    ClientRights rights;
     std::optional<Approvals::Ticket> ticket;
     Escalation escalation;
   };

@@ -99,7 +99,7 @@ bool Circumstances::is_true(Tool::Condition::Test test, const std::string& subje
     case set: return inherited_.contains(subject);
     case online: return reaches_network(network);
     case proxy: return network.proxy;
-    case hooked: return policy_.tools.in_hooked_shell;
+    case hooked: return policy_.tools.in_hooked_shell || policy_.agent;
     // In another user's workspace, root keeps the capability to give files away.
     case root: return ::geteuid() == 0 && stat_at(AT_FDCWD, policy_.files.workspace).value_or({}).st_uid == 0;
     case commit: return policy_.files.git == GitMode::commit;

@@ -26,7 +26,10 @@ bool leads_to_root(Sandbox& sandbox, const Entry& entry) {
     return rule.effect == Effect::write && rule.kind == PathKind::plain &&
            is_within(parent_path(rule.path), entry.path);
   };
-  return std::ranges::any_of(sandbox.policy.files.rules, lies_beyond) &&
+  const auto has_one = [&](const Subtree* level) {
+    return std::ranges::any_of(level->own_policy().files.rules, lies_beyond);
+  };
+  return std::ranges::all_of(sandbox.subtree().levels(), has_one) &&
          sandbox.guard.match(entry, Operation::change).protection == nullptr;
 }
 
@@ -86,7 +89,7 @@ Decision<PathMatch> permit_folder_move(Sandbox& sandbox, const Entry& from, cons
   const GitPart part = std::exchange(target.git, target.git == GitPart::dot_git ? GitPart::outside : target.git);
   if (!same_rules_beneath(source, target)) return Errno{EXDEV};
   target.git = part;
-  if (target.is_scratch || sandbox.policy.files.git == GitMode::write) return target;
+  if (target.is_scratch || sandbox.policy().files.git == GitMode::write) return target;
   if (holds_linked_worktree(from) || !guard.repositories.diverted_by_move(from.path, to.path).empty()) {
     return Errno{EXDEV};
   }

@@ -46,7 +46,7 @@ bool EntryDisk::is_new(std::string_view directory) const { return folders_.is_ne
 
 std::shared_ptr<const LocalRules> EntryDisk::local_rules(std::string_view directory, FolderKind kind,
                                                          const FilePolicy& policy) const {
-  return folders_.local_rules(directory, ancestor(directory), kind, policy);
+  return folders_.local_rules(directory, ancestor(directory), kind, policy, subtree_);
 }
 
 }  // namespace sbx

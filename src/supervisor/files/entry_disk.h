@@ -10,8 +10,8 @@ namespace sbx {
 // Finds the ancestors of a place by going up from its descriptor. By path, a move could make a `.git` look absent.
 class EntryDisk : public Disk {
  public:
-  EntryDisk(const Entry& entry, Repositories& repositories, Folders& folders, Locks& locks)
-      : entry_(entry), repositories_(repositories), folders_(folders), locks_(locks) {}
+  EntryDisk(const Entry& entry, Repositories& repositories, Folders& folders, Locks& locks, uint64_t subtree)
+      : entry_(entry), repositories_(repositories), folders_(folders), locks_(locks), subtree_(subtree) {}
 
   [[nodiscard]] Ownership ownership(std::string_view directory, const std::string& name) const override;
   [[nodiscard]] bool ignores_case(std::string_view directory) const override;
@@ -29,6 +29,7 @@ class EntryDisk : public Disk {
   Repositories& repositories_;
   Folders& folders_;
   Locks& locks_;
+  uint64_t subtree_;  // whose policy is asking
   mutable std::optional<Fd> found_parent_;
 };
 

@@ -5,7 +5,6 @@
 
 #include "base/files.h"
 #include "base/processes.h"
-#include "protocol/supervisor.h"
 #include "rules/complaints.h"
 
 namespace sbx {
@@ -49,15 +48,13 @@ Reply ErrorMessages::overhear(Call& call) {
 void ErrorMessages::read_line(Call& call, std::string_view line) {
   const bool is_refusal = reports_refusal(line) && refusals_.take() >= 0;
   if (!is_refusal && (!contains(line, '/') || mentioned_.size() == most_remembered)) return;
-  const HiddenReads reads = guard_.hidden_reads();
   const std::string directory = call.files().link_text(AT_FDCWD).value_or("/");
   Strings words = possible_paths(line, !is_refusal);
   if (!is_refusal) {
     // It may be only a mention, so it counts if the command fails.
     for (const std::string& word : words) {
-      if (!reads.looks_hidden(word, directory) || !mentioned_.insert(word).second) continue;
-      if (const auto denial = reads.refusal_of(word, directory))
-        monitor_.send(ToMonitor::likely_denial, wire::encode(*denial));
+      if (!guard_.looks_hidden(word, directory) || !mentioned_.insert(word).second) continue;
+      if (const auto denial = guard_.refused_read(word, directory)) denials_.report_likely(*denial);
       if (mentioned_.size() == most_remembered) return;
     }
     return;
@@ -65,7 +62,7 @@ void ErrorMessages::read_line(Call& call, std::string_view line) {
   const auto report = [&](const Strings& candidates) {
     bool found = false;
     for (const std::string& word : candidates) {
-      std::optional<Denial> denial = reads.refusal_of(word, directory);
+      std::optional<Denial> denial = guard_.refused_read(word, directory);
       if (denial) denials_.report_unless_told(std::move(*denial));
       found = found || denial.has_value();
     }

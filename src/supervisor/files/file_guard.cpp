@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <climits>
+#include <span>
 
 #include "base/files.h"
 #include "base/path.h"
@@ -29,28 +30,24 @@ bool keeps_its_name(Operation operation) {
   return is_an_open(operation) || operation == Operation::rewrite || operation == Operation::change;
 }
 
+template <class Match>
+PathMatch match_each_level(const Subtree& subtree, Operation operation, Match match) {
+  PathMatch found = match(*subtree.levels().front());
+  for (const Subtree* level : std::span(subtree.levels()).subspan(1)) {
+    found = match_within(std::move(found), match(*level), operation);
+  }
+  return found;
+}
+
 }  // namespace
 
-FileGuard::FileGuard(const Policy& policy, Resources& resources, const Channel& monitor)
-    : terminals(policy.files, resources.inherits_terminal),
+FileGuard::FileGuard(const Subtrees& subtrees, Resources& resources, const Channel& monitor)
+    : terminals(subtrees.given_policy().files, resources.inherits_terminal),
       repositories(resources.state.get(), monitor),
       folders(std::move(resources.new_folders), monitor),
       locks(resources.state.get()),
-      policy_(policy),
-      resources_(resources) {
-  for (int stream = 0; stream <= 2; ++stream) {
-    const int flags = ::fcntl(stream, F_GETFL);
-    const Result<struct stat> info = stat_at(stream);
-    if (flags >= 0 && (flags & O_PATH) == 0 && info && !S_ISDIR(info->st_mode)) {
-      streams_.at(stream) = {*info, flags & O_ACCMODE};
-    }
-  }
-}
-
-const FileTree& FileGuard::tree() {
-  if (!tree_) tree_.emplace(policy_.files);
-  return *tree_;
-}
+      subtrees_(subtrees),
+      resources_(resources) {}
 
 Decision<Entry> FileGuard::find_entry(Call& call, int directory, uint64_t path) {
   const Result<std::string> text = call.text(path, PATH_MAX);
@@ -76,16 +73,22 @@ Decision<Entry> FileGuard::find_file(Call& call, int directory, uint64_t path, i
 Refusal FileGuard::explain(Errno error, const Lookup& lookup, Operation operation) {
   if (!resources_.host_root || (error.code != ENOENT && error.code != EACCES)) return error;
   const std::string path = lookup.heading();
-  if (!path.starts_with('/') || (only_reads(operation) && !policy_.mechanisms.trace)) return error;
-  const PathMatch found = tree().match(path, PathDisk(policy_.places.state));
+  if (!path.starts_with('/') || (only_reads(operation) && !policy().mechanisms.trace)) return error;
+  const PathMatch found = match_at(path, Operation::read);
   if (decide(operation, found) != Verdict::hidden) return error;
   const std::string_view needed = only_reads(operation) || lookup.is_missing() ? path : parent_path(path);
   return stat_at(resources_.host_root.get(), "." + std::string(needed)) ? refusal(operation, path, found) : error;
 }
 
+PathMatch FileGuard::match_under(const Subtree& subtree, const Entry& entry, Operation operation) {
+  return match_each_level(subtree, operation, [&](const Subtree& level) {
+    return level.own_tree().match(entry.path, EntryDisk(entry, repositories, folders, locks, level.mark()), operation);
+  });
+}
+
 PathMatch FileGuard::match(const Entry& entry, Operation operation) {
   if (entry.is_nameless()) return {};
-  const auto look = [&] { return tree().match(entry.path, EntryDisk(entry, repositories, folders, locks), operation); };
+  const auto look = [&] { return match_under(subtree(), entry, operation); };
   PathMatch found = look();
   // A folder that cannot be searched may hold anything, so everything beneath it seems protected. Yet a descriptor
   // that was opened before still works.
@@ -114,21 +117,46 @@ std::vector<FileGuard::ClosedFolder> FileGuard::open_the_way(const std::string& 
 }
 
 PathMatch FileGuard::match_at(const std::string& path, Operation operation) {
-  return tree().match(path, PathDisk(policy_.places.state), operation);
+  const PathDisk disk(policy().places.state);
+  return match_each_level(subtree(), operation,
+                          [&](const Subtree& level) { return level.own_tree().match(path, disk, operation); });
 }
 
 bool FileGuard::may_be_on_the_way(std::string_view name) {
-  if (!names_on_the_way_) names_on_the_way_ = tree().names_on_the_way();
   const std::string fold = folded(name);  // empty for "." and ".."
-  return fold.empty() || names_on_the_way_->contains(fold);
+  const auto has_it = [&](const Subtree* level) { return level->own_names_on_the_way().contains(fold); };
+  return fold.empty() || std::ranges::any_of(subtree().levels(), has_it);
 }
 
-bool FileGuard::is_own_stream(Operation operation, const Entry& entry) const {
+bool FileGuard::looks_hidden(std::string_view word, const std::string& directory) const {
+  return std::ranges::any_of(subtree().levels(), [&](const Subtree* level) {
+    return HiddenReads(level->own_policy(), level->own_tree(), -1).looks_hidden(word, directory);
+  });
+}
+
+std::optional<Denial> FileGuard::refused_read(std::string_view word, const std::string& directory) const {
+  for (const Subtree* level : subtree().levels()) {
+    const HiddenReads reads(level->own_policy(), level->own_tree(), resources_.host_root.get());
+    if (std::optional<Denial> denial = reads.refusal_of(word, directory)) return denial;
+  }
+  return std::nullopt;
+}
+
+// A nested sandbox names its own streams, so one counts only as far as the enclosing sandbox could open it.
+bool FileGuard::is_own_stream(Operation operation, const Entry& entry) {
   if (operation != Operation::read && operation != Operation::write) return false;
   const int needed = operation == Operation::read ? O_RDONLY : O_WRONLY;
-  return std::ranges::any_of(streams_, [&](const Stream& stream) {
+  const auto is_it = [&](const Subtree::Stream& stream) {
     return same_file(stream.info, entry.info) && (stream.mode == needed || stream.mode == O_RDWR);
-  });
+  };
+  const Subtree* level = &subtree();
+  for (; std::ranges::any_of(level->streams, is_it); level = level->parent()) {
+    if (!level->is_nested()) return true;
+  }
+  if (level == &subtree() || !S_ISREG(entry.info.st_mode) || is_on_procfs(entry)) return false;
+  const PathMatch outside = match_under(*level, entry, operation);
+  return decide(operation, outside) == Verdict::allowed && outside.git == GitPart::outside &&
+         !outside.is(PathKind::shared_memory);
 }
 
 // The kernel would judge these by the supervisor's rights, which reach further than the command's.
@@ -138,9 +166,9 @@ std::optional<bool> FileGuard::judge_process_file(Operation operation, const Ent
   const pid_t pid = process_of(entry.path);
   if (pid == 0) return std::nullopt;
   const std::string_view name = base_name(entry.path);
-  if (is_in_sandbox(pid)) {
+  if (subtree().holds(pid)) {
     constexpr auto own_settings = std::to_array<std::string_view>({"comm", "oom_score_adj", "coredump_filter"});
-    if (operation == Operation::write && name == "mem") return policy_.process.debug;
+    if (operation == Operation::write && name == "mem") return policy().process.debug;
     if (operation == Operation::write && contains(own_settings, name)) return true;
     return std::nullopt;
   }
@@ -148,7 +176,7 @@ std::optional<bool> FileGuard::judge_process_file(Operation operation, const Ent
       std::to_array<std::string_view>({"stat", "statm", "status", "cmdline", "comm", "cgroup", "limits", "task",
                                        "children", "mounts", "mountinfo", "oom_score", "oom_score_adj", "wchan"});
   const bool is_public = contains(public_files, name) || (S_ISDIR(entry.info.st_mode) && parse_number<int>(name));
-  if (policy_.process.hide_others || !only_reads(operation) || !is_public) return false;
+  if (policy().process.hide_others || !only_reads(operation) || !is_public) return false;
   return std::nullopt;
 }
 
@@ -175,9 +203,9 @@ Decision<PathMatch> FileGuard::permit(Operation operation, const Entry& entry) {
 Refusal FileGuard::refusal(Operation operation, const std::string& path, const PathMatch& match) const {
   // Landlock refuses most reads in silence. What a person has hidden is worth a line wherever it can have one.
   const bool is_hidden_by_name = match.is_denied() && match.is(PathKind::plain);
-  if (only_reads(operation) && !is_hidden_by_name && !policy_.mechanisms.trace) return Errno{EACCES};
+  if (only_reads(operation) && !is_hidden_by_name && !policy().mechanisms.trace) return Errno{EACCES};
   if (locks.gave_up()) return Denial{"write", path, "another sandbox is stopped in the middle of changing it"};
-  Denial denial = describe(operation, path, match, policy_.files, resources_.host_root.get());
+  Denial denial = describe(operation, path, match, policy().files, resources_.host_root.get());
   if (decide(operation, match) == Verdict::allowed) denial.rule = "it belongs to a process outside the sandbox";
   return denial;
 }

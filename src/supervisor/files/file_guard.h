@@ -2,8 +2,6 @@
 
 #include <fcntl.h>
 
-#include <array>
-
 #include "base/channel.h"
 #include "rules/decide.h"
 #include "rules/named_paths.h"
@@ -14,13 +12,18 @@
 #include "supervisor/files/shared_memory.h"
 #include "supervisor/files/terminals.h"
 #include "supervisor/resources.h"
+#include "supervisor/subtrees.h"
 
 namespace sbx {
 
 // Asks the policy about entries, and adds what only a running sandbox knows.
 class FileGuard {
  public:
-  FileGuard(const Policy& policy, Resources& resources, const Channel& monitor);
+  FileGuard(const Subtrees& subtrees, Resources& resources, const Channel& monitor);
+
+  // The caller's, by which everything here decides.
+  [[nodiscard]] Subtree& subtree() const { return subtrees_.current(); }
+  [[nodiscard]] const Policy& policy() const { return subtree().policy(); }
 
   // These read the path from the caller's memory. `flags` are AT_SYMLINK_NOFOLLOW and AT_EMPTY_PATH.
   Decision<Entry> find_entry(Call& call, int directory, uint64_t path);
@@ -35,7 +38,9 @@ class FileGuard {
   bool may_be_on_the_way(std::string_view name);
   bool allows(Operation operation, const Entry& entry, const PathMatch& match);
   Decision<PathMatch> permit(Operation operation, const Entry& entry);
-  HiddenReads hidden_reads() { return {policy_, tree(), resources_.host_root.get()}; }
+  // See HiddenReads.
+  [[nodiscard]] bool looks_hidden(std::string_view word, const std::string& directory) const;
+  [[nodiscard]] std::optional<Denial> refused_read(std::string_view word, const std::string& directory) const;
   // For an operation that `allows` has refused.
   [[nodiscard]] Refusal refusal(Operation operation, const std::string& path, const PathMatch& match) const;
 
@@ -49,25 +54,17 @@ class FileGuard {
   SharedMemory shared_memory;
 
  private:
-  struct Stream {
-    struct stat info {};
-    int mode = O_ACCMODE;
-  };
   struct ClosedFolder {
     Fd folder;
     mode_t mode;  // to put back
   };
   std::vector<ClosedFolder> open_the_way(const std::string& path);
-  [[nodiscard]] bool is_own_stream(Operation operation, const Entry& entry) const;
+  PathMatch match_under(const Subtree& subtree, const Entry& entry, Operation operation);
+  bool is_own_stream(Operation operation, const Entry& entry);
   [[nodiscard]] std::optional<bool> judge_process_file(Operation operation, const Entry& entry) const;
 
-  const FileTree& tree();  // built at the first need, which a short command may never have
-
-  const Policy& policy_;
+  const Subtrees& subtrees_;
   const Resources& resources_;
-  std::optional<FileTree> tree_;
-  std::optional<std::set<std::string>> names_on_the_way_;
-  std::array<Stream, 3> streams_;
 };
 
 // Gives the supervisor the caller's umask, so that the kernel applies it, or a default ACL, as it would for the caller.

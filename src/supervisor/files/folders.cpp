@@ -31,11 +31,12 @@ bool Folders::is_new(const std::string& identity) {
 }
 
 std::shared_ptr<const LocalRules> Folders::local_rules(std::string_view path, const Location& folder, FolderKind kind,
-                                                       const FilePolicy& policy) {
+                                                       const FilePolicy& policy, uint64_t subtree) {
   std::string key = identity_of(folder.base, folder.path);
   if (key.empty()) return read_local_rules(path, folder, kind, policy);
   kind.holds_settings = kind.holds_settings && !is_new(key);
   if (kind.dot_git == Ownership::absent && !kind.holds_settings) return nullptr;
+  if (subtree != 0) key += '@' + std::to_string(subtree);  // they depend on the policy
   key += kind.holds_settings ? '+' : '-';
   if (kind.dot_git != Ownership::absent) key += identity_of(folder.base, folder.of(".git"));
 

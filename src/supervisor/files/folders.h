@@ -21,7 +21,7 @@ class Folders {
   bool is_new(const Location& folder);
 
   std::shared_ptr<const LocalRules> local_rules(std::string_view path, const Location& folder, FolderKind kind,
-                                                const FilePolicy& policy);
+                                                const FilePolicy& policy, uint64_t subtree);
 
  private:
   bool is_new(const std::string& identity);

@@ -18,8 +18,9 @@ std::string obeyed_reason(const std::string& path) { return "git's config would 
 Objection GitFiles::admit(const Entry& entry, const PathMatch& match) {
   const Location folder{entry.parent.get(), "."};
   const std::string path(parent_path(entry.path));
-  if (match.git == GitPart::dot_git && !policy_.named_by_git.empty() && !stat_at(folder.base, entry.name)) {
-    if (const Reason obeyed = would_be_obeyed(path, folder, {}, policy_))
+  if (match.git == GitPart::dot_git && !guard_.policy().files.named_by_git.empty() &&
+      !stat_at(folder.base, entry.name)) {
+    if (const Reason obeyed = would_be_obeyed(path, folder, {}, guard_.policy().files))
       return denial(entry.path, obeyed_reason(*obeyed));
   }
   const Reason reason = match.completes_repository ? adopt(folder, path) : std::nullopt;
@@ -53,7 +54,7 @@ GitFiles::Reason GitFiles::adopt(const std::string& top, const Location& folder,
       if (Reason found = adopt(top, {opened->get(), listed.name}, entry_path, entries_left)) return found;
       continue;
     }
-    const PathMatch match{.git = new_git_part(top, entry_path, policy_)};
+    const PathMatch match{.git = new_git_part(top, entry_path, guard_.policy().files)};
     if (listed.type != DT_REG) return "git would follow or open " + entry_path;
     if (match.git == GitPart::fixed) return "git would obey " + entry_path;
     if (match.git == GitPart::data) continue;
@@ -98,7 +99,7 @@ GitFiles::Reason GitFiles::vet_pointer(const Entry& entry, const std::string& cu
       if (const Reason reason = adopt({AT_FDCWD, path}, path)) return "it points to " + target + ", and " += *reason;
     }
   }
-  const Reason obeyed = would_be_obeyed(folder, {entry.parent.get(), "."}, target, policy_);
+  const Reason obeyed = would_be_obeyed(folder, {entry.parent.get(), "."}, target, guard_.policy().files);
   return obeyed ? obeyed_reason(*obeyed) : obeyed;
 }
 

@@ -16,7 +16,7 @@ Exception in_checkout(Sandbox& sandbox, const Call& call, Operation operation, c
                       const Refusal& refusal) {
   if (!refusal.denial && !sandbox.checkouts.has_removed(entry)) return std::nullopt;
   PathMatch match = sandbox.guard.match(entry, operation);
-  if (!is_kept(operation, match, sandbox.policy.files) || !Checkouts::is_under_way(call, entry)) return std::nullopt;
+  if (!is_kept(operation, match, sandbox.policy().files) || !Checkouts::is_under_way(call, entry)) return std::nullopt;
   std::optional<Denial> denial =
       refusal.denial ? refusal.denial : sandbox.guard.refusal(operation, entry.path, match).denial;
   if (!denial) return std::nullopt;
@@ -25,7 +25,7 @@ Exception in_checkout(Sandbox& sandbox, const Call& call, Operation operation, c
 
 // Hook managers write their stubs anew at each install of the project's packages.
 bool is_hook_stub(Sandbox& sandbox, const Entry& entry) {
-  if (sandbox.policy.files.git != GitMode::commit) return false;
+  if (sandbox.policy().files.git != GitMode::commit) return false;
   const std::string_view folder = parent_path(entry.path);
   return (folder.ends_with("/.husky/_") || folder.ends_with("/.git/hooks")) && entry.names_entry() &&
          S_ISREG(stat_at(entry.parent.get(), entry.name).value_or({}).st_mode) &&
@@ -42,7 +42,8 @@ Exception exception_for(Sandbox& sandbox, const change::Remove& remove, const Re
   if (Exception kept = in_checkout(sandbox, call, Operation::remove, entry, refusal)) return kept;
   // `git stash -u` runs `git clean`. Stashes has left the file out, and it stays.
   const bool is_for_git = is_git(call.thread()) && is_git(process_info(call.thread()).value_or(ProcessInfo()).parent);
-  if (!is_for_git || !is_kept(Operation::remove, sandbox.guard.match(entry, Operation::remove), sandbox.policy.files)) {
+  if (!is_for_git ||
+      !is_kept(Operation::remove, sandbox.guard.match(entry, Operation::remove), sandbox.policy().files)) {
     return std::nullopt;
   }
   return Permit{.way = Permit::Way::pretend, .denial = flags == AT_REMOVEDIR ? std::nullopt : refusal.denial};
@@ -64,7 +65,7 @@ Exception exception_for(Sandbox& sandbox, const change::MakeDirectory& make, con
 // To hash an edited file, Git LFS stores it. Where git is read-only no commit can come to need that copy.
 Exception exception_for(Sandbox& sandbox, const change::Move& move, const Refusal& refusal) {
   const std::string_view scratch = parent_path(move.entry.path);
-  if (!refusal.denial || move.flags != 0 || sandbox.policy.files.git != GitMode::read_only ||
+  if (!refusal.denial || move.flags != 0 || sandbox.policy().files.git != GitMode::read_only ||
       !scratch.ends_with("/lfs/tmp") || !is_within(move.to.path, child_path(parent_path(scratch), "objects")) ||
       !is_git(move.call.thread())) {
     return std::nullopt;

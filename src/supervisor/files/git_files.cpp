@@ -74,7 +74,8 @@ GitFiles::Reason GitFiles::vet(const Entry& entry, const PathMatch& match, const
   switch (match.git) {
     case GitPart::outside:
     case GitPart::data: return std::nullopt;
-    case GitPart::config: return vet_git_file(match.git, current, text, submodules_of(entry, current, policy_, guard_));
+    case GitPart::config:
+      return vet_git_file(match.git, current, text, submodules_of(entry, current, guard_.policy().files, guard_));
     case GitPart::new_config: return vet_new_config(entry.name, current, text);
     case GitPart::dot_git: return vet_pointer(entry, current, text);
     case GitPart::mirror: {
@@ -142,7 +143,7 @@ Result<Fd> GitFiles::stand_in(Entry& entry, const PathMatch& match, int flags, m
     entry.file = std::move(*empty);
     guard_.made(entry, match);
   }
-  pending_.push_back({std::move(entry), std::move(*text)});
+  pending_.push_back({std::move(entry), std::move(*text), guard_.subtree().shared_from_this()});
   return given;
 }
 

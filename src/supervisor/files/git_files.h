@@ -13,7 +13,7 @@ class GitFiles {
  public:
   static constexpr size_t largest_text = 4 << 20;
 
-  GitFiles(FileGuard& guard, const FilePolicy& policy) : guard_(guard), policy_(policy) {}
+  explicit GitFiles(FileGuard& guard) : guard_(guard) {}
 
   static bool is_vetted(GitPart part);
   static bool needs_stand_in(GitPart part);
@@ -36,6 +36,7 @@ class GitFiles {
   struct Pending {
     Entry entry;  // its `file` is what the text is to replace, if anything
     Fd text;
+    std::shared_ptr<Subtree> writer;
   };
   enum class Which : uint8_t { closed, all };
   std::vector<Pending> take_pending(Which which);
@@ -52,7 +53,6 @@ class GitFiles {
   Reason adopt(const Location& folder, const std::string& path);
 
   FileGuard& guard_;
-  const FilePolicy& policy_;
   std::vector<Pending> pending_;
 };
 

@@ -52,8 +52,10 @@ Status amend_index(Sandbox& sandbox, const change::Move& move) {
 }
 
 void land_git_files(Sandbox& sandbox, GitFiles::Which which) {
+  sandbox.subtrees.switch_to(sandbox.subtrees.root());
   sandbox.stashes.show_edits(which == GitFiles::Which::all ? Stashes::Whose::all : Stashes::Whose::ended);
   for (GitFiles::Pending& file : sandbox.git_files.take_pending(which)) {
+    sandbox.subtrees.switch_to(file.writer);
     std::optional<Denial> denial = land(sandbox, file);
     sandbox.guard.locks.release();
     if (denial) sandbox.denials.report(std::move(*denial));

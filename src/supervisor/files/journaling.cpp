@@ -51,10 +51,17 @@ void note_new_file(journal::Recorder& recorder, const Change& change, const Repl
 }  // namespace
 
 Journaling::Journaling(const Policy& policy, const Resources& resources, const Channel& monitor) : monitor_(monitor) {
-  journal::Scope scope{policy.files.workspace, recorded_roots(policy), scratch_roots(policy), policy.undo.skip};
-  if (scope.roots.empty()) return;
-  recorder_.emplace(journal::RecorderSetup{std::move(scope), resources.journal_room, policy.undo.max_file},
+  scope_ = {policy.files.workspace, recorded_roots(policy), scratch_roots(policy), policy.undo.skip};
+  if (scope_.roots.empty()) return;
+  recorder_.emplace(journal::RecorderSetup{scope_, resources.journal_room, policy.undo.max_file},
                     resources.journal_slot.get(), resources.host_root.get());
+}
+
+bool Journaling::may_record(const Change& change) const {
+  const auto is_recorded = [&](const Entry& entry) { return scope_.of(entry.path, false).is_recorded; };
+  const auto* move = std::get_if<change::Move>(&change);
+  return recorder_ && (std::visit([&](const auto& one) { return is_recorded(one.entry); }, change) ||
+                       (move != nullptr && is_recorded(move->to)));
 }
 
 Status Journaling::before(const Change& change, const Permit& permit) {
@@ -120,6 +127,7 @@ void Journaling::after(const Change& change, const Reply& reply) {
 uint64_t Journaling::end_step(Wait wait, std::string command) {
   if (!recorder_ || (recorder_->step().empty() && !loss_)) return 0;
   is_announced_ = false;
+  if (std::string named = std::exchange(command_, {}); command.empty()) command = std::move(named);
   const StepEnd end{recorder_->end(), std::move(command), std::exchange(loss_, std::nullopt)};
   if (wait == Wait::no) monitor_.send(ToMonitor::step_ended, wire::encode(end));
   const std::optional<StepNumbered> numbered =

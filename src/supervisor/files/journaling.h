@@ -20,6 +20,11 @@ class Journaling {
   Status before(const Change& change, const Permit& permit);
   void after(const Change& change, const Reply& reply);
 
+  [[nodiscard]] bool may_record(const Change& change) const;
+  [[nodiscard]] bool has_step() const { return recorder_ && !recorder_->step().empty(); }
+  // For the step so far, unless `end_step` is given a name.
+  void name_step(std::string command) { command_ = std::move(command); }
+
   // The next change begins another step. With `Wait::for_number`, nothing changes while the monitor seals this one.
   enum class Wait : uint8_t { no, for_number };
   uint64_t end_step(Wait wait, std::string command = {});
@@ -27,6 +32,8 @@ class Journaling {
  private:
   std::optional<journal::Recorder> recorder_;
   const Channel& monitor_;
+  journal::Scope scope_;
+  std::string command_;
   bool is_announced_ = false;
   std::optional<StepLoss> loss_;
 };

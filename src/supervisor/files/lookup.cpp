@@ -73,8 +73,6 @@ pid_t process_of(std::string_view path) {
   return parse_number<pid_t>(path.substr(0, path.find('/'))).value_or(0);
 }
 
-bool is_in_sandbox(pid_t pid) { return descends_from(pid, ::getpid()); }
-
 Status Lookup::to_entry(int directory, const std::string& text) {
   if (text.empty()) return Errno{ENOENT};
   if (restrictions_ == 0 && locks_ == nullptr) {
@@ -219,7 +217,7 @@ Status Lookup::follow_proc_link() {
   }
   if ((restrictions_ & RESOLVE_NO_MAGICLINKS) != 0) return Errno{ELOOP};
   if ((restrictions_ & (scoped | RESOLVE_NO_XDEV)) != 0) return Errno{EXDEV};
-  if (!is_in_sandbox(process_of(entry.path))) return Errno{EACCES};
+  if (!call_.may_reach(process_of(entry.path))) return Errno{EACCES};
   return adopt(open_at(entry.parent.get(), entry.name, O_PATH));
 }
 

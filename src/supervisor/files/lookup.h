@@ -88,6 +88,4 @@ Result<std::string> path_of(int descriptor, const struct stat& info);
 // The pid in "/proc/PID/...", or 0.
 pid_t process_of(std::string_view path);
 
-bool is_in_sandbox(pid_t pid);
-
 }  // namespace sbx

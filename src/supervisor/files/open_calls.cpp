@@ -62,7 +62,7 @@ bool is_planted(const Entry& entry) {
 
 // A settings file without its secrets, in place of the one that is hidden.
 std::optional<Reply> serve_stand_in(const Sandbox& sandbox, const OpenRequest& request, const Entry& entry) {
-  const std::vector<StandIn>& files = sandbox.policy.files.stand_ins;
+  const std::vector<StandIn>& files = sandbox.policy().files.stand_ins;
   const auto found = std::ranges::find(files, entry.path, &StandIn::path);
   if (found == files.end()) return std::nullopt;
   const Result<Fd> text = memory_file(found->text);
@@ -106,20 +106,20 @@ Reply open_or_create(Call& call, Sandbox& sandbox, const OpenRequest& request, L
 bool is_plain_listing(Call& call, Sandbox& sandbox, const OpenRequest& request, std::string text) {
   const bool follows_link = !request.has(O_NOFOLLOW) || text.ends_with('/');
   text.erase(text.find_last_not_of('/') + 1);
-  if (!sandbox.resources.work.landlock_lists_devices || sandbox.guard.may_be_on_the_way(base_name(text))) return false;
+  if (!sandbox.work().landlock_lists_devices || sandbox.guard.may_be_on_the_way(base_name(text))) return false;
   return !follows_link || S_ISDIR(call.files().glance(call.integer(0), text).value_or({}).st_mode);
 }
 
 // Whether the text shows that a read needs no closer look. Landlock still decides, whatever the text says by then.
 bool is_plain_read(Call& call, Sandbox& sandbox, const OpenRequest& request, const std::string& text) {
-  if (!sandbox.policy.mechanisms.trace) {
+  if (!sandbox.policy().mechanisms.trace) {
     const auto is_its_name = [&](const StandIn& file) { return contains(file.names, base_name(text)); };
-    return std::ranges::none_of(sandbox.policy.files.stand_ins, is_its_name);
+    return std::ranges::none_of(sandbox.policy().files.stand_ins, is_its_name);
   }
   // A walk of a tree opens one name at a time and follows no link.
   if (!request.has(O_NOFOLLOW) || contains(text, '/') || text.starts_with("..")) return false;
   const std::string directory = call.files().link_text(call.integer(0)).value_or({});
-  return directory.starts_with('/') && !sandbox.guard.hidden_reads().looks_hidden(text, directory);
+  return directory.starts_with('/') && !sandbox.guard.looks_hidden(text, directory);
 }
 
 }  // namespace
@@ -137,7 +137,7 @@ Reply open_file(Call& call, Sandbox& sandbox) {
   const Result<OpenRequest> request = read_request(call);
   if (!request) return request.error();
   // openat2 keeps its flags in memory, where they could turn into access mode 3, which Landlock does not check.
-  const bool kernel_decides = sandbox.resources.work.reads != Reads::by_supervisor && !request->writes() &&
+  const bool kernel_decides = sandbox.work().reads != Reads::by_supervisor && !request->writes() &&
                               !request->has(O_CREAT) && call.number() == SYS_openat;
   if (request->has(O_PATH)) return Errno{ENOSYS};  // such a descriptor cannot be injected; callers fall back to openat
 
@@ -145,7 +145,7 @@ Reply open_file(Call& call, Sandbox& sandbox) {
   if (!text) return text.error();
   const bool is_listing = request->has(O_DIRECTORY);
   if (kernel_decides && (!is_listing || is_plain_listing(call, sandbox, *request, *text)) &&
-      (sandbox.resources.work.reads != Reads::watched || is_plain_read(call, sandbox, *request, *text))) {
+      (sandbox.work().reads != Reads::watched || is_plain_read(call, sandbox, *request, *text))) {
     return Reply::proceed(Because::kernel_enforces);
   }
   // As in the kernel, this comes before anything is changed.
@@ -160,7 +160,7 @@ Reply open_file(Call& call, Sandbox& sandbox) {
     const PathMatch match = found ? sandbox.guard.match(lookup.entry, Operation::list) : PathMatch{};
     const bool only_supervisor_lists =
         is_listing && (match.on_the_way || match.shows_names || match.is(PathKind::device) || lookup.entry.path == "/");
-    const bool is_worth_a_look = sandbox.resources.work.reads == Reads::watched &&
+    const bool is_worth_a_look = sandbox.work().reads == Reads::watched &&
                                  (!found || (match.effect() == Effect::none && !lookup.entry.is_nameless()));
     if (!only_supervisor_lists && !is_worth_a_look) return Reply::proceed(Because::kernel_enforces);
   }

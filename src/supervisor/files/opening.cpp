@@ -41,8 +41,8 @@ Reply hand_over_and_truncate(const Call& call, const Fd& file, const OpenRequest
 // A terminal becomes the controlling one only if the caller opens it itself. That is safe where the sandbox has a
 // /dev/pts of its own: whatever the path says by then, Landlock lets the command write only there and to its streams.
 bool may_open_terminal_itself(const Call& call, const Sandbox& sandbox, const OpenRequest& request) {
-  const Supervision& work = sandbox.resources.work;
-  return work.own_mounts() && work.landlock_files != 0 && !sandbox.policy.files.unrestricted &&
+  const Supervision& work = sandbox.work();
+  return work.own_mounts() && work.landlock_files != 0 && !sandbox.policy().files.unrestricted &&
          call.number() == SYS_openat && (request.flags & (O_ACCMODE | O_NOCTTY)) == O_RDWR;
 }
 

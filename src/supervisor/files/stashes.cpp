@@ -43,7 +43,7 @@ bool looks_edited(const std::string& path, const FileStamp& known) {
 }  // namespace
 
 bool Stashes::is_protected(const std::string& path) {
-  return is_kept(Operation::remove, guard_.match_at(path, Operation::remove), policy_);
+  return is_kept(Operation::remove, guard_.match_at(path, Operation::remove), guard_.policy().files);
 }
 
 // git rereads each file that is as new as the index, so the index keeps its time.

@@ -13,8 +13,7 @@ namespace sbx {
 // to bring any of it back, so the file is left out of them.
 class Stashes {
  public:
-  Stashes(FileGuard& guard, GitFiles& git_files, const FilePolicy& policy)
-      : guard_(guard), git_files_(git_files), policy_(policy) {}
+  Stashes(FileGuard& guard, GitFiles& git_files) : guard_(guard), git_files_(git_files) {}
 
   // What must land instead, if this move gives `git stash -u` its list of untracked files.
   std::optional<std::string> amend(const change::Move& move);
@@ -38,7 +37,6 @@ class Stashes {
 
   FileGuard& guard_;
   GitFiles& git_files_;
-  const FilePolicy& policy_;
   std::vector<Hidden> hidden_;
 };
 

@@ -23,7 +23,7 @@ bool removes_worktrees(const Call& call) {
 std::string WorktreeRemoval::worktree_around(const Entry& entry) {
   if (!top_.empty() && is_within(entry.path, top_) && identity_of(AT_FDCWD, top_) == identity_) return top_;
   const std::string top = work_tree_top(std::string(parent_path(entry.path)));
-  if (top.empty() || is_within(policy_.workspace, top)) return {};
+  if (top.empty() || is_within(guard_.policy().files.workspace, top)) return {};
   const std::string dot_git = child_path(top, ".git");
   Resolver resolver;
   if (!is_linked_worktree(resolver, find_git_layout(resolver, dot_git))) return {};
@@ -53,7 +53,7 @@ bool WorktreeRemoval::is_record_of_missing_worktree(const Entry& entry) const {
 
 WorktreeRemoval::Leave WorktreeRemoval::leave_for(const change::Remove& remove, const PathMatch& match) {
   const Entry& entry = remove.entry;
-  if (policy_.git == GitMode::read_only || !match.is_in_writable_tree() || guard_.locks.gave_up() ||
+  if (guard_.policy().files.git == GitMode::read_only || !match.is_in_writable_tree() || guard_.locks.gave_up() ||
       !removes_worktrees(remove.call)) {
     return Leave::none;
   }

@@ -11,8 +11,7 @@ namespace sbx {
 // repository's record of it. That only git may is a guard against accidents: a command can also move the folder away.
 class WorktreeRemoval {
  public:
-  WorktreeRemoval(FileGuard& guard, const FilePolicy& policy, const Resources& resources)
-      : guard_(guard), policy_(policy), resources_(resources) {}
+  WorktreeRemoval(FileGuard& guard, const Resources& resources) : guard_(guard), resources_(resources) {}
 
   enum class Leave : uint8_t {
     none,
@@ -27,7 +26,6 @@ class WorktreeRemoval {
   [[nodiscard]] bool is_record_of_missing_worktree(const Entry& entry) const;
 
   FileGuard& guard_;
-  const FilePolicy& policy_;
   const Resources& resources_;
   std::string top_, identity_;  // of the one that is being removed
 };

@@ -53,12 +53,13 @@ Reply deliver(Sandbox& sandbox, const Socket& sender, const IpAddress& destinati
   Result<std::vector<Listener>> receivers = sandbox.listeners.on_udp_port(destination.port);
   if (!receivers) return receivers.error();
   std::erase_if(*receivers, [&](const Listener& receiver) { return !receiver.address.takes(destination); });
-  if (!std::ranges::all_of(*receivers, [&](const Listener& receiver) { return is_own(sandbox, receiver); })) {
-    return Refusal(describe("send", destination.text(), decide_remote(sandbox.policy.network)), EPERM);
+  if (!std::ranges::all_of(*receivers,
+                           [&](const Listener& receiver) { return is_own(sandbox, receiver, sandbox.subtree()); })) {
+    return Refusal(describe("send", destination.text(), decide_remote(sandbox.policy().network)), EPERM);
   }
   const Result<Fd> twin = twin_of(sender);
   if (!twin) return twin.error();
-  if (!sandbox.owned.has(socket_key(sender.inode))) claim(sandbox, sender);
+  if (!sandbox.owned.has(socket_key(sender.inode), sandbox.subtree())) claim(sandbox, sender);
   if (receivers->empty()) return Reply::returning(std::ssize(datagram.data));
   std::string address = destination.raw(sender.family);
   iovec piece{datagram.data.data(), datagram.data.size()};
@@ -81,8 +82,8 @@ Reply send_one(Sandbox& sandbox, const Socket& socket, Result<Datagram> datagram
   const IpAddress destination = parsed->as_destination();
   if (!destination.is_loopback() || may_be_redirected(sandbox, destination))
     return refuse_remote(sandbox, "send", destination);
-  if (sandbox.resources.work.own_network()) return Reply::proceed(Because::kernel_enforces);
-  const ConnectionVerdict verdict = decide_listening(sandbox.policy.network, destination.port);
+  if (sandbox.work().own_network()) return Reply::proceed(Because::kernel_enforces);
+  const ConnectionVerdict verdict = sandbox.subtree().decide_listening(destination.port);
   if (verdict.reach != Reach::allowed) return Refusal(describe("send", destination.text(), verdict), EPERM);
   const bool is_plain = (datagram->flags & ~(MSG_DONTWAIT | MSG_NOSIGNAL | MSG_CONFIRM)) == 0;
   return is_plain ? deliver(sandbox, socket, destination, *datagram) : Reply::proceed(Because::kernel_enforces);
@@ -131,7 +132,7 @@ Reply hand_over_datagram_socket(const Call& call, Fd socket, int flags) {
 // A real disconnect would untie the socket from loopback. But getaddrinfo aborts the program unless the local address
 // is forgotten, so a socket whose address came only from its connect is exchanged for a new one.
 Reply disconnect_datagrams(Call& call, Sandbox& sandbox, const Socket& socket) {
-  if (sandbox.owned.has(socket_key(socket.inode))) return {};
+  if (sandbox.owned.has(socket_key(socket.inode), sandbox.subtree())) return {};
   const Result<std::string> details =
       read_file(AT_FDCWD, process_path(call.thread(), "fdinfo/" + std::to_string(call.integer(0))), 1 << 16);
   const std::optional<int> flags = parse_number<int>(proc_field(details.value_or({}), "flags"), 8);

@@ -22,18 +22,31 @@ std::vector<Listener> listeners_for(const Result<std::vector<Listener>>& on_port
   return found;
 }
 
-bool are_own(Sandbox& sandbox, const std::vector<Listener>& listeners) {
-  return sandbox.resources.work.own_network() ||
-         std::ranges::all_of(listeners, [&](const Listener& listener) { return is_own(sandbox, listener); });
+bool may_be_the_agents(const Sandbox& sandbox, uint16_t port) {
+  return !sandbox.subtree().is_root() && sandbox.agent.has_listened_on(port);
+}
+
+bool are_own(Sandbox& sandbox, const std::vector<Listener>& listeners, const Subtree& owner) {
+  return std::ranges::all_of(listeners, [&](const Listener& listener) {
+    return (owner.work().own_network() && !may_be_the_agents(sandbox, listener.address.port)) ||
+           is_own(sandbox, listener, owner);
+  });
+}
+
+Subtree::Verdict judge_loopback(const Sandbox& sandbox, uint16_t port) {
+  Subtree::Verdict verdict = sandbox.subtree().decide_loopback(port);
+  if (verdict.reach != Reach::allowed || !may_be_the_agents(sandbox, port)) return verdict;
+  return {{Reach::own_only, "the agent itself listens there"}, sandbox.subtree().levels().front()};
 }
 
 std::string takes_v4_key(ino_t inode) { return "takes-v4-" + std::to_string(inode); }
 
 // The kernel's list can skip a row, so it is not enough that it shows no stranger: one of these must be in the way.
-bool one_surely_takes(Sandbox& sandbox, const std::vector<Listener>& listeners, const IpAddress& destination) {
+bool one_surely_takes(Sandbox& sandbox, const std::vector<Listener>& listeners, const IpAddress& destination,
+                      const Subtree& owner) {
   return std::ranges::any_of(listeners, [&](const Listener& listener) {
-    return sandbox.resources.work.own_network() || listener.address.is_v4() == destination.is_v4() ||
-           sandbox.owned.has(takes_v4_key(listener.inode));
+    return owner.work().own_network() || listener.address.is_v4() == destination.is_v4() ||
+           sandbox.owned.has(takes_v4_key(listener.inode), owner);
   });
 }
 
@@ -43,11 +56,11 @@ Status check_unshared(Sandbox& sandbox, Result<std::vector<Listener>> others, co
   if (!others) return others.error();
   std::erase_if(*others,
                 [&](const Listener& other) { return !other.address.takes(local) && !local.takes(other.address); });
-  return are_own(sandbox, *others) ? Status(Done{}) : Errno{EADDRINUSE};
+  return are_own(sandbox, *others, sandbox.subtree()) ? Status(Done{}) : Errno{EADDRINUSE};
 }
 
 // The proxy has no listener that another process could find. Each connection gets one of its own, for a moment.
-Reply connect_to_proxy(Sandbox& sandbox, Socket& socket, const IpAddress& destination) {
+Reply connect_to_proxy(Sandbox& sandbox, Socket& socket, const IpAddress& destination, const Subtree& level) {
   if (socket.family == AF_INET && !destination.is_v4()) return Errno{EAFNOSUPPORT};
   const int family = destination.is_v4() ? AF_INET : AF_INET6;
   const Socket door{Fd(::socket(family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0))};
@@ -69,15 +82,17 @@ Reply connect_to_proxy(Sandbox& sandbox, Socket& socket, const IpAddress& destin
     const Fd connection(::accept4(door.copy.get(), reinterpret_cast<sockaddr*>(peer.data()), &size, SOCK_CLOEXEC));
     if (!connection) break;
     if (IpAddress::parse(peer).value_or({}) != *expected) continue;
-    sandbox.monitor.send(ToMonitor::proxy_connection, wire::encode(destination.port), {connection.get()});
+    const ProxyDial dial{destination.port, sandbox.agent.is_agent(level)};
+    (level.is_nested() ? level.owner() : sandbox.monitor)
+        .send(ToMonitor::proxy_connection, wire::encode(dial), {connection.get()});
     return connected.kind == Reply::Kind::later ? Reply() : std::move(connected);
   }
   return Errno{ECONNREFUSED};
 }
 
 Reply connect_on_loopback(Sandbox& sandbox, Socket& socket, const IpAddress& destination) {
-  const ConnectionVerdict verdict = decide_loopback(sandbox.policy.network, destination.port);
-  if (verdict.reach == Reach::proxied) return connect_to_proxy(sandbox, socket, destination);
+  const Subtree::Verdict verdict = judge_loopback(sandbox, destination.port);
+  if (verdict.reach == Reach::proxied) return connect_to_proxy(sandbox, socket, destination, *verdict.level);
   if (socket.family == AF_INET && !destination.is_v4()) return Errno{EAFNOSUPPORT};
   // The wildcard is spelled out, since the kernel would take it for the address that the socket is bound to.
   const std::string address = destination.raw(socket.family);
@@ -85,8 +100,8 @@ Reply connect_on_loopback(Sandbox& sandbox, Socket& socket, const IpAddress& des
 
   if (may_be_redirected(sandbox, destination)) return refuse_remote(sandbox, "connect", destination);
   const auto listeners = listeners_for(sandbox.listeners.on_tcp_port(destination.port), destination);
-  if (verdict.reach == Reach::own_only && one_surely_takes(sandbox, listeners, destination) &&
-      are_own(sandbox, listeners)) {
+  if (verdict.reach == Reach::own_only && one_surely_takes(sandbox, listeners, destination, *verdict.level) &&
+      are_own(sandbox, listeners, *verdict.level)) {
     return connect_to(socket, address);
   }
   // Some programs call connect again to learn the outcome, and the server may have stopped listening by then.
@@ -96,7 +111,9 @@ Reply connect_on_loopback(Sandbox& sandbox, Socket& socket, const IpAddress& des
       sandbox.resources.work.own_network()
           ? !listeners_for(sandbox.host_listeners.on_tcp_port(destination.port), destination).empty()
           : !listeners.empty();
-  if (!host_listens) return Errno{ECONNREFUSED};
+  const bool is_proxy_outside =
+      sandbox.subtree().levels().front()->decide_loopback(destination.port).reach == Reach::proxied;
+  if (!host_listens && !is_proxy_outside && listeners.empty()) return Errno{ECONNREFUSED};
   return Refusal(describe("connect", destination.text(), verdict), ECONNREFUSED);
 }
 
@@ -114,14 +131,14 @@ Status tie_to_loopback(int socket, int type) {
 }
 
 Reply bind_ip(Sandbox& sandbox, Socket& socket, const std::string& address) {
-  const NetworkPolicy& network = sandbox.policy.network;
+  const NetworkPolicy& network = sandbox.policy().network;
   if (network.enabled) return bind_to(socket, address);
   const Result<IpAddress> local = IpAddress::parse(address);
   if (!local) return local.error();
   if (!local->is_loopback() && !local->is_wildcard()) {
     return Refusal(describe("listen", local->text(), decide_remote(network)), EADDRNOTAVAIL);
   }
-  if (socket.type == SOCK_DGRAM && local->port != 0 && !sandbox.resources.work.own_network()) {
+  if (socket.type == SOCK_DGRAM && local->port != 0 && !sandbox.work().own_network()) {
     if (const Status free = check_unshared(sandbox, sandbox.listeners.on_udp_port(local->port), *local); !free)
       return free;
   }
@@ -131,51 +148,51 @@ Reply bind_ip(Sandbox& sandbox, Socket& socket, const std::string& address) {
 }
 
 Reply permit_listening(Sandbox& sandbox, const Socket& socket) {
-  const NetworkPolicy& network = sandbox.policy.network;
+  const NetworkPolicy& network = sandbox.policy().network;
   if (network.enabled) return {};
   const Result<IpAddress> local = IpAddress::bound_to(socket.copy.get());
   if (!local) return local.error();
-  const ConnectionVerdict verdict = decide_listening(network, local->port);
+  const ConnectionVerdict verdict = sandbox.subtree().decide_listening(local->port);
   if (verdict.reach != Reach::allowed) {
     return Refusal(describe("listen", local->text(), verdict), EACCES);
   }
-  if (sandbox.resources.work.own_network()) return {};
+  if (sandbox.work().own_network()) return {};
   if (local->port != 0) {
     if (const Status free = check_unshared(sandbox, sandbox.listeners.on_tcp_port(local->port), *local); !free)
       return free;
   }
   if (socket.family == AF_INET6 && socket_option(socket.copy.get(), IPV6_V6ONLY, IPPROTO_IPV6) == 0) {
-    sandbox.owned.add(takes_v4_key(socket.inode));
+    sandbox.owned.add(takes_v4_key(socket.inode), sandbox.subtree());
   }
   return tie_to_loopback(socket.copy.get(), SOCK_STREAM);  // it may have come from outside
 }
 
 // Docker redirects this port of a loopback address to its own resolver, whoever listens on it.
 bool may_be_redirected(const Sandbox& sandbox, const IpAddress& destination) {
-  return destination.port == dns_port && !sandbox.resources.work.own_network();
+  return destination.port == dns_port && !sandbox.work().own_network();
 }
 
 Refusal refuse_remote(const Sandbox& sandbox, std::string operation, const IpAddress& destination) {
   if (destination.port == dns_port) {
-    return Refusal(describe_name_lookup(sandbox.policy.network), ENETUNREACH);
+    return Refusal(describe_name_lookup(sandbox.policy().network), ENETUNREACH);
   }
-  const ConnectionVerdict verdict = decide_remote(sandbox.policy.network);
+  const ConnectionVerdict verdict = decide_remote(sandbox.policy().network);
   return Refusal(describe(std::move(operation), destination.text(), verdict), ENETUNREACH);
 }
 
 Reply connect_ip(Call& call, Sandbox& sandbox, Socket& socket, const std::string& address) {
-  const NetworkPolicy& network = sandbox.policy.network;
+  const NetworkPolicy& network = sandbox.policy().network;
   const bool is_stream = socket.type == SOCK_STREAM;
-  const bool is_tied = !network.enabled && !sandbox.resources.work.own_network();
+  const bool is_tied = !network.enabled && !sandbox.work().own_network();
   if (disconnects(address))
     return is_tied && !is_stream ? disconnect_datagrams(call, sandbox, socket) : connect_to(socket, address);
   const Result<IpAddress> parsed = IpAddress::parse(address);
   if (!parsed) return parsed.error();
   const IpAddress destination = parsed->as_destination();
   if (network.enabled) {
-    const bool is_proxied =
-        is_stream && destination.is_loopback() && decide_loopback(network, destination.port).reach == Reach::proxied;
-    return is_proxied ? connect_to_proxy(sandbox, socket, destination) : connect_to(socket, address);
+    const bool is_plain =
+        !is_stream || !destination.is_loopback() || judge_loopback(sandbox, destination.port).reach == Reach::allowed;
+    return is_plain ? connect_to(socket, address) : connect_on_loopback(sandbox, socket, destination);
   }
   if (!destination.is_loopback() || (destination.port == dns_port && !is_stream)) {
     return refuse_remote(sandbox, "connect", destination);

@@ -16,7 +16,7 @@ constexpr int type_flags = SOCK_CLOEXEC | SOCK_NONBLOCK;
 bool is_ip(int family) { return family == AF_INET || family == AF_INET6; }
 
 Status permit_kind(const Sandbox& sandbox, int family, int type, int protocol) {
-  const NetworkPolicy& network = sandbox.policy.network;
+  const NetworkPolicy& network = sandbox.policy().network;
   if (is_ip(family)) {
     const bool is_tcp = type == SOCK_STREAM && (protocol == 0 || protocol == IPPROTO_TCP);
     const bool is_udp = type == SOCK_DGRAM && (protocol == 0 || protocol == IPPROTO_UDP);
@@ -26,7 +26,7 @@ Status permit_kind(const Sandbox& sandbox, int family, int type, int protocol) {
   if (family == AF_UNIX) {
     // A datagram carries its own address, in a call that is never trapped.
     const bool has_one_peer = type == SOCK_STREAM || type == SOCK_SEQPACKET;
-    return has_one_peer || sandbox.resources.work.landlock_guards_unix() ? Status(Done{}) : Errno{EACCES};
+    return has_one_peer || sandbox.work().landlock_guards_unix() ? Status(Done{}) : Errno{EACCES};
   }
   // With these, a process that has no capability can talk to the kernel only.
   const bool is_kernel_netlink = protocol == NETLINK_ROUTE || protocol == NETLINK_SOCK_DIAG;
@@ -50,13 +50,13 @@ void claim(Sandbox& sandbox, const Socket& socket) {
   uint64_t cookie = 0;
   socklen_t size = sizeof cookie;
   ::getsockopt(socket.copy.get(), SOL_SOCKET, SO_COOKIE, &cookie, &size);
-  sandbox.owned.add("cookie-" + std::to_string(cookie));
-  sandbox.owned.add(socket_key(socket.inode));
+  sandbox.owned.add("cookie-" + std::to_string(cookie), sandbox.subtree());
+  sandbox.owned.add(socket_key(socket.inode), sandbox.subtree());
 }
 
-bool is_own(Sandbox& sandbox, const Listener& listener) {
-  return sandbox.owned.has(listener.cookie != 0 ? "cookie-" + std::to_string(listener.cookie)
-                                                : socket_key(listener.inode));
+bool is_own(Sandbox& sandbox, const Listener& listener, const Subtree& owner) {
+  return sandbox.owned.has(
+      listener.cookie != 0 ? "cookie-" + std::to_string(listener.cookie) : socket_key(listener.inode), owner);
 }
 
 Status bind_to(const Socket& socket, const std::string& address) {
@@ -88,7 +88,7 @@ Reply make_socket(Call& call, Sandbox& sandbox) {
   const int family = call.integer(0);
   const int type = call.integer(1) & ~type_flags;
   if (const Status permitted = permit_kind(sandbox, family, type, call.integer(2)); !permitted) return permitted;
-  const bool needs_tying = is_ip(family) && !sandbox.policy.network.enabled && !sandbox.resources.work.own_network();
+  const bool needs_tying = is_ip(family) && !sandbox.policy().network.enabled && !sandbox.work().own_network();
   if (!needs_tying && sandbox.sockets.can_borrow()) return Reply::proceed(Because::registers_decide);
 
   Fd socket(::socket(family, call.integer(1) | SOCK_CLOEXEC, call.integer(2)));
@@ -101,7 +101,7 @@ Reply make_socket(Call& call, Sandbox& sandbox) {
 
 Reply make_socket_pair(Call& call, Sandbox& sandbox) {
   if (call.integer(0) != AF_UNIX) return Errno{EOPNOTSUPP};
-  if (sandbox.resources.work.landlock_guards_unix()) return Reply::proceed(Because::registers_decide);
+  if (sandbox.work().landlock_guards_unix()) return Reply::proceed(Because::registers_decide);
   // SEQPACKET keeps the bounds of messages as a datagram pair does, and ignores addresses.
   const int flags = call.integer(1) & type_flags;
   if (!call.has_free_descriptors(2)) return Errno{EMFILE};  // the first could not be taken back
@@ -139,12 +139,15 @@ Reply bind_socket(Call& call, Sandbox& sandbox) {
 Reply listen_on_socket(Call& call, Sandbox& sandbox) {
   const Result<Socket> socket = sandbox.sockets.find(call, call.integer(0));
   if (!socket) return socket.error();
-  if (!socket->copy) return sandbox.owned.has(socket_key(socket->inode)) ? Reply() : Errno{EINVAL};
+  if (!socket->copy) return sandbox.owned.has(socket_key(socket->inode), sandbox.subtree()) ? Reply() : Errno{EINVAL};
   if (!is_ip(socket->family) && socket->family != AF_UNIX) return Errno{EOPNOTSUPP};
   Reply permitted = is_ip(socket->family) ? permit_listening(sandbox, *socket) : Reply();
   if (permitted.value < 0) return permitted;
   if (::listen(socket->copy.get(), call.integer(1)) < 0) return Errno::last();
   claim(sandbox, *socket);
+  if (is_ip(socket->family) && sandbox.agent.is_agent(sandbox.subtree())) {
+    sandbox.agent.listens_on(IpAddress::bound_to(socket->copy.get()).value_or({}).port);
+  }
   sandbox.sockets.drop(*socket);
   return {};
 }

@@ -16,7 +16,7 @@ Reply connect_to(Socket& socket, const std::string& address, Fd held = {});
 
 std::string socket_key(ino_t inode);
 void claim(Sandbox& sandbox, const Socket& socket);
-bool is_own(Sandbox& sandbox, const Listener& listener);
+bool is_own(Sandbox& sandbox, const Listener& listener, const Subtree& owner);
 bool may_be_redirected(const Sandbox& sandbox, const IpAddress& destination);
 Refusal refuse_remote(const Sandbox& sandbox, std::string operation, const IpAddress& destination);
 

@@ -44,18 +44,21 @@ void claim_abstract(Sandbox& sandbox, const Socket& socket) {
   std::string address(sizeof(sockaddr_un), '\0');
   socklen_t size = address.size();
   if (::getsockname(socket.copy.get(), reinterpret_cast<sockaddr*>(address.data()), &size) < 0) return;
-  sandbox.owned.add(socket_key(socket.inode));
-  sandbox.owned.add(abstract_key(socket.inode, socket.type, name_in(address.substr(0, size)).value_or({})));
+  sandbox.owned.add(socket_key(socket.inode), sandbox.subtree());
+  sandbox.owned.add(abstract_key(socket.inode, socket.type, name_in(address.substr(0, size)).value_or({})),
+                    sandbox.subtree());
 }
 
 Reply connect_abstract(Sandbox& sandbox, Socket& socket, const std::string& name) {
   const std::string shown = '@' + name.substr(1);
-  const ConnectionVerdict verdict = decide_unix_socket(sandbox.policy.network, shown);
-  if (verdict.reach != Reach::allowed && !sandbox.resources.work.own_network()) {
+  const Subtree::Verdict verdict = sandbox.subtree().decide_unix_socket(shown);
+  if (verdict.reach != Reach::allowed && !(verdict.level->is_root() && sandbox.work().own_network())) {
     const Result<std::vector<ino_t>> holders = abstract_sockets(name);
     if (!holders || holders->empty()) return Errno{ECONNREFUSED};
-    const auto is_own = [&](ino_t inode) { return sandbox.owned.has(socket_key(inode)); };
-    const auto holds_it = [&](ino_t inode) { return sandbox.owned.has(abstract_key(inode, socket.type, name)); };
+    const auto is_own = [&](ino_t inode) { return sandbox.owned.has(socket_key(inode), *verdict.level); };
+    const auto holds_it = [&](ino_t inode) {
+      return sandbox.owned.has(abstract_key(inode, socket.type, name), *verdict.level);
+    };
     if (!std::ranges::all_of(*holders, is_own) || !std::ranges::any_of(*holders, holds_it)) {
       return Refusal(describe("connect", shown, verdict), ECONNREFUSED);
     }
@@ -87,7 +90,7 @@ Reply bind_unix(Call& call, Sandbox& sandbox, Socket& socket, const std::string&
   if (!is_way_locked) locks.release();
   const bool keeps_name = is_way_locked && lookup.is_repeatable();
   Reply bound = pass_gate(sandbox, change::BindSocket{call, entry, socket.copy.get(), keeps_name ? *name : ""});
-  if (bound.value == 0) sandbox.owned.add(file_key(entry.parent.get(), entry.name));
+  if (bound.value == 0) sandbox.owned.add(file_key(entry.parent.get(), entry.name), sandbox.subtree());
   return bound;
 }
 
@@ -102,13 +105,13 @@ Reply connect_unix(Call& call, Sandbox& sandbox, Socket& socket, const std::stri
   if (!found) return found;
   Entry& entry = lookup.entry;
   if (!S_ISSOCK(entry.info.st_mode)) return Errno{ECONNREFUSED};
-  const ConnectionVerdict verdict = decide_unix_socket(sandbox.policy.network, entry.path);
+  const Subtree::Verdict verdict = sandbox.subtree().decide_unix_socket(entry.path);
   const PathMatch match = sandbox.guard.match(entry, Operation::read);
   // A listed socket needs no read grant, but a rule that hides it still counts.
   if (match.is_denied()) {
     return Refusal({"connect", entry.path, name_rule(Verdict::hidden, match), {}, false, true});
   }
-  if (verdict.reach != Reach::allowed && !sandbox.owned.has(file_key(entry.file.get()))) {
+  if (verdict.reach != Reach::allowed && !sandbox.owned.has(file_key(entry.file.get()), *verdict.level)) {
     return Refusal(describe("connect", entry.path, verdict), EACCES);
   }
   const std::string checked = unix_address(descriptor_path(entry.file.get()));

@@ -1,7 +1,6 @@
 #include "supervisor/processes/exec_guard.h"
 
 #include <poll.h>
-#include <sys/syscall.h>
 
 #include <atomic>
 
@@ -11,49 +10,17 @@
 #include "protocol/supervisor.h"
 #include "rules/decide.h"
 #include "rules/strictness.h"
-#include "supervisor/files/lookup.h"
 
 namespace sbx {
 namespace {
 
-Result<Strings> read_arguments(Call& call, uint64_t list) {
-  constexpr size_t longest_word = 128 << 10;  // the kernel's own limits
-  constexpr size_t most_bytes = 6 << 20;
-  Strings argv;
-  for (size_t bytes = 0; list != 0; list += sizeof list) {
-    const Result<uint64_t> address = call.object<uint64_t>(list);
-    if (!address) return address.error();
-    if (*address == 0) break;
-    Result<std::string> word = call.text(*address, longest_word);
-    if (!word) return word.failed_with(ENAMETOOLONG) ? Errno{E2BIG} : word.error();
-    bytes += word->size() + 1 + sizeof list;
-    if (bytes > most_bytes) return Errno{E2BIG};
-    argv.push_back(std::move(*word));
-  }
-  if (argv.empty()) argv.emplace_back();
-  return argv;
-}
-
-// The path that the call gives, and the one that it leads to. An error if nothing there can be run, so that a search
-// along PATH raises no question.
-Result<Strings> program_names(Call& call) {
-  const bool is_at = call.number() == SYS_execveat;
-  const int directory = is_at ? call.integer(0) : AT_FDCWD;
-  const Result<std::string> given = call.text(call.argument(is_at ? 1 : 0), PATH_MAX);
-  if (!given) return given.error();
-  const bool is_descriptor = is_at && given->empty() && (call.integer(4) & AT_EMPTY_PATH) != 0;
-  Lookup lookup(call);
-  Status found = is_descriptor ? lookup.to_descriptor(directory) : lookup.to_entry(directory, *given);
-  if (found && !is_descriptor) found = lookup.to_file(Follow::yes);
-  if (!found) return found.error();
-  const mode_t mode = lookup.entry.info.st_mode;
-  if (!S_ISREG(mode) || (mode & (S_IXUSR | S_IXGRP | S_IXOTH)) == 0) return Errno{EACCES};
-  return Strings{is_descriptor ? lookup.entry.path : *given, lookup.entry.path};
+Denial exec_denial(const Strings& argv, const std::string& reason) {
+  return {"exec", shell_line(argv).substr(0, PATH_MAX), reason};
 }
 
 // Not EACCES, after which execvp would try the next folder of PATH.
 Errno refuse(const Channel& monitor, const Strings& argv, const std::string& reason) {
-  monitor.send(ToMonitor::denial, wire::encode(Denial{"exec", shell_line(argv).substr(0, PATH_MAX), reason}));
+  monitor.send(ToMonitor::denial, wire::encode(exec_denial(argv, reason)));
   return Errno{EPERM};
 }
 
@@ -83,10 +50,10 @@ struct ExecGuard::Pending {
 
 // A rule may name the program by any of its names. `argv[0]` is one, since some programs act on it.
 CommandVerdict ExecGuard::judge(const Strings& names, Strings argv) const {
-  const CommandRule* strictest = strictest_rule(policy_.commands, argv);
+  const CommandRule* strictest = strictest_rule(subtrees_.current().policy().commands, argv);
   for (const std::string& name : names) {
     argv.front() = name;
-    const CommandRule* rule = strictest_rule(policy_.commands, argv);
+    const CommandRule* rule = strictest_rule(subtrees_.current().policy().commands, argv);
     if (rule != nullptr && (strictest == nullptr || is_stricter(rule->ruling, strictest->ruling))) strictest = rule;
   }
   return strictest != nullptr ? verdict_of(*strictest) : CommandVerdict{};
@@ -105,24 +72,39 @@ bool ExecGuard::is_shell_command(const Call& call, const std::string& program, c
   return caller == shell_ && !is_exempt;
 }
 
+bool ExecGuard::is_agent_command(const Call& call) const {
+  return read_link(AT_FDCWD, process_path(call.thread(), "exe")).value_or({}) ==
+         child_path(resources_.installation, SBX_HELPER_DIR "/sbx-narrow");
+}
+
 Reply ExecGuard::answer(Call& call) {
-  const Result<Strings> names = program_names(call);
-  if (!names) return names.error();
-  Result<Strings> argv = read_arguments(call, call.argument(call.number() == SYS_execveat ? 2 : 1));
-  if (!argv) return argv.error();
-  CommandVerdict verdict = judge(*names, *argv);
-  const bool is_untrusted = resources_.work.judges_shell_commands && is_shell_command(call, names->back(), *argv) &&
+  const Subtree& subtree = subtrees_.current();
+  const Policy& policy = subtree.policy();
+  const bool is_agent = agent_.is_agent(subtree);
+  const bool judges_each =
+      subtree.work().judges_shell_commands || (policy.agent && policy.approval.ask == Ask::untrusted);
+  if (!is_agent && !judges_each && policy.commands.empty()) return Reply::proceed(Because::nothing_rests_on_it);
+  Result<ExecRequest> request = read_exec_request(call);
+  if (!request) return request.error();
+  if (is_agent) return agent_.start_program(call, *request);
+
+  const Strings names{request->given.empty() ? request->resolved : request->given, request->resolved};
+  Strings& argv = request->argv;
+  CommandVerdict verdict = judge(names, argv);
+  const bool is_untrusted = judges_each &&
+                            (policy.agent ? is_agent_command(call) : is_shell_command(call, names.back(), argv)) &&
                             verdict.ruling == Ruling::allow;
   if (is_untrusted) {
-    Strings by_path = *argv;
-    by_path.front() = names->front();
-    verdict = judge_command(policy_, by_path);
+    Strings by_path = argv;
+    by_path.front() = names.front();
+    verdict = judge_command(policy, by_path);
   }
   if (verdict.ruling == Ruling::allow) return Reply::proceed(Because::nothing_rests_on_it);
   // A person is shown the program that would run, not the name that it is given.
-  if (base_name(argv->front()) != base_name(names->front())) argv->front() = names->front();
-  if (verdict.ruling == Ruling::forbid) return refuse(monitor_, *argv, verdict.reason);
-  return ask(call, is_untrusted ? Request::shell_command : Request::exec, std::move(*argv), verdict.reason);
+  if (base_name(argv.front()) != base_name(names.front())) argv.front() = names.front();
+  if (verdict.ruling == Ruling::forbid) return Refusal(exec_denial(argv, verdict.reason), EPERM);
+  return ask(call, is_untrusted && !policy.agent ? Request::shell_command : Request::exec, std::move(argv),
+             verdict.reason);
 }
 
 Reply ExecGuard::ask(Call& call, Request request, Strings argv, const std::string& reason) {

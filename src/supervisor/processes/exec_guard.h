@@ -6,8 +6,7 @@
 #include "base/channel.h"
 #include "protocol/requests.h"
 #include "rules/commands.h"
-#include "supervisor/call.h"
-#include "supervisor/resources.h"
+#include "supervisor/processes/agent_guard.h"
 
 namespace sbx {
 
@@ -15,8 +14,8 @@ namespace sbx {
 // evade it: the rules are guard rails, and no file or network rule rests on them.
 class ExecGuard {
  public:
-  ExecGuard(const Policy& policy, const Resources& resources, const Channel& monitor)
-      : policy_(policy), resources_(resources), monitor_(monitor) {}
+  ExecGuard(const Subtrees& subtrees, AgentGuard& agent, const Resources& resources, const Channel& monitor)
+      : subtrees_(subtrees), agent_(agent), resources_(resources), monitor_(monitor) {}
 
   Reply answer(Call& call);
   // Withdraws the questions of threads that are gone.
@@ -27,9 +26,11 @@ class ExecGuard {
 
   [[nodiscard]] CommandVerdict judge(const Strings& names, Strings argv) const;
   bool is_shell_command(const Call& call, const std::string& program, const Strings& argv);
+  [[nodiscard]] bool is_agent_command(const Call& call) const;
   Reply ask(Call& call, Request request, Strings argv, const std::string& reason);
 
-  const Policy& policy_;
+  const Subtrees& subtrees_;
+  AgentGuard& agent_;
   const Resources& resources_;
   const Channel& monitor_;
   std::string shell_;  // the hooked shell's program, once it has started something

@@ -13,20 +13,30 @@
 namespace sbx {
 namespace {
 
-Reply proceed_if_inside(pid_t pid) {
-  if (is_in_sandbox(pid)) return Reply::proceed(Because::registers_decide);
+Reply proceed_if_inside(const Call& call, pid_t pid) {
+  if (call.may_reach(pid)) return Reply::proceed(Because::registers_decide);
   return Errno{process_info(pid) ? EPERM : ESRCH};
 }
 
 // A group that the sandbox made has no other members, since nothing outside has a reason to join it.
-bool is_own_group(pid_t group) { return group > 0 && is_in_sandbox(group); }
+bool is_own_group(const Call& call, pid_t group) { return group > 0 && call.may_reach(group); }
+
+// Whether it counts as the caller's own, though it may be in another Landlock domain, where the kernel lets no signal
+// or look in: another hooked shell's process, or one of an agent's other commands.
+bool is_beside(const Call& call, const Sandbox& sandbox, pid_t pid) {
+  if (sandbox.subtree().is_root()) return sandbox.owned.is_sibling(pid);
+  return sandbox.agent.is_command(sandbox.subtree()) && pid != call.process() && !descends_from(pid, call.process()) &&
+         call.may_reach(pid);
+}
 
 // The kernel would signal the members outside too, such as the agent itself.
 Reply signal_members(const Call& call, std::optional<pid_t> group, int signal, std::vector<pid_t> candidates = {}) {
   const pid_t caller = call.process();
   Status sent = Errno{ESRCH};
   bool includes_caller = false;
-  for (const pid_t pid : descendants_of(::getpid())) candidates.push_back(pid);
+  for (const pid_t pid : descendants_of(::getpid())) {
+    if (call.may_reach(pid)) candidates.push_back(pid);
+  }
   for (const pid_t pid : candidates) {
     if (group && process_info(pid).value_or(ProcessInfo{.group = -1}).group != *group) continue;
     includes_caller |= pid == caller;
@@ -40,13 +50,15 @@ Reply signal_members(const Call& call, std::optional<pid_t> group, int signal, s
 Reply send_signal(Call& call, Sandbox& sandbox) {
   const pid_t target = call.integer(0);
   const int signal = call.integer(1);
-  // The kernel lets no signal out of the caller's own sandbox, so the supervisor sends it.
-  if (target > 0 && sandbox.owned.is_sibling(target)) return status_of(::kill(target, signal));
-  if (target > 0) return proceed_if_inside(target);
+  if (target > 0 && is_beside(call, sandbox, target)) return status_of(::kill(target, signal));
+  if (target > 0) return proceed_if_inside(call, target);
   if (target == -1) return signal_members(call, std::nullopt, signal);
   if (target == INT32_MIN) return Errno{ESRCH};
-  if (is_own_group(-target)) return Reply::proceed(Because::registers_decide);
-  if (target != 0) return signal_members(call, -target, signal, sandbox.owned.siblings());
+  if (is_own_group(call, -target) && !is_beside(call, sandbox, -target))
+    return Reply::proceed(Because::registers_decide);
+  if (target != 0)
+    return signal_members(call, -target, signal,
+                          sandbox.subtree().is_root() ? sandbox.owned.siblings() : std::vector<pid_t>());
   // "My group" is not left to the kernel: another thread could join a different one first.
   const std::optional<ProcessInfo> caller = process_info(call.thread());
   if (!caller) return Errno{ESRCH};
@@ -58,12 +70,12 @@ Reply signal_descriptor(Call& call, Sandbox& sandbox) {
       read_file(AT_FDCWD, process_path(call.thread(), "fdinfo/" + std::to_string(call.integer(0))), 1 << 16);
   std::optional<pid_t> pid = parse_number<pid_t>(proc_field(details.value_or({}), "Pid"));
   if (!pid) pid = process_of(read_link(AT_FDCWD, call.link_of(call.integer(0))).value_or({}));
-  const bool is_sibling = sandbox.owned.is_sibling(*pid);
-  if (!is_sibling && !sandbox.resources.work.traps_signals())
+  const bool is_sibling = is_beside(call, sandbox, *pid);
+  if (!is_sibling && !sandbox.work().traps_signals())
     return Reply::proceed(Because::kernel_enforces);  // Landlock holds it
   if (call.argument(2) != 0 || call.integer(3) != 0) return Errno{EINVAL};
   if (*pid <= 0) return Errno{*pid < 0 ? ESRCH : EBADF};
-  if (!is_sibling && !is_in_sandbox(*pid)) return Errno{EPERM};
+  if (!is_sibling && !call.may_reach(*pid)) return Errno{EPERM};
   return status_of(::kill(*pid, call.integer(1)));
 }
 
@@ -83,22 +95,27 @@ Reply signal_on_input(Call& call, Sandbox& sandbox) {
 
 Reply set_signal_owner(Call& call, Sandbox& /*sandbox*/) {
   const pid_t owner = call.integer(2);
-  if (owner > 0) return proceed_if_inside(owner);
-  return owner == 0 || (owner != INT32_MIN && is_own_group(-owner)) ? Reply::proceed(Because::registers_decide)
-                                                                    : Errno{EPERM};
+  if (owner > 0) return proceed_if_inside(call, owner);
+  return owner == 0 || (owner != INT32_MIN && is_own_group(call, -owner)) ? Reply::proceed(Because::registers_decide)
+                                                                          : Errno{EPERM};
 }
 
 Reply set_priority(Call& call, Sandbox& /*sandbox*/) {
-  return call.integer(1) == 0 ? Reply::proceed(Because::registers_decide) : proceed_if_inside(call.integer(1));
+  return call.integer(1) == 0 ? Reply::proceed(Because::registers_decide) : proceed_if_inside(call, call.integer(1));
 }
 
 Reply reach_process(Call& call, Sandbox& /*sandbox*/) {
-  return call.integer(0) <= 0 ? Reply::proceed(Because::registers_decide) : proceed_if_inside(call.integer(0));
+  return call.integer(0) <= 0 ? Reply::proceed(Because::registers_decide) : proceed_if_inside(call, call.integer(0));
 }
 
 Reply start_process(Call& call, Sandbox& sandbox) {
-  const uint64_t limit = sandbox.policy.process.max_processes.value_or(0);
-  if (sandbox.processes.admit(call.thread(), limit)) return Reply::proceed(Because::registers_decide);
+  Subtree* full = &sandbox.subtree();
+  for (; full != nullptr; full = full->parent()) {
+    const std::optional<uint64_t>& most = full->own_policy().process.max_processes;
+    if (most && !full->processes.admit(call.thread(), *most, *full)) break;
+  }
+  if (full == nullptr) return Reply::proceed(Because::registers_decide);
+  const uint64_t limit = full->own_policy().process.max_processes.value_or(0);
   const std::string program = read_link(AT_FDCWD, process_path(call.thread(), "exe")).value_or("a process");
   return Refusal({.operation = "fork",
                   .target = program,
@@ -127,14 +144,20 @@ Reply answer_query(Call& call, Sandbox& sandbox) {
       const Result<char> byte = call.object<char>(call.argument(2));
       return byte ? Reply() : byte.error();
     }
-    case Query::policy: return Reply::handing_over(memory_file(wire::encode(sandbox.policy)), O_CLOEXEC);
+    case Query::policy: return show_policy(call, sandbox);
+    case Query::supervision: return Reply::handing_over(memory_file(wire::encode(sandbox.work())), O_CLOEXEC);
+    case Query::new_subtree: return make_subtree(call, sandbox);
+    case Query::enter_subtree: return enter_subtree(call, sandbox);
+    case Query::describe_agent: return sandbox.agent.expect_description();
+    case Query::start_command: return sandbox.agent.start_command(call);
     case Query::channel: {
       auto [inner, outer] = Channel::make_pair();
-      if (!sandbox.monitor.send(ToMonitor::client, {}, {outer.get()})) return Errno{EPIPE};
+      if (!sandbox.monitor.send(ToMonitor::client, wire::encode(sandbox.subtree().rights()), {outer.get()}))
+        return Errno{EPIPE};
       return Reply::handing_over(inner.release(), O_CLOEXEC);
     }
     case Query::shared_socket: {
-      if (!sandbox.owned.is_sibling(call.integer(2))) return Errno{EACCES};
+      if (!is_beside(call, sandbox, call.integer(2))) return Errno{EACCES};
       const ino_t inode = socket_through_monitor(sandbox.monitor, {call.integer(2), call.integer(3)});
       return inode == 0 ? Errno{EACCES} : Reply::returning(static_cast<long>(inode));
     }

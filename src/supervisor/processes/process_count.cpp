@@ -5,6 +5,7 @@
 #include "base/files.h"
 #include "base/processes.h"
 #include "base/text.h"
+#include "supervisor/subtree.h"
 
 namespace sbx {
 namespace {
@@ -26,16 +27,18 @@ bool has_finished_forking(pid_t thread, const std::string& children_before) {
 
 }  // namespace
 
-void ProcessCount::recount() {
+void ProcessCount::recount(const Subtree& subtree) {
   // In this order, a child that appears in between is counted twice rather than never.
   std::erase_if(forking_, [](const auto& present) { return has_finished_forking(present.first, present.second); });
-  at_most_ = forking_.size() + descendants_of(::getpid()).size();
+  std::vector<pid_t> running = descendants_of(::getpid());
+  if (!subtree.is_root()) std::erase_if(running, [&](pid_t pid) { return !subtree.holds(pid); });
+  at_most_ = forking_.size() + running.size();
 }
 
-bool ProcessCount::admit(pid_t thread, uint64_t limit) {
+bool ProcessCount::admit(pid_t thread, uint64_t limit, const Subtree& subtree) {
   constexpr size_t most_remembered = 1024;
   forking_.erase(thread);
-  if (at_most_ >= limit || forking_.size() >= most_remembered) recount();
+  if (at_most_ >= limit || forking_.size() >= most_remembered) recount(subtree);
   if (at_most_ >= limit) return false;
   ++at_most_;
   forking_.emplace(thread, children_text(thread));

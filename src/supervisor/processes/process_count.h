@@ -8,14 +8,16 @@
 
 namespace sbx {
 
-// Holds the sandbox to max_processes. The supervisor sees each fork begin, but neither its end nor any exit.
+class Subtree;
+
+// Holds a subtree to max_processes. The supervisor sees each fork begin, but neither its end nor any exit.
 class ProcessCount {
  public:
   // Whether this thread may fork. If so, the child is counted from now on.
-  bool admit(pid_t thread, uint64_t limit);
+  bool admit(pid_t thread, uint64_t limit, const Subtree& subtree);
 
  private:
-  void recount();
+  void recount(const Subtree& subtree);
 
   uint64_t at_most_ = UINT64_MAX;         // the last count, and every fork since
   std::map<pid_t, std::string> forking_;  // threads whose child may not show yet, with the children they had before

@@ -33,7 +33,7 @@ class Messages : public MessageFixture {
         {{supervisor}, [this] { return message_of(repository_moved, {}, entry("w/src")); }},
         {{supervisor}, [this] { return message_of(repository_left, at("w/src/.git")); }},
         {{supervisor}, [] { return connection_to(NetworkPolicy::proxy_port); }, true},
-        {{supervisor}, [] { return message_of(client, {}, socket_of()); }},
+        {{supervisor}, [] { return message_of(client, wire::encode(ClientRights{}), socket_of()); }},
         {{supervisor}, [] { return message_of(exec_question, {}, socket_of()); }},
         {{starting, supervisor}, [] { return message_of(stopped, wire::encode(SIGTSTP)); }, true},
         {{starting, supervisor}, [] { return message_of(finished, wire::encode(ExitReport{})); }, true},
@@ -55,7 +55,7 @@ class Messages : public MessageFixture {
   }
 
   static Message connection_to(uint16_t port, int type = SOCK_STREAM) {
-    return message_of(ToMonitor::proxy_connection, wire::encode(port), socket_of(type));
+    return message_of(ToMonitor::proxy_connection, wire::encode(ProxyDial{port}), socket_of(type));
   }
   static Message root_query(const std::string& path, uint32_t mode) {
     return message_of(ToMonitor::make_root, wire::encode(MakeRootQuery{path, mode}), socket_of());
@@ -187,14 +187,15 @@ TEST_F(Messages, AConnectionGoesOnlyToAPortThatTheProxyServes) {
   policy.network.proxy = true;
   policy.network.forwards = {{"db.test", 5432}};
   for (const uint16_t port : {NetworkPolicy::proxy_port, uint16_t{5432}}) {
-    EXPECT_EQ(taken_as<checked::ProxyConnection>(connection_to(port)).port, port);
+    EXPECT_EQ(taken_as<checked::ProxyConnection>(connection_to(port)).dial.port, port);
     EXPECT_TRUE(mentions(refusal_to(connection_to(port, SOCK_DGRAM)), "wrong type"));
   }
   EXPECT_TRUE(mentions(refusal_to(connection_to(5433)), "does not serve"));
 }
 
 TEST_F(Messages, TheSupervisorAsksAboutAnExecOnlyIfThePolicyDoes) {
-  EXPECT_FALSE(taken_as<checked::Client>(message_of(ToMonitor::client, {}, socket_of())).is_supervisor);
+  EXPECT_FALSE(taken_as<checked::Client>(message_of(ToMonitor::client, wire::encode(ClientRights{}), socket_of()))
+                   .is_supervisor);
   EXPECT_TRUE(mentions(refusal_to(message_of(ToMonitor::exec_question, {}, socket_of())), "no rule asks"));
   policy.commands = {{.prefix = {{"git"}}, .ruling = Ruling::ask}};
   EXPECT_TRUE(taken_as<checked::Client>(message_of(ToMonitor::exec_question, {}, socket_of())).is_supervisor);

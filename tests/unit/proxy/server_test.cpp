@@ -101,7 +101,7 @@ class Proxy : public testing::Test {
     Fd client = with_patience(::socket(AF_INET, SOCK_STREAM, 0));
     check(::connect(client.get(), reinterpret_cast<const sockaddr*>(&meeting.address), sizeof meeting.address),
           "connect");
-    channel.send(ToProxy::connection, wire::encode(port), {meeting.accept().get()});
+    channel.send(ToProxy::connection, wire::encode(ProxyDial{port}), {meeting.accept().get()});
     put(client, first_words);
     return client;
   }

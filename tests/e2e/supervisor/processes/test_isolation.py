@@ -210,7 +210,7 @@ def test_a_nested_run_gains_nothing(box, flags):
 
 @pytest.mark.parametrize("flags, text", [("-p read-only", "touch new"), ("--protect new", "touch new"),
                                          ("--deny README", "cat README")])
-def test_a_narrower_nested_run_is_enforced_or_refused(box, flags, text):
+def test_a_narrower_nested_run_is_enforced(box, flags, text):
     result = box.sh(f"sbx run {flags} -- {text} || echo $?").expect(0)
-    assert result.stdout in ("1\n", "125\n") and not (box.workspace / "new").exists()
+    assert result.stdout == "1\n" and not (box.workspace / "new").exists()
     box.sh(f"sbx run -- {text}").expect(0)

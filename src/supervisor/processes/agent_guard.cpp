@@ -1,0 +1,114 @@
+#include "supervisor/processes/agent_guard.h"
+
+#include <sys/syscall.h>
+
+#include <algorithm>
+#include <span>
+
+#include "base/files.h"
+#include "base/path.h"
+#include "base/processes.h"
+#include "rules/resolver.h"
+#include "supervisor/processes/exec_redirect.h"
+
+namespace sbx {
+namespace {
+
+Refusal refuse_to_start(const ExecRequest& request, Errno cause) {
+  return {{.operation = "exec",
+           .target = request.given,
+           .rule = "it cannot be kept from the agent's own rights: " + error_text(cause.code),
+           .notable = true},
+          EPERM};
+}
+
+}  // namespace
+
+Reply AgentGuard::expect_description() {
+  if (!is_agent(subtrees_.current()) || description_ || commands_) return Errno{EPERM};
+  auto [ours, theirs] = Channel::make_pair();
+  if (::fcntl(ours.get(), F_SETFL, O_NONBLOCK) < 0) return Errno::last();
+  description_ = std::move(ours);
+  return Reply::handing_over(theirs.release(), O_CLOEXEC);
+}
+
+Status AgentGuard::receive_description() {
+  std::optional<Message> message = description_ ? description_.receive() : std::nullopt;
+  if (!message || message->descriptors.empty()) return Errno{EPROTO};
+  Result<Fd> narrow = open_at(AT_FDCWD, child_path(resources_.installation, SBX_HELPER_DIR "/sbx-narrow"), O_RDONLY);
+  if (!narrow) return narrow.error();
+  auto commands = subtrees_.add_commands(wire::decode<AgentDescription>(message->body).commands);
+  if (!commands) return commands.error();
+  commands_ = std::move(*commands);
+  commands_->entry_program = stat_at(narrow->get()).value_or({});
+  setup_ = std::move(message->descriptors);
+  narrow_ = std::move(*narrow);
+  description_.close();
+  return Done{};
+}
+
+bool AgentGuard::is_installed(const std::string& path) const {
+  const std::optional<AgentPolicy>& agent = subtrees_.given_policy().agent;
+  return path == first_program_ ||
+         (agent && std::ranges::any_of(agent->installation, [&](const auto& top) { return is_within(path, top); }));
+}
+
+// PROGRAM ARGUMENTS, or INTERPRETER OPTIONS SCRIPT ARGUMENTS, with the arguments that the user gave.
+bool AgentGuard::is_agent_again(const Call& call, const ExecRequest& request) const {
+  const Strings& argv = request.argv;
+  if (argv.size() <= arguments_.size() || !std::equal(arguments_.rbegin(), arguments_.rend(), argv.rbegin())) {
+    return false;
+  }
+  const std::span start = std::span(argv).first(argv.size() - arguments_.size());
+  if (start.size() == 1) return is_installed(request.resolved);
+
+  const std::optional<AgentPolicy>& agent = subtrees_.given_policy().agent;
+  const auto is_known_option = [&](const std::string& word) {
+    return agent && std::ranges::any_of(agent->interpreter_options,
+                                        [&](const std::string& pattern) { return matches_wildcard(pattern, word); });
+  };
+  const bool is_same_interpreter =
+      read_link(AT_FDCWD, process_path(call.thread(), "exe")).value_or({}) == request.resolved;
+  const std::string directory = call.files().link_text(AT_FDCWD).value_or("/");
+  return (is_same_interpreter || call.process() == first_process_) &&
+         std::ranges::all_of(start.subspan(1, start.size() - 2), is_known_option) &&
+         is_installed(Resolver().resolve(directory, start.back()).path);
+}
+
+Reply AgentGuard::start_program(const Call& call, const ExecRequest& request) {
+  if (!commands_) {
+    if (const Status received = receive_description(); !received) return refuse_to_start(request, received.error());
+    first_process_ = call.process();
+    first_program_ = request.resolved;
+    arguments_.assign(request.argv.begin() + 1, request.argv.end());
+    return Reply::proceed(Because::agent_is_trusted);
+  }
+  if (same_file(request.file, stat_at(narrow_.get()).value_or({})) || is_agent_again(call, request)) {
+    return Reply::proceed(Because::agent_is_trusted);
+  }
+  const bool is_at = call.number() == SYS_execveat;
+  // Such a path means something else once sbx-narrow is running.
+  const bool is_by_descriptor = (is_at && call.integer(0) != AT_FDCWD) || request.given.empty() ||
+                                is_within(request.given, "/proc") || is_within(request.given, "/dev");
+  programs_[call.process()] = is_by_descriptor ? request.resolved : request.given;
+  const Status redirected = redirect_exec(call, call.argument(is_at ? 1 : 0) + request.given.size(), narrow_.get());
+  if (!redirected) return refuse_to_start(request, redirected.error());
+  return Errno{ESRCH};  // nobody gets this, since the call has been answered
+}
+
+Reply AgentGuard::start_command(const Call& call) {
+  const auto program = programs_.extract(call.process());
+  if (!program || !call.is_waiting()) return Errno{ESRCH};
+  auto [ours, theirs] = Channel::make_pair();
+  std::vector<int> descriptors;
+  for (const Fd& one : setup_) descriptors.push_back(one.get());
+  if (!ours.send(AgentMessage::command, program.mapped(), descriptors)) return Errno::last();
+  const auto entered = subtrees_.enter(commands_->mark(), call.thread());
+  return entered ? Reply::handing_over(theirs.release(), O_CLOEXEC) : entered.error();
+}
+
+void AgentGuard::tidy() {
+  std::erase_if(programs_, [](const auto& present) { return !process_info(present.first); });
+}
+
+}  // namespace sbx
