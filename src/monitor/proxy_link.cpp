@@ -12,6 +12,7 @@
 #include "base/failure.h"
 #include "base/files.h"
 #include "base/path.h"
+#include "base/query.h"
 #include "monitor/broker_process.h"
 #include "monitor/messages.h"
 #include "profile/language/values.h"
@@ -74,7 +75,7 @@ std::vector<proxy::RegistryLogin> logins_for(const Policy& policy, const Environ
 
 proxy::Settings settings_for(const Policy& policy, const Environment& outside) {
   const NetworkPolicy& network = policy.network;
-  proxy::Settings settings{.network = network, .logins = logins_for(policy, outside)};
+  proxy::Settings settings{.network = network, .logins = logins_for(policy, outside), .is_nested = is_confined()};
   for (const Secret& secret : network.secrets) add_mask(settings.masks, secret, outside);
   for (const Route& route : network.routes) {
     proxy::fill_references(route.value,

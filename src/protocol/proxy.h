@@ -59,7 +59,8 @@ struct Settings {
   Limits limits;
   std::vector<RegistryLogin> logins;
   std::vector<Registry> known_registries;  // of every set, to propose one
-  SBX_WIRE(network, masks, broker_token, outside, command_roots, limits, logins, known_registries)
+  bool is_nested = false;                  // inside a sandbox, whose own proxy looks names up
+  SBX_WIRE(network, masks, broker_token, outside, command_roots, limits, logins, known_registries, is_nested)
 
   [[nodiscard]] bool opens_tls() const { return !network.secrets.empty() || !network.registries.empty(); }
 };

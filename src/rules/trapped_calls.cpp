@@ -143,9 +143,9 @@ std::vector<TrappedCall> trapped_calls(Traits traits) {
   trap_socket_calls(traps);
   trap_signals(traps);
   trap_process_calls(traps);
-  trap_relayable_calls(traps);
-  const Traits without_file_rules = traps.with(trait::trap_changes) ? 0 : trait::trap_reads;
-  for (TrappedCall& row : relayable_calls(relayable_traps & ~traits & ~without_file_rules)) {
+  const Traits possible = traps.with(trait::trap_changes) ? relayable_traps : relayable_traps & ~trait::trap_reads;
+  for (TrappedCall& row : relayable_calls(possible & traits)) traps.rows.push_back(std::move(row));
+  for (TrappedCall& row : relayable_calls(possible & ~traits)) {
     row.tests.push_back(argument::exactly(relay_argument, relay_mark));
     traps.rows.push_back(std::move(row));
   }

@@ -68,7 +68,9 @@ Task<std::optional<Url>> Dialer::open(Stream& server, const Url& url, Chooser ch
   co_await admit(destination, chooser);  // before the lookup, which is itself a way out
   std::optional<Url> parent = parent_for(url, chooser);
   const Milliseconds lookup_patience = parent ? patience_behind_parent : patience();
-  std::vector<Destination> addresses = co_await resolver_.resolve(destination, lookup_patience);
+  std::vector<Destination> addresses;
+  const bool is_behind_sbx = settings_->is_nested && parent && parent->destination.port == NetworkPolicy::proxy_port;
+  if (!is_behind_sbx) addresses = co_await resolver_.resolve(destination, lookup_patience);
   if (chooser == Chooser::command) drop_refused(addresses, destination, parent.has_value());
   if (!parent) {
     co_await connect(server, destination, addresses);

@@ -51,6 +51,13 @@ void enter_subtree(uint64_t mark, const Fd& ruleset, Filter filter) {
 NestedRun::NestedRun(Policy policy, const Policy& outer, const Environment& outside) : request_{std::move(policy)} {
   Policy& inner = request_.policy;
   environment_ = command_environment(inner, outside);
+  const auto keep = [&](const std::string& name) {
+    if (outside.contains(name)) environment_[name] = value_of(outside, name);
+  };
+  // These hold the enclosing proxy's stand-ins.
+  for (const Secret& secret : inner.network.secrets) {
+    if (std::ranges::count(outer.network.secrets, secret.variable, &Secret::variable) > 0) keep(secret.variable);
+  }
   // Beside its parent, a command could read a dropped variable there, or end the process that keeps its time.
   const auto is_dropped = [&](const auto& variable) { return !environment_.contains(variable.first); };
   is_narrower_ = narrowing(outer, inner) ||
@@ -59,6 +66,8 @@ NestedRun::NestedRun(Policy policy, const Policy& outer, const Environment& outs
   if (inner.files.unrestricted) inner.files = outer.files;
   makes_private_tmp_ = inner.places.private_tmp != outer.places.private_tmp;
   plan(outer);
+  // The monitor gives them to its proxy, and keeps them from the command.
+  if (request_.has_own_proxy) std::ranges::for_each(masked_names(inner.network), keep);
 }
 
 void NestedRun::plan(const Policy& outer) {

@@ -72,8 +72,9 @@ Reply connect_to_proxy(Sandbox& sandbox, Socket& socket, const IpAddress& destin
   if (!address || ::listen(door.copy.get(), SOMAXCONN) < 0) return Errno::last();
 
   const Result<Fd> caller = Fd(::dup(socket.copy.get()));
+  const bool asks_for_outcome = is_connected(socket.copy.get());  // of an earlier call that did not block
   Reply connected = connect_to(socket, address->raw(socket.family));
-  if (connected.value != 0 && connected.value != -EINPROGRESS) return connected;
+  if (asks_for_outcome || (connected.value != 0 && connected.value != -EINPROGRESS)) return connected;
   const Result<IpAddress> expected = IpAddress::bound_to(caller->get());
   pollfd arrival{door.copy.get(), POLLIN, 0};
   while (expected && ::poll(&arrival, 1, 1000) > 0) {
