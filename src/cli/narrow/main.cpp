@@ -34,7 +34,20 @@ Environment without_agent_variables(Environment variables, const CommandSetup& s
   return variables;
 }
 
+// The files that the agent has left open beyond the standard streams, by descriptor.
+std::map<int, std::string> inherited_files() {
+  std::map<int, std::string> files;
+  for (const DirectoryEntry& entry : list_directory(AT_FDCWD, "/proc/self/fd").value_or({})) {
+    const int number = parse_number<int>(entry.name).value_or(0);
+    const struct stat file = stat_at(number).value_or({});
+    if (number <= STDERR_FILENO || !S_ISREG(file.st_mode) || file.st_nlink == 0) continue;
+    files[number] = read_link(AT_FDCWD, descriptor_path(number)).value_or({});
+  }
+  return files;
+}
+
 [[noreturn]] void narrow_and_run(char** words) {
+  const std::map<int, std::string> inherited = inherited_files();
   const Channel supervisor{Fd(query_sandbox(Query::start_command))};
   const std::optional<Message> message = supervisor ? supervisor.receive() : std::nullopt;
   if (!message || message->descriptors.empty()) throw Failure("sbx-narrow is for sbx's own use");
@@ -50,6 +63,9 @@ Environment without_agent_variables(Environment variables, const CommandSetup& s
                                                .ruleset = descriptors.size() > 1 ? descriptors.back().get() : -1,
                                                .filter = {static_cast<uint16_t>(filter.size()), filter.data()}});
   if (applied.error != 0) throw Failure(shim::describe(applied));
+  for (const auto& [number, path] : inherited) {
+    if (!open_at(AT_FDCWD, path, O_RDONLY | O_NONBLOCK)) ::close(number);  // such as its login
+  }
 
   Strings variables = assignments(without_agent_variables(own_environment(), setup));
   std::vector<char*> array = c_array(variables);

@@ -64,6 +64,16 @@ def test_no_way_of_starting_a_program_hands_the_agents_rights_on(box, agent):
 
 
 @ON_EVERY_WALL
+def test_a_file_that_the_agent_left_open_is_passed_on_only_if_a_command_may_read_it(agent):
+    done = agent("""
+        for path in "README", login:
+            number = os.open(path, os.O_RDONLY)
+            print(output("/bin/sh", "-c", f"cat <&{number}; echo ran", pass_fds=[number]), end="")
+    """)
+    assert done.expect(0).stdout.split() == ["readme", "ran", "ran"]
+
+
+@ON_EVERY_WALL
 def test_a_command_cannot_reach_into_the_agent(agent):
     done = agent("""
         server = socket.create_server(("127.0.0.1", int(args[0])))
