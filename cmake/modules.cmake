@@ -22,9 +22,10 @@ function(sbx_layer name)
   set_target_properties(layer_${name} PROPERTIES ALLOWED "${allowed}")
 endfunction()
 
-# sbx_module(NAME [USES NAME...] [EXCEPT REGEX]): a layer, and the library sbx_NAME of all its files but main.cpp.
+# sbx_module(NAME [COLD] [USES NAME...] [EXCEPT REGEX]): a layer, and the library sbx_NAME of all its files but
+# main.cpp. COLD marks code that nobody waits for, which compiles a quarter faster with less optimisation.
 function(sbx_module name)
-  cmake_parse_arguments(PARSE_ARGV 1 module "" EXCEPT USES)
+  cmake_parse_arguments(PARSE_ARGV 1 module COLD EXCEPT USES)
   sbx_layer(${name} USES ${module_USES})
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)
   list(FILTER sources EXCLUDE REGEX "(^|/)main\\.cpp$")
@@ -32,6 +33,9 @@ function(sbx_module name)
     list(FILTER sources EXCLUDE REGEX ${module_EXCEPT})
   endif()
   add_library(sbx_${name} STATIC ${sources})
+  if(module_COLD)
+    target_compile_options(sbx_${name} PRIVATE $<$<CONFIG:Release>:-O1>)
+  endif()
   set_target_properties(sbx_${name} PROPERTIES UNITY_BUILD_MODE GROUP)
   foreach(source IN LISTS sources)
     cmake_path(GET source PARENT_PATH folder)

@@ -1,4 +1,4 @@
-sbx_module(manual USES cli)
+sbx_module(manual COLD USES cli)
 # Runs during the build, and is not installed.
 add_executable(write_manuals main.cpp)
 target_link_libraries(write_manuals PRIVATE sbx_manual)

@@ -1,1 +1,1 @@
-sbx_module(migrate USES profile)
+sbx_module(migrate COLD USES profile)

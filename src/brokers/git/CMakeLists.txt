@@ -1,7 +1,8 @@
 find_package(nlohmann_json REQUIRED)
 find_package(Threads REQUIRED)
 
-sbx_module(git USES protocol shim)
+# The real git does the work.
+sbx_module(git COLD USES protocol shim)
 target_link_libraries(sbx_git PUBLIC Threads::Threads PRIVATE nlohmann_json::nlohmann_json)
 sbx_program(sbx-git-broker ${SBX_HELPER_DIR} main.cpp sbx_git)
 sbx_program(sbx-git-client ${SBX_HELPER_DIR} client/main.cpp sbx_git)
