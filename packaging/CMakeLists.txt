@@ -1,5 +1,3 @@
-set(SBX_ZSH_COMPLETIONS share/zsh/site-functions CACHE STRING "Where zsh's completions go, under the prefix")
-
 set(share ${PROJECT_BINARY_DIR}/share)
 file(GLOB inputs CONFIGURE_DEPENDS man/* completions/*)
 add_custom_command(
@@ -11,8 +9,7 @@ add_custom_command(
   VERBATIM)
 add_custom_target(manuals ALL DEPENDS generated)
 
-install(DIRECTORY ${share}/man ${share}/bash-completion ${share}/fish DESTINATION share)
-install(FILES ${share}/zsh/site-functions/_sbx DESTINATION ${SBX_ZSH_COMPLETIONS})
+install(DIRECTORY ${share}/man ${share}/bash-completion ${share}/fish ${share}/zsh DESTINATION share)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs/ examples DESTINATION share/doc/sbx)
 install(FILES ${PROJECT_SOURCE_DIR}/CHANGELOG.md DESTINATION share/doc/sbx)
 install(DIRECTORY licenses/ DESTINATION share/licenses/sbx)

@@ -1,4 +1,6 @@
 %bcond_without check
+# With --define "sbx_build FOLDER", the programs are taken from that finished build.
+%{?sbx_build:%global debug_package %{nil}}
 
 Name:           sbx
 Version:        0.2.0
@@ -30,6 +32,7 @@ BuildRequires:  gmock-devel
 BuildRequires:  gtest-devel
 %endif
 Recommends:     ca-certificates
+Recommends:     git-core
 
 # The shell modules are loaded by path, and are no libraries for others.
 %global __provides_exclude_from ^%{_prefix}/lib/sbx/
@@ -46,14 +49,16 @@ Nothing is setuid, no daemon runs, and no shell is changed by installing it.
 %autosetup
 
 %build
+%if %{undefined sbx_build}
 # Plain cmake, since each distribution has other macros for it.
 %set_build_flags
 cmake -S . -B build -G Ninja -DCMAKE_BUILD_TYPE=None -DCMAKE_INSTALL_PREFIX=%{_prefix} \
   -DBUILD_TESTING=%{?with_check:ON}%{!?with_check:OFF}
 cmake --build build %{?_smp_mflags}
+%endif
 
 %install
-DESTDIR=%{buildroot} cmake --install build
+DESTDIR=%{buildroot} cmake --install "%{?sbx_build}%{!?sbx_build:build}" --prefix %{_prefix} %{?sbx_build:--strip}
 
 %check
 %if %{with check}
@@ -63,13 +68,10 @@ ctest --test-dir build --output-on-failure --no-tests=error
 %files
 %license %{_datadir}/licenses/sbx/
 %doc %{_datadir}/doc/sbx/
-%{_bindir}/sbx
-%{_bindir}/sbx-shell
-%{_bindir}/sbx-shim
+%{_bindir}/sbx*
 %{_prefix}/lib/sbx/
 %{_datadir}/sbx/
-%{_mandir}/man1/sbx*.1*
-%{_mandir}/man5/sbx-profile.5*
+%{_mandir}/man?/sbx*
 # The shells need not be installed, so the package owns their folders too.
 %{_datadir}/bash-completion/
 %{_datadir}/fish/
