@@ -29,23 +29,23 @@ debian_configure() (
   /usr/bin/python3 -m compileall -qq -s "$PWD" -p / "$PWD"/usr/lib/python3* || true
 )
 
-# debian_unpack ARCH
+# debian_unpack ARCH: unpacks the packages that the root lacks. Delete the folder ARCH to start afresh.
 debian_unpack() {
-  local packages folder=$debian_cache/$1 new=$debian_cache/$1/root.part
-  mapfile -t packages < <(awk '$1 ~ /^(build|test|guest)$/ && $2 != "-" { print $2 }' "$debian_packages")
-  [[ $(cat "$folder/root/.packages" 2>/dev/null) != "${packages[*]}" ]] || return 0
-  echo "dev: unpacking Debian for $1 into $folder/root" >&2
-  rm -rf "$new" "$folder/apt/archives"
-  mkdir -p "$folder"/apt/{lists,archives}/partial "$new"/usr/{bin,lib,lib64,sbin}
-  ln -s usr/bin usr/lib usr/lib64 usr/sbin "$new"
+  local packages archive folder=$debian_cache/$1 system=$debian_cache/$1/root
+  mapfile -t packages < <(awk '$1 ~ /^(build|test|guest)$/ && $2 != "-" { print $2 }' "$debian_packages" | sort -u)
+  [[ $(cat "$system/.packages" 2>/dev/null) != "${packages[*]}" ]] || return 0
+  echo "dev: unpacking Debian for $1 into $system" >&2
+  rm -f "$system/.packages"
+  mkdir -p "$folder"/apt/{lists,archives}/partial "$folder/unpacked" "$system"/usr/{bin,lib,lib64,sbin}
+  ln -sf usr/bin usr/lib usr/lib64 usr/sbin "$system"
   # One unreachable source fails the update, though the others may hold all that is needed.
   debian_apt "$1" apt-get -qq update || true
   debian_apt "$1" apt-get -qq install --download-only --no-install-recommends '?essential' "${packages[@]}"
   for archive in "$folder"/apt/archives/*.deb; do
-    dpkg-deb --fsys-tarfile "$archive" | tar -x --keep-directory-symlink --no-same-owner -C "$new"
+    [[ ! -e $folder/unpacked/${archive##*/} ]] || continue
+    dpkg-deb --fsys-tarfile "$archive" | tar -x --keep-directory-symlink --no-same-owner -C "$system"
+    touch "$folder/unpacked/${archive##*/}"
   done
-  debian_configure "$new"
-  echo "${packages[*]}" >"$new/.packages"
-  rm -rf "$folder/root" "$folder/apt/archives"
-  mv "$new" "$folder/root"
+  debian_configure "$system"
+  echo "${packages[*]}" >"$system/.packages"
 }
