@@ -2,7 +2,7 @@
 # What ../clean-root runs inside the new root.
 set -euo pipefail
 fail() { echo "clean-root: $*" >&2 && exit 1; }
-apt() { apt-get -qq -y --no-install-recommends -o Dpkg::Options::=--force-unsafe-io "$@" >/dev/null; }
+apt() { apt-get -qq -y --no-install-recommends "$@" >/dev/null; }
 
 # Run as the ordinary user, with sbx on PATH.
 use_sbx() {
@@ -30,7 +30,8 @@ listing() {
 
 check_package() {
   if compgen -c | grep -xE 'cc|gcc|g\+\+|clang'; then fail "this root has a compiler"; fi
-  useradd --create-home user
+  useradd --create-home --shell /bin/bash user
+  apt update
   listing >/tmp/before
   apt install /srv/sbx_*.deb
   [[ -z $(dpkg -L sbx | xargs -d '\n' -I FILE find FILE -maxdepth 0 -type f -perm /6000) ]] || fail "a file is setuid"
@@ -38,23 +39,26 @@ check_package() {
   apt remove --autoremove sbx
   listing | diff /tmp/before - || fail "removing the package left the above behind"
   if dpkg -s sbx &>/dev/null; then fail "dpkg still knows the package"; fi
+}
 
+check_tarball() {
+  useradd --create-home user
   mkdir '/opt/any folder'
   tar -xzf /srv/sbx-*.tar.gz --strip-components=1 -C '/opt/any folder'
   as_user '/opt/any folder/bin'
 }
 
 check_readme() {
-  apt install git "$@"
-  if (($#)); then export CCACHE_BASEDIR=/root CCACHE_NOHASHDIR=1; fi
+  apt update
+  apt install git
+  if [[ -d /root/.cache/ccache ]]; then
+    apt install ccache
+    export CCACHE_BASEDIR=/root CCACHE_NOHASHDIR=1 CCACHE_MAXSIZE=0
+  fi
   git clone -q file:///srv/sbx.git /root/sbx
   cd /root/sbx
   ./dev run -- true
-  ./dev test
+  ./dev test "$@"
 }
 
-apt update
-case $1 in
-  package) check_package ;;
-  readme) check_readme "${@:2}" ;;
-esac
+"check_$1" "${@:2}"
