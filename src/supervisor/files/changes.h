@@ -86,7 +86,7 @@ struct OpenForWriting {
 };
 struct SetSize {
   const Call& call;
-  const Entry& entry;
+  Entry& entry;
   off_t size;
 };
 struct SetMode {

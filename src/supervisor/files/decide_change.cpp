@@ -5,6 +5,7 @@
 #include "base/path.h"
 #include "supervisor/files/gate.h"
 #include "supervisor/files/history.h"
+#include "supervisor/files/package_files.h"
 
 namespace sbx {
 namespace {
@@ -98,6 +99,24 @@ Decision<PathMatch> permit_folder_move(Sandbox& sandbox, const Entry& from, cons
   return target;
 }
 
+bool leaves_dependency_folders(const Sandbox& sandbox, const Entry& from, const PathMatch& source, const Entry& to,
+                               const PathMatch& target) {
+  return is_in_dependency_folder(from.path, source, sandbox.policy().files) &&
+         !is_in_dependency_folder(to.path, target, sandbox.policy().files);
+}
+
+// For a write to the content of a file that is there.
+Decision<Permit> spare_package_store(Sandbox& sandbox, const Entry& entry, Decision<Permit> permit) {
+  if (!permit || permit->way != Way::as_asked || !has_other_names(entry) ||
+      !is_in_dependency_folder(entry.path, permit->match, sandbox.policy().files)) {
+    return permit;
+  }
+  if (!entry.parent) return Refusal({"write", entry.path, "it may be linked to a package store; open it by its name"});
+  sandbox.guard.locks.hold_entry(entry.parent.get(), entry.name);
+  permit->way = Way::unshared;
+  return permit;
+}
+
 // The match of `to`, if an entry of this type may move there from `from`.
 Decision<PathMatch> permit_move(Sandbox& sandbox, const Entry& from, const Entry& to, mode_t type) {
   FileGuard& guard = sandbox.guard;
@@ -107,6 +126,10 @@ Decision<PathMatch> permit_move(Sandbox& sandbox, const Entry& from, const Entry
                                              : guard.permit(S_ISREG(type) ? Operation::replace : Operation::plant, to);
   if (!target && is_missing_root(to, guard.match(to, Operation::write))) return Errno{EXDEV};  // a copy can make it
   if (!target) return target;
+  if (leaves_dependency_folders(sandbox, from, *source, to, *target) &&
+      brings_linked_file(from.parent.get(), from.name)) {
+    return Errno{EXDEV};
+  }
   Objection objection = sandbox.git_files.admit(to, *target);
   if (!objection && S_ISLNK(type) && !target->is_scratch) objection = keep_pointers_on_course(guard, to);
   if (objection) return std::move(*objection);
@@ -162,12 +185,17 @@ Decision<Permit> decide_one(Sandbox& sandbox, const change::MakeLink& make) {
   const mode_t type = make.source.info.st_mode;
   Decision<Permit> permit = decide_new_name(sandbox, S_ISREG(type) ? Operation::replace : Operation::plant, make.entry);
   if (!permit) return permit;
-  if (const Decision<PathMatch> source = sandbox.guard.permit(Operation::rewrite, make.source); !source) {
+  const Decision<PathMatch> source = sandbox.guard.permit(Operation::rewrite, make.source);
+  if (!source) {
     // With EXDEV, the tools that link to save space copy instead.
     Refusal refusal = source.refusal();
     refusal.error.code = stat_at(make.entry.parent.get(), make.entry.name) ? EEXIST : EXDEV;
     if (is_git(make.call.thread())) refusal.denial.reset();  // a clone from a local path tries it first
     return refusal;
+  }
+  if (has_other_names(make.source) &&
+      leaves_dependency_folders(sandbox, make.source, *source, make.entry, permit->match)) {
+    return Errno{EXDEV};
   }
   Objection objection = S_ISLNK(type) ? keep_pointers_on_course(sandbox.guard, make.entry) : std::nullopt;
   if (objection) return std::move(*objection);
@@ -266,11 +294,11 @@ Decision<Permit> decide_one(Sandbox& sandbox, const change::OpenForWriting& writ
   Decision<PathMatch> match = sandbox.guard.permit(Operation::write, write.entry);
   if (!match) return match.refusal();
   if (write.open.reads() && !sandbox.guard.allows(Operation::read, write.entry, *match)) return Errno{EACCES};
-  return decide_open(write.entry, std::move(*match));
+  return spare_package_store(sandbox, write.entry, decide_open(write.entry, std::move(*match)));
 }
 
 Decision<Permit> decide_one(Sandbox& sandbox, const change::SetSize& set) {
-  return as_asked(sandbox.guard.permit(Operation::rewrite, set.entry));
+  return spare_package_store(sandbox, set.entry, as_asked(sandbox.guard.permit(Operation::rewrite, set.entry)));
 }
 
 Decision<Permit> decide_one(Sandbox& sandbox, const change::SetMode& set) {

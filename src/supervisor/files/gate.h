@@ -19,6 +19,7 @@ struct Permit {
     by_monitor,   // a writable root or the way to one, where the supervisor has no right on the folder above
     keep,         // the entry stays as it is, and git's checkout goes on, see Checkouts
     vetted_copy,  // `text` is installed as the supervisor's own copy
+    unshared,     // for a write: it goes to a copy that first takes the file's name, see package_files.h
   };
 
   PathMatch match;  // of the entry that is made or changed, which for a Move is the target

@@ -75,7 +75,7 @@ Status Journaling::before(const Change& change, const Permit& permit) {
     if (entry.names_entry()) recorder.making(name_in_folder(entry), is_folder);
   };
   const auto writing = [&](const Entry& entry) {
-    if (permit.way == Permit::Way::as_asked && !has_lost_its_name(entry)) recorder.writing(file_itself(entry));
+    if (permit.way != Permit::Way::stand_in && !has_lost_its_name(entry)) recorder.writing(file_itself(entry));
   };
   const auto changing_mode = [&](const Entry& entry) {
     if (!has_lost_its_name(entry)) recorder.changing_mode(file_itself(entry));

@@ -87,7 +87,7 @@ Reply change_times(Call& call, Sandbox& sandbox) {
 Reply change_size(Call& call, Sandbox& sandbox) {
   const auto size = static_cast<off_t>(call.argument(1));
   if (size < 0) return Errno{EINVAL};
-  const Decision<Entry> entry = sandbox.guard.find_file(call, AT_FDCWD, call.argument(0), 0);
+  Decision<Entry> entry = sandbox.guard.find_file(call, AT_FDCWD, call.argument(0), 0);
   if (!entry) return entry.refusal();
   return pass_gate(sandbox, change::SetSize{call, *entry, size});
 }

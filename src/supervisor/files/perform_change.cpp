@@ -10,6 +10,7 @@
 #include "base/path.h"
 #include "supervisor/files/gate.h"
 #include "supervisor/files/opening.h"
+#include "supervisor/files/package_files.h"
 #include "supervisor/files/set_id.h"
 #include "supervisor/monitor_queries.h"
 
@@ -195,11 +196,18 @@ Reply perform_one(Sandbox& sandbox, const change::WriteGitFile& write, const Per
 
 Reply perform_one(Sandbox& sandbox, const change::OpenForWriting& write, const Permit& permit) {
   const auto& [call, entry, open] = write;
+  if (permit.way == Permit::Way::unshared) {
+    const Status copied = replace_with_copy(entry);
+    return copied ? open_permitted(call, sandbox, open, entry) : Reply(copied);
+  }
   if (permit.way == Permit::Way::as_asked) return open_permitted(call, sandbox, open, entry);
   return Reply::handing_over(sandbox.git_files.stand_in(entry, permit.match, open.flags, 0), open.flags);
 }
 
-Reply perform_one(Sandbox& /*sandbox*/, const change::SetSize& set, const Permit& /*permit*/) {
+Reply perform_one(Sandbox& /*sandbox*/, const change::SetSize& set, const Permit& permit) {
+  if (permit.way == Permit::Way::unshared) {
+    if (const Status copied = replace_with_copy(set.entry); !copied) return copied;
+  }
   return truncate_as_caller(set.call, set.entry.file.get(), set.size);
 }
 
