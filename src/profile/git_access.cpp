@@ -27,9 +27,11 @@ bool was_made_by_sandbox(const std::string& path, const Places& places) {
 }
 
 // A linked worktree that a sandbox has added to the user's repository has that repository's remotes.
+// A submodule's git directory outlives its `.git` file, which git outside may write anew.
 bool has_foreign_remotes(const GitLayout& layout, const Places& places) {
   const std::string& common = layout.common.path;
-  return was_made_by_sandbox(base_name(common) == ".git" ? common : layout.dot_git.path, places);
+  return was_made_by_sandbox(common, places) ||
+         (base_name(common) != ".git" && was_made_by_sandbox(layout.dot_git.path, places));
 }
 
 void add_remote_url(const GitSetting& setting, std::vector<GitRemote>& remotes) {

@@ -2,7 +2,7 @@
 
 import pytest
 
-from git_servers import TOKEN, Https, Remote, Ssh, logged
+from git_servers import TOKEN, Https, Remote, Ssh, local_ssh, logged
 from harness import snapshot
 
 DEV = ["-p", "dev"]
@@ -126,6 +126,22 @@ def test_submodules_are_those_of_the_remotes_default_branch(box, server):
     box.prepare(link("private", "../private.git"))
     refused = box.sh("git submodule update --init private", flags=flags).expect_failure()
     assert "no remote names this submodule" in refused.stderr and not (box.workspace / "private/README").exists()
+
+
+@pytest.mark.once
+@pytest.mark.parametrize("afterwards", ["true", "git submodule -q deinit -f lib; git submodule -q update --init -N"])
+def test_the_remotes_of_a_submodule_that_a_sandbox_set_up_do_not_get_the_keys(box, afterwards):
+    remote = local_ssh(box)
+    box.prepare("""git config --global protocol.file.allow always; git clone -q --bare . ../outside/lib.git
+                   git submodule -q add $OUTSIDE/lib.git lib; git commit -qm lib
+                   git submodule -q deinit -f lib; rm -rf .git/modules""")
+    box.sh(f"git submodule -q update --init; git -C lib remote add chosen {remote.url}",
+           flags=[*DEV, "--read", box.outside]).expect(0)
+    box.prepare(afterwards)
+    refused = box.sh("git ls-remote chosen", flags=DEV, cwd=box.workspace / "lib").expect_failure()
+    assert "a sandbox made this repository" in refused.stderr and not refused.stdout
+    allowed = box.sh("git ls-remote chosen", flags=[*DEV, "--git-fetch"], cwd=box.workspace / "lib").expect(0)
+    assert "refs/heads/main" in allowed.stdout
 
 
 @pytest.mark.once
