@@ -1,3 +1,6 @@
+#include <array>
+#include <ctime>
+
 #include "base/query.h"
 #include "cli/subcommands.h"
 #include "monitor/approval/approval_socket.h"
@@ -23,7 +26,21 @@ std::optional<Answer> read_from_script(const Question& question, const Deadline&
     if (line.size() <= longest) line += letter;
   }
   if (line.empty()) return std::nullopt;
-  return line.size() > longest ? Answer::no : read_answer(line, question);
+  return line.size() > longest ? Answer::no : read_typed_answer(line, question);
+}
+
+// Somebody who comes back to the terminal can then tell what happened when.
+void tell_with_time(const std::string& news) {
+  const time_t now = std::time(nullptr);
+  tm local{};
+  std::array<char, 16> time{};
+  std::ignore = std::strftime(time.data(), time.size(), "%H:%M:%S ", ::localtime_r(&now, &local));
+  print(time.data() + news + '\n');
+}
+
+bool wants_colour(const Environment& environment) {
+  const std::string terminal = value_of(environment, "TERM");
+  return !terminal.empty() && terminal != "dumb" && value_of(environment, "NO_COLOR").empty();
 }
 
 }  // namespace
@@ -41,13 +58,14 @@ int approve(const Options& options) {
     if (!caller) continue;
     const Deadline deadline(caller->channel.get(), Deadline::Clock::time_point::max());
     const auto pause = std::chrono::ceil<std::chrono::milliseconds>(std::max(calm_from - Deadline::Clock::now(), {}));
-    const std::optional<Answer> answer = is_person ? prompt(caller->question, STDIN_FILENO, deadline, pause)
+    const PromptStyle style{.is_own_terminal = true, .in_colour = wants_colour(own_environment()), .pause = pause};
+    const std::optional<Answer> answer = is_person ? prompt(caller->question, STDIN_FILENO, deadline, style)
                                                    : read_from_script(caller->question, deadline);
     if (answer) {
       caller->tell(*answer);
-      print("Answered " + std::string(name_of(*answer)) + ".\n");
+      tell_with_time("Answered " + std::string(name_of(*answer)) + '.');
     } else if (deadline.is_over()) {
-      print("The question was withdrawn.\n");
+      tell_with_time("The question was withdrawn, which counts as no: its time ran out, or the command ended.");
       calm_from = Deadline::Clock::now() + pause_after_withdrawal;
     } else {
       caller->tell(Answer::no);

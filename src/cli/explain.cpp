@@ -8,6 +8,8 @@
 #include "monitor/audit/json.h"
 #include "monitor/launch.h"
 #include "profile/environment_filter.h"
+#include "profile/grants/policy_source.h"
+#include "profile/grants/saved_grants.h"
 #include "profile/language/values.h"
 #include "profile/options.h"
 #include "rules/decide.h"
@@ -51,17 +53,38 @@ SummarySection host_section(const Plan& plan, const Policy& policy) {
   return section;
 }
 
+SummarySection saved_section(const PolicySource& source, const Policy& policy) {
+  SummarySection section{"Saved"};
+  for (const UserGrant& grant : source.grants) section.rows.push_back({"", {shell_line(grant.words())}});
+  for (const auto& [grant, reason] : source.left_out) {
+    section.rows.push_back({"", {shell_line(grant.words())}, "not in force: " + reason});
+  }
+  if (section.rows.empty()) return section;
+  section.rows.push_back({"", {"in " + saved_grants_file(policy.files.workspace, policy.places)}});
+  return section;
+}
+
+Json saved_json(const PolicySource& source) {
+  Json saved = Json::array();
+  for (const UserGrant& grant : source.grants) saved.push_back({{"flags", grant.words()}, {"in_force", true}});
+  for (const auto& [grant, reason] : source.left_out) {
+    saved.push_back({{"flags", grant.words()}, {"in_force", false}, {"reason", reason}});
+  }
+  return saved;
+}
+
 // From inside a sandbox its plan cannot be learned again, so there is none.
 std::string backend_of(const std::optional<Plan>& plan, const Environment& environment) {
   return plan ? plan->backend() : value_of(environment, "SBX_SANDBOX");
 }
 
-std::string as_text(const Policy& policy, const std::optional<Plan>& plan, const Environment& environment,
-                    bool in_full) {
+std::string as_text(const Policy& policy, const PolicySource& source, const std::optional<Plan>& plan,
+                    const Environment& environment, bool in_full) {
   std::vector<SummarySection> sections = {{"Profile", {{"", {policy.profile}}}},
                                           {"Workspace", {{"", {policy.files.workspace}}}},
                                           {"Backend", {{"", {backend_of(plan, environment)}}}}};
   for (SummarySection& section : summarise(policy, environment, in_full)) sections.push_back(std::move(section));
+  sections.push_back(saved_section(source, policy));
   if (plan) {
     for (const bool enforced : {true, false}) sections.push_back(guarantee_section(*plan, enforced));
     sections.push_back(host_section(*plan, policy));
@@ -132,7 +155,8 @@ Json agent_json(const Policy& policy) {
           {"env", policy.agent->variables}};
 }
 
-std::string as_json(const Policy& policy, const std::optional<Plan>& plan, const Environment& environment) {
+std::string as_json(const Policy& policy, const PolicySource& source, const std::optional<Plan>& plan,
+                    const Environment& environment) {
   Json rules = Json::array();
   for (const FileRule* rule : effective_rules(policy)) {
     rules.push_back({{"path", spelling(*rule)}, {"access", effect_word(rule->effect)}, {"origin", rule->origin}});
@@ -167,6 +191,7 @@ std::string as_json(const Policy& policy, const std::optional<Plan>& plan, const
                     {"approval", word_for(policy.approval.ask)},
                     {"commands", commands},
                     {"agent", agent_json(policy)},
+                    {"saved_grants", saved_json(source)},
                     {"guarantees", guarantees}};
   return json_document(all);
 }
@@ -183,14 +208,15 @@ int explain(const Options& options) {
   if (outer && (!options.policy_flags.empty() || options.has("agent"))) {
     throw Failure("inside a sandbox, explain shows that sandbox's policy and takes no options that shape one");
   }
+  PolicySource source;
   const Policy policy = outer ? *outer
                         : options.has("agent")
-                            ? preview_agent_policy(options.value("agent"), options.policy_flags, environment)
-                            : load_policy(options.policy_flags, environment);
+                            ? preview_agent_policy(options.value("agent"), options.policy_flags, environment, source)
+                            : load_policy(options.policy_flags, environment, nullptr, &source);
   Host host = probe_host();
   const std::optional<Plan> plan = outer ? std::nullopt : std::optional(dry_run(policy, host));
-  print(options.has("json") ? as_json(policy, plan, environment)
-                            : as_text(policy, plan, environment, options.has("all")));
+  print(options.has("json") ? as_json(policy, source, plan, environment)
+                            : as_text(policy, source, plan, environment, options.has("all")));
   return 0;
 }
 

@@ -32,11 +32,13 @@ std::string details(const Json& entry) {
            text_of(entry, "rule") + with("; allow with ", text_of(entry, "allow_with"));
   }
   if (event == "approval") {
-    const std::string domain = text_of(entry, "domain");
-    return "asked " + text_of(entry, "kind") + ' ' + (domain.empty() ? words_of(entry, "argv") : domain) +
+    const std::string subject =
+        text_of(entry, "domain") + text_of(entry, "operation") + with(" ", text_of(entry, "target"));
+    return "asked " + text_of(entry, "kind") + ' ' + (subject.empty() ? words_of(entry, "argv") : subject) +
            with(" with ", words_of(entry, "grants")) + ": " + text_of(entry, "answer") +
            with(", by ", text_of(entry, "by")) + with(" (", text_of(entry, "remark"), ")");
   }
+  if (event == "grant") return text_of(entry, "action") + ' ' + words_of(entry, "grants");
   if (event == "git") {
     return text_of(entry, "action") + ' ' + text_of(entry, "subject") +
            with(": ", join(entry.value("details", Strings{}), ", ")) + with(" (", text_of(entry, "problem"), ")");

@@ -5,6 +5,7 @@
 #include "monitor/launch.h"
 #include "monitor/report_file.h"
 #include "monitor/subtrees/nested_run.h"
+#include "profile/grants/policy_source.h"
 #include "profile/options.h"
 #include "shim/execute.h"
 
@@ -12,7 +13,7 @@ namespace sbx::cli {
 namespace {
 
 Outcome run_with_retry(Policy& policy, const Options& options, const Environment& environment, int report,
-                       const Starter& starter) {
+                       Starter& starter) {
   const off_t input_start = policy.approval.ask == Ask::on_failure ? ::lseek(STDIN_FILENO, 0, SEEK_CUR) : -1;
   const auto attempt = [&](Policy& rules) {
     protect_report(report, rules);
@@ -24,10 +25,12 @@ Outcome run_with_retry(Policy& policy, const Options& options, const Environment
   };
   const auto widen = [&](Strings flags) {
     flags.insert(flags.begin(), options.policy_flags.begin(), options.policy_flags.end());
-    Policy wider = reload_policy(flags, environment);
+    auto source = std::make_shared<PolicySource>();
+    Policy wider = reload_policy(flags, environment, source.get());
     if (wider.files.workspace != policy.files.workspace || wider.profile != policy.profile) {
       throw Failure("the workspace or the profile is no longer that of the first try");
     }
+    starter.grants.source = std::move(source);
     return wider;
   };
   Outcome first = attempt(policy);
@@ -44,7 +47,8 @@ int run(const Options& options) {
 
   Environment environment = own_environment();
   const std::optional<Policy> outer = enclosing_policy();
-  Policy policy = load_policy(options.policy_flags, environment, outer ? &*outer : nullptr);
+  auto source = std::make_shared<PolicySource>();
+  Policy policy = load_policy(options.policy_flags, environment, outer ? &*outer : nullptr, source.get());
   const Fd report = open_report(options.value("report"), policy);
   close_descriptors_except({report.get()});
   std::optional<NestedRun> nested;
@@ -57,7 +61,8 @@ int run(const Options& options) {
     }
   }
 
-  const Starter starter = nested ? nested->starter() : Starter();
+  Starter starter = nested ? nested->starter() : Starter();
+  if (!outer) starter.grants.source = std::move(source);
   starter.watchdog->watch_stream(report.get());
   try {
     const Outcome outcome = run_with_retry(policy, options, environment, report.get(), starter);

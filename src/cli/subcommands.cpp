@@ -124,9 +124,29 @@ std::vector<Usage> subcommands() {
       {.name = "approve",
        .summary = "Wait for the questions of your sandboxes, and answer them",
        .synopsis = "sbx approve",
-       .description = "Wait here for the questions of all your sandboxes, and answer them: once, always, unconfined\n"
-                      "(for a retry) or no. Run it in a terminal of its own. Answers can also be piped in, one a line.",
+       .description = "Wait here for the questions of all your sandboxes, and answer each with a key: y for once,\n"
+                      "a for always, s to save the grant, n for no. Run it in a terminal of its own. Answers can also\n"
+                      "be piped in, one a line.",
        .run = approve},
+      {.name = "allow",
+       .summary = "Give this workspace's running sandboxes a grant, or take one back",
+       .synopsis = "sbx allow [--save] [--revoke] [-C DIR] GRANT...",
+       .description = "Give grants, such as --write PATH, to the sandboxes and launches that are running in this\n"
+                      "workspace. No grant passes a ceiling or the project's own restrictions. It works only outside\n"
+                      "a sandbox. The status is 1 if one of the sandboxes refused or did not answer.",
+       .flags = {{"save", "", "Also keep them for later runs in this workspace"},
+                 {"revoke", "", "Take them back, from the running sandboxes and from the saved grants"},
+                 workspace},
+       .takes_grants = true,
+       .run = allow},
+      {.name = "ps",
+       .summary = "List your running sandboxes and launches",
+       .synopsis = "sbx ps [--json]",
+       .description =
+           "List your running sandboxes and launches, oldest first, with the grants that each has on top of\n"
+           "its profile and flags. It works only outside a sandbox.",
+       .flags = {json},
+       .run = list_sandboxes},
       {.name = "log",
        .summary = "Show past runs, denials and approvals",
        .synopsis = "sbx log [--json] [--denials] [-C DIR] [-n N]",

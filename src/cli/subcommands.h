@@ -10,7 +10,8 @@ Usage sbx_usage();
 constexpr std::string_view import_synopsis = "sbx import [--permissions NAME] [--scope SCOPE] codex|srt FILE";
 
 // What `sbx agent WORD` would hold. Nothing is made on disk.
-Policy preview_agent_policy(const std::string& word, const Strings& policy_flags, const Environment& environment);
+Policy preview_agent_policy(const std::string& word, const Strings& policy_flags, const Environment& environment,
+                            PolicySource& kept);
 
 // Each returns the exit status. A thrown Failure gives status 125.
 int run_agent(const Options& options);
@@ -28,6 +29,8 @@ int check_command(const Options& options);
 int learn(const Options& options);
 int escalate(const Options& options);
 int approve(const Options& options);
+int allow(const Options& options);
+int list_sandboxes(const Options& options);
 int show_log(const Options& options);
 int import_settings(const Options& options);
 

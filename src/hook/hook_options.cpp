@@ -24,7 +24,8 @@ Usage launch_usage() {
           .synopsis = "sbx-shell launch [OPTIONS] -- AGENT [ARG...]",
           .description =
               "Run an agent unconfined, with its keys and its network, and confine every shell that it\n"
-              "starts. The workspace and the policy are fixed now. A limit holds for each shell.",
+              "starts. The workspace and the policy are fixed now, and only a person's grant changes\n"
+              "them. A limit holds for each shell.",
           .flags = {{"quiet", "", "Print no denial lines"}},
           .operands = any_command(),
           .takes_policy = true};
@@ -55,8 +56,9 @@ std::string fingerprint(const Options& options) {
   return std::to_string(std::hash<std::string>()(wire::encode(option_words(options))));
 }
 
-Policy load_hook_policy(const Strings& policy_flags, const Environment& environment, const Policy* outer) {
-  Policy policy = load_policy(policy_flags, environment, outer);
+Policy load_hook_policy(const Strings& policy_flags, const Environment& environment, const Policy* outer,
+                        PolicySource* kept) {
+  Policy policy = load_policy(policy_flags, environment, outer, kept);
   if (policy.approval.ask == Ask::on_failure) {
     throw Failure("the approval policy on-failure cannot hold in a hooked shell, which is never run twice",
                   "use --ask on-request, and `sbx escalate` for a command that was denied");

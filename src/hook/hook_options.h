@@ -19,6 +19,7 @@ Strings option_words(const Options& options);
 std::string fingerprint(const Options& options);
 
 // Like load_policy, with a shell's defaults. Throws Failure for what cannot hold in a shell.
-Policy load_hook_policy(const Strings& policy_flags, const Environment& environment, const Policy* outer = nullptr);
+Policy load_hook_policy(const Strings& policy_flags, const Environment& environment, const Policy* outer = nullptr,
+                        PolicySource* kept = nullptr);
 
 }  // namespace sbx::shell

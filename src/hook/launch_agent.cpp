@@ -1,4 +1,5 @@
 #include <sys/prctl.h>
+#include <sys/signalfd.h>
 #include <sys/wait.h>
 
 #include "base/files.h"
@@ -10,6 +11,7 @@
 #include "hook/launch_record.h"
 #include "hook/nested.h"
 #include "monitor/approval/outside.h"
+#include "monitor/grants/control_socket.h"
 #include "monitor/launch.h"
 #include "shim/execute.h"
 
@@ -83,14 +85,17 @@ Environment hook_shells(Launch& launch, Environment environment) {
 }
 
 // Stands in for the agent until it ends, and returns its wait status. Every signal must be blocked.
-int wait_for_agent(pid_t agent) {
+int wait_for_agent(pid_t agent, EventLoop& loop) {
   sigset_t all;
   sigfillset(&all);
+  const Fd signals(check(::signalfd(-1, &all, SFD_CLOEXEC | SFD_NONBLOCK), "watch for signals"));
+  loop.watch(signals.get(), [] {});
   while (true) {
-    siginfo_t arrived{};
-    const int signal = ::sigwaitinfo(&all, &arrived);
+    loop.run_once();
+    signalfd_siginfo arrived{};
+    const int signal = ::read(signals.get(), &arrived, sizeof arrived) > 0 ? static_cast<int>(arrived.ssi_signo) : 0;
     // The terminal signals the whole group, so the agent has its own. Only a hangup goes to the leader alone.
-    if (signal > 0 && signal != SIGCHLD && (arrived.si_code != SI_KERNEL || signal == SIGHUP)) ::kill(agent, signal);
+    if (signal > 0 && signal != SIGCHLD && (arrived.ssi_code != SI_KERNEL || signal == SIGHUP)) ::kill(agent, signal);
     int status = 0;
     for (pid_t pid = 0; (pid = ::waitpid(-1, &status, WNOHANG | WUNTRACED)) > 0;) {
       if (pid == agent && !WIFSTOPPED(status)) return status;
@@ -119,6 +124,11 @@ int run_agent(Launch& launch, const Environment& environment) {
   check(::prctl(PR_SET_CHILD_SUBREAPER, 1), "become a subreaper");
   const SignalRelay signals;
   launch.launcher = ::getpid();
+  GrantList(Grants(), grants_path(launch.launcher)).add(launch.source.grants);
+  LiveGrants grants(launch.policy, {std::make_shared<PolicySource>(launch.source), 0, grants_path(launch.launcher)});
+  EventLoop loop;
+  ControlSocket control(grants, loop);
+  if (!launch.is_held) control.open(SandboxKind::launch, launch.command);
   const pid_t agent = check(::fork(), "start the agent");
   if (agent == 0) {
     try {
@@ -131,7 +141,7 @@ int run_agent(Launch& launch, const Environment& environment) {
       ::_exit(exit_status::refused);
     }
   }
-  const int status = wait_for_agent(agent);
+  const int status = wait_for_agent(agent, loop);
   files.lifeline.reset();
   end_the_rest();
   return WIFSIGNALED(status) ? exit_status::signal_base + WTERMSIG(status) : WEXITSTATUS(status);
@@ -147,10 +157,8 @@ int launch_agent(const Strings& words) {
   Environment environment = own_environment();
   if (const std::optional<Launch> enclosing = find_launch()) restore_variables(*enclosing, environment);
   const std::optional<Policy> outer = enclosing_policy();
-  Launch launch{.command = options->operands,
-                .options = option_words(*options),
-                .policy = load_hook_policy(options->policy_flags, environment, outer ? &*outer : nullptr),
-                .is_held = outer.has_value()};
+  Launch launch{.command = options->operands, .options = option_words(*options), .is_held = outer.has_value()};
+  launch.policy = load_hook_policy(options->policy_flags, environment, outer ? &*outer : nullptr, &launch.source);
   if (outer) {
     require_held(*outer, launch.policy);
   } else {

@@ -18,6 +18,7 @@ constexpr int record_number = 900;
 constexpr int lifeline_number = 901;
 constexpr int answers_number = 902;
 constexpr int new_folders_number = 903;
+constexpr int grants_number = 904;
 constexpr int seals = F_SEAL_SEAL | F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_WRITE;
 
 Fd placed_at(int number, const Fd& file) {
@@ -46,6 +47,7 @@ LaunchFiles::LaunchFiles() {
   };
   answers = placed_at(answers_number, in_memory("sbx-answers"));
   new_folders = placed_at(new_folders_number, in_memory("sbx-folders"));
+  grants = placed_at(grants_number, in_memory("sbx-grants"));
 }
 
 void LaunchFiles::seal(const Launch& launch) const {
@@ -77,6 +79,8 @@ Fd open_lifeline(const Launch& launch) {
 }
 
 std::string answers_path(const Launch& launch) { return descriptor_of(launch.launcher, answers_number); }
+
+std::string grants_path(pid_t launcher) { return descriptor_of(launcher, grants_number); }
 
 Fd open_new_folders(const Launch& launch) {
   return open_at(AT_FDCWD, descriptor_of(launch.launcher, new_folders_number), O_RDWR | O_APPEND).value_or({});

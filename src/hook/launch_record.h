@@ -5,6 +5,7 @@
 #include "base/environment.h"
 #include "base/fd.h"
 #include "base/host.h"
+#include "profile/grants/policy_source.h"
 #include "rules/policy.h"
 
 namespace sbx::shell {
@@ -23,7 +24,8 @@ struct Launch {
   std::vector<Obstacle> obstacles;    // of this host
   std::vector<Assignment> originals;  // the user's own BASH_ENV, ZDOTDIR and SHELL, where they were set
   std::vector<Assignment> shells;     // the program behind each wrapper
-  SBX_WIRE(launcher, agent, command, options, policy, is_held, obstacles, originals, shells)
+  PolicySource source;
+  SBX_WIRE(launcher, agent, command, options, policy, is_held, obstacles, originals, shells, source)
 };
 
 // The launcher's descriptors. Shells end when the second is closed.
@@ -31,7 +33,7 @@ struct LaunchFiles {
   LaunchFiles();
   void seal(const Launch& launch) const;
 
-  Fd record, lifeline, answers, new_folders;
+  Fd record, lifeline, answers, new_folders, grants;
 };
 
 std::optional<Launch> find_launch();
@@ -42,6 +44,9 @@ Fd open_lifeline(const Launch& launch);
 
 // The file in which the launch's shells keep each `always`.
 std::string answers_path(const Launch& launch);
+
+// The file of the launch's GrantList.
+std::string grants_path(pid_t launcher);
 
 // The list of the folders that the launch's shells have made. Without it, each knows only its own.
 Fd open_new_folders(const Launch& launch);

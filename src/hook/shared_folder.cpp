@@ -38,10 +38,10 @@ std::string group_name(Policy policy) {
          std::to_string(std::hash<std::string>()(machine_identity() + wire::encode(policy)));
 }
 
-Fd join_shared_folder(const Policy& policy) {
+Fd join_shared_folder(const Policy& policy, const std::string& group) {
   if (policy.places.state.empty()) return {};
   const std::string parent = child_path(policy.places.state, "shells");
-  const std::string path = child_path(parent, group_name(policy));
+  const std::string path = child_path(parent, group.empty() ? group_name(policy) : group);
   // Another shell may find the folder unused, and remove it, until this one has its lock.
   for (int attempts = 8; attempts > 0; --attempts) {
     Result<Fd> folder = open_at(AT_FDCWD, path, open_folder);

@@ -10,8 +10,11 @@
 #include "hook/hook_options.h"
 #include "hook/invocation.h"
 #include "hook/launch_record.h"
+#include "hook/shared_folder.h"
 #include "hook/shell_starter.h"
+#include "monitor/grants/grant_list.h"
 #include "monitor/report_file.h"
+#include "profile/grants/regrant.h"
 #include "profile/places.h"
 #include "protocol/shell.h"
 
@@ -41,6 +44,24 @@ void examine_host(const Policy& policy, Starter& starter) {
   if (policy.mechanisms.best_effort || std::ranges::all_of(plan.guarantees, &Guarantee::enforced)) {
     dry_run(policy, host, starter.run_kind);
   }
+}
+
+// The launch's policy, with the grants that it has been given since. Takes the launch's source.
+Policy join_launch(Launch& launch, WaitingShell& shell, Starter& starter) {
+  const std::string list = grants_path(launch.launcher);
+  const Grants grants = GrantList({}, list).read();
+  const bool has_launchs_tmp = !launch.policy.places.private_tmp.empty();
+  Policy policy = std::move(launch.policy);
+  policy.tools.in_hooked_shell = true;
+  if (wire::encode(grants) != wire::encode(launch.source.grants)) {
+    shell.group = group_name(policy);
+    BuiltPolicy built = regrant(policy, launch.source, grants, SandboxState::starting);
+    policy = std::move(built.policy);
+    launch.source.grants = std::move(built.grants);
+  }
+  starter.tmp = has_launchs_tmp ? Scratch::Tmp::borrowed : Scratch::Tmp::own;
+  starter.grants = {std::make_shared<PolicySource>(std::move(launch.source)), launch.launcher, list};
+  return policy;
 }
 
 // The shell's parent is to see what it would have seen without sbx.
@@ -82,12 +103,13 @@ int be_monitor(const Strings& words) {
     shell.new_folders = open_new_folders(launch);
     restore_variables(launch, outside);
     options = parse_hook_options(launch.options);
-    policy = std::move(launch.policy);
+    policy = join_launch(launch, shell, starter);
     starter.host = examined_host(launch);
     starter.shared_answers = answers_path(launch);
-    starter.tmp = Scratch::Tmp::borrowed;
   } else {
-    policy = load_hook_policy(options.policy_flags, outside);
+    auto source = std::make_shared<PolicySource>();
+    policy = load_hook_policy(options.policy_flags, outside, nullptr, source.get());
+    starter.grants.source = std::move(source);
   }
   policy.tools.in_hooked_shell = true;
   // Unlike a command, a shell stays where it is: the rest of its script counts on that.

@@ -75,7 +75,7 @@ void hand_over_rules(const WaitingShell& shell, const Attempt& attempt, const Fd
 // A short-lived child makes the namespaces, and has the pipes for capped output. Descriptors keep both alive.
 std::optional<Obstacle> prepare_shell(const WaitingShell& shell, Monitor& monitor, const Attempt& attempt) {
   const Fd program = open_supervisor_program();
-  const Fd shared_folder = attempt.plan.supervised ? join_shared_folder(attempt.policy) : Fd();
+  const Fd shared_folder = attempt.plan.supervised ? join_shared_folder(attempt.policy, shell.group) : Fd();
   const auto finish = [&](const Fd& plan) {
     hand_over(shell, Item::plan, plan.get());
     set_up_supervisor(shell.child.channel, monitor, attempt, shared_folder.get(), shell.new_folders.get());
@@ -131,12 +131,14 @@ std::optional<Obstacle> start_shell(WaitingShell& shell, Monitor& monitor, const
     const bool takes_escapes = !terminal.empty() && terminal != "dumb";
     const bool can_ask =
         attempt.plan.supervised && attempt.policy.approval.may_leave && attempt.policy.approval.ask != Ask::never;
-    monitor.tell_denials([takes_escapes, can_ask, lines = RateLimit(50)](Denial denial) mutable {
+    monitor.tell_denials([takes_escapes, can_ask, is_launched = static_cast<bool>(shell.lifeline),
+                          lines = RateLimit(50)](Denial denial) mutable {
       const int left = lines.take();
       if (left == -1) say("further denials come too fast to print; `sbx log` lists them");
       if (left < 0) return;
       // Whoever uses this shell cannot add a flag.
       if (can_ask && denial.operation != "exec") denial.rule += " (to ask: sbx escalate --reason TEXT -- CMD)";
+      if (is_launched) propose_sbx_allow(denial);
       print_denial(denial, takes_escapes);
     });
   }

@@ -11,8 +11,9 @@ struct WaitingShell {
   Environment additions;  // to what the policy gives it
   bool execs = false;     // it is sbx-shell, which will exec the real one
   bool quiet = false;
-  Fd lifeline;     // if any: the shell and its jobs end when this becomes readable
-  Fd new_folders;  // if any: the list that the shells of its launch share
+  Fd lifeline;        // if any: the shell and its jobs end when this becomes readable
+  Fd new_folders;     // if any: the list that the shells of its launch share
+  std::string group;  // under a launch, the shells that share a folder whatever grants each began with
 };
 
 // A Starter's attempt: hands the shell what the plan needs, and watches it to its end. After an obstacle to

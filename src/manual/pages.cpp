@@ -66,6 +66,7 @@ std::string subcommands_in_roff(const Usage& program) {
     for (const std::string_view form : split(usage.synopsis, '\n')) forms.push_back(bold(form) + '\n');
     page += ".SS " + roff(std::string(program.name) + ' ' + std::string(usage.name)) + '\n';
     page += join(forms, ".br\n") + paragraphs(usage.description) + flags_in_roff(usage.flags);
+    if (usage.takes_grants) page += ".PP\nA grant is one of the policy options that allow more.\n";
     if (usage.takes_policy) page += ".PP\nIt takes the policy options.\n";
   }
   return page;

@@ -38,6 +38,12 @@ void GitLink::start() {
   loop_.watch(broker_.get(), [this] { hear_broker(); });
 }
 
+void GitLink::follow_policy() {
+  if (!broker_) return;
+  const Result<Fd> policy = memory_file(wire::encode(run_.policy));
+  if (!policy || !broker_.send(git::ToBroker::policy, {}, {policy->get()})) stop();  // the next request starts another
+}
+
 // The broker ends what it has started, and removes its files, before it exits.
 void GitLink::stop() {
   if (!broker_) return;
@@ -100,7 +106,8 @@ void GitLink::ask(Id id, git::PushQuestion question) {
   push.remote = std::move(question.remote);
   push.updates = std::move(question.updates);
   for (const std::string& pattern : question.patterns) push.grants.insert(push.grants.end(), {"--git-push", pattern});
-  workers_.at(id).ticket = approvals_.ask(std::move(push), [this, id](const Response& response) {
+  workers_.at(id).ticket = approvals_.ask(push, [this, id, grants = push.grants](const Response& response) {
+    if (response.answer == Answer::save) run_.save(grants);
     if (workers_.contains(id)) workers_.at(id).channel.send(git::ToBroker::answer, wire::encode(response.is_yes()));
   });
 }

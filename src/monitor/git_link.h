@@ -16,6 +16,7 @@ class GitLink {
     const Environment& outside;
     const Strings& command;
     std::function<void(const Denial&)> denied;
+    std::function<void(const Strings& flags)> save;
   };
 
   GitLink(Run run, EventLoop& loop, Approvals& approvals, Log& log)
@@ -28,6 +29,8 @@ class GitLink {
 
   // Hands a client over. The monitor reads nothing more from it.
   void serve(const Channel& client, const ClientRights& rights);
+  // After a grant has changed the policy. Requests that are under way keep the old one.
+  void follow_policy();
 
  private:
   using Id = uint64_t;

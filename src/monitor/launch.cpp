@@ -145,8 +145,10 @@ Outcome launch(const Policy& policy, const Strings& command, const Environment& 
   const Admission admission = starter.judges_command ? admit(command, policy, outside, prompts) : Admission{};
   if (admission.refusal) return refused_run(command, *admission.refusal, policy, outside);
   const auto began = EventLoop::Clock::now();
-  auto monitor = std::make_unique<Monitor>(policy, outside, *starter.watchdog, starter.tmp);
+  auto monitor = std::make_unique<Monitor>(policy, outside, *starter.watchdog, starter.tmp, starter.grants);
   monitor->begin(command, admission.was_approved, prompts);
+  const SandboxKind kind = policy.agent ? SandboxKind::agent : SandboxKind::run;
+  monitor->take_calls(starter.run_kind == RunKind::command ? kind : SandboxKind::shell);
   Host host = starter.host ? *starter.host : probe_host();
   const Plan plan = try_plans(*monitor, policy, host, command, starter);
   Outcome outcome = monitor->outcome();

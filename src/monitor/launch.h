@@ -5,6 +5,7 @@
 
 #include "base/environment.h"
 #include "monitor/audit/report.h"
+#include "monitor/grants/grant_setup.h"
 #include "monitor/preparation.h"
 #include "monitor/scratch.h"
 #include "monitor/watchdog.h"
@@ -26,6 +27,7 @@ struct Starter {
   bool judges_command = true;            // false: a shell's commands are not known beforehand
   std::string shared_answers;            // see PromptSettings
   std::shared_ptr<const Layout> layout;  // of the policy, if one has been made already
+  GrantSetup grants;
   // It stays on duty after the launch, for the lines and the report that the caller writes then.
   std::shared_ptr<Watchdog> watchdog = std::make_shared<Watchdog>();
 };

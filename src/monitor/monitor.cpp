@@ -13,15 +13,18 @@
 #include "monitor/broker_process.h"
 #include "monitor/repository_records.h"
 #include "profile/environment_filter.h"
+#include "profile/git_variables.h"
 #include "profile/tools/hints.h"
 #include "profile/tools/tool_folders.h"
 #include "protocol/supervisor.h"
+#include "rules/domains.h"
 #include "rules/named_paths.h"
 
 namespace sbx {
 
-Monitor::Monitor(const Policy& policy, const Environment& outside, Watchdog& watchdog, Scratch::Tmp tmp)
-    : policy_(policy),
+Monitor::Monitor(const Policy& policy, const Environment& outside, Watchdog& watchdog, Scratch::Tmp tmp,
+                 GrantSetup grants)
+    : grants_(policy, std::move(grants)),
       watchdog_(watchdog),
       scratch_(policy.places, tmp),
       outside_(outside),
@@ -29,19 +32,47 @@ Monitor::Monitor(const Policy& policy, const Environment& outside, Watchdog& wat
   check(::prctl(PR_SET_CHILD_SUBREAPER, 1), "become a subreaper");
   disown_workspace(policy);
   prepare_tool_folders(policy, outside);
-  if (policy.network.proxy || !policy.network.forwards.empty()) {
-    ProxyLink::Listener listener{
-        .denied = [this](const Denial& denial) { deny(denial); },
-        .ask = [this](const std::string& target,
-                      const std::function<void(bool)>& answer) { ask_about(target, answer); },
-    };
-    proxy_.emplace(policy, outside, loop_, std::move(listener)).announce(inside_);
+  link_proxy();
+  if (proxy_) proxy_->announce(inside_);
+  grants_.on_change([this](const Policy& /*policy*/) { return have_brokers_follow(); });
+}
+
+void Monitor::link_proxy() {
+  const NetworkPolicy& network = policy_.network;
+  if (proxy_ || (!network.proxy && network.forwards.empty())) return;
+  ProxyLink::Listener listener{
+      .denied = [this](const Denial& denial) { deny(denial); },
+      .ask = [this](const std::string& target, const std::function<void(bool)>& answer) { ask_about(target, answer); },
+  };
+  proxy_.emplace(policy_, outside_, loop_, std::move(listener));
+}
+
+Strings Monitor::have_brokers_follow() {
+  git_.follow_policy();
+  link_proxy();
+  Strings sentences = proxy_ ? proxy_->follow_policy() : Strings();
+  const Policy& first = grants_.first_policy();
+  if (policy_.environment.pass != first.environment.pass) {
+    sentences.emplace_back("programs that are running keep the variables that they have");
+  }
+  if (policy_.git.sign && !first.git.sign && !routes_signing(first)) {
+    sentences.emplace_back("git was not told of sbx's signing program, so it cannot sign");
+  }
+  return sentences;
+}
+
+void Monitor::save_grants(const Strings& flags) {
+  try {
+    grants_.save(flags);
+  } catch (const Failure& failure) {
+    say(std::string("the grant was not saved: ") + failure.what());
   }
 }
 
 void Monitor::begin(const Strings& command, bool was_approved, const PromptSettings& prompts) {
   watchdog_.start(policy_.process.timeout_ms);
   approvals_.prompt_with(prompts);
+  if (grants_.can_save()) approvals_.offer_saving();
   command_ = command;
   log_.started(command);
   steps_.open(command);
@@ -220,12 +251,20 @@ void Monitor::tell_soon(const std::vector<Denial>& felt, std::chrono::millisecon
 }
 
 void Monitor::ask_about(const std::string& domain, const std::function<void(bool)>& answer) {
+  // On the list, an address would also open what is private, which an approval does not.
+  const std::optional<Destination> host = parse_destination(domain);
+  const bool is_name = host && !host->is_address() && !host->host.ends_with("localhost");
+  const Strings flags = is_name ? Strings{"--allow-domain", domain} : Strings();
   approvals_.ask({.kind = QuestionKind::domain,
                   .argv = command_,
                   .cwd = policy_.places.start,
                   .reason = "the host is on neither list",
-                  .domain = domain},
-                 [answer](const Response& response) { answer(response.is_yes()); });
+                  .domain = domain,
+                  .grants = flags},
+                 [this, answer, flags](const Response& response) {
+                   if (response.answer == Answer::save) save_grants(flags);
+                   answer(response.is_yes());
+                 });
 }
 
 void Monitor::act_on(checked::Message message) {
@@ -321,6 +360,7 @@ bool Monitor::hand_over_to_background() {
   const pid_t copy = ::fork();
   if (copy != 0) return copy > 0;
   ::setsid();
+  control_.take_over();
   release_standard_streams();
   std::ignore = ::chdir("/");
   watchdog_.start(policy_.process.timeout_ms);

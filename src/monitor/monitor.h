@@ -10,6 +10,7 @@
 #include "monitor/audit/dropped_variables.h"
 #include "monitor/audit/log.h"
 #include "monitor/git_link.h"
+#include "monitor/grants/control_socket.h"
 #include "monitor/missing_roots.h"
 #include "monitor/output_caps.h"
 #include "monitor/outside_reads.h"
@@ -25,7 +26,8 @@ namespace sbx {
 // The process that the user started. It stays unconfined, and owns what a sandbox must not touch.
 class Monitor {
  public:
-  Monitor(const Policy& policy, const Environment& outside, Watchdog& watchdog, Scratch::Tmp tmp = Scratch::Tmp::own);
+  Monitor(const Policy& policy, const Environment& outside, Watchdog& watchdog, Scratch::Tmp tmp = Scratch::Tmp::own,
+          GrantSetup grants = {});
 
   [[nodiscard]] const SignalRelay& signals() const { return signals_; }
   [[nodiscard]] const Scratch& scratch() const { return scratch_; }
@@ -37,6 +39,8 @@ class Monitor {
   // Logs the run. `was_approved`: a person has just let this command start.
   void begin(const Strings& command, bool was_approved, const PromptSettings& prompts);
   Log& log() { return log_; }
+  // For `sbx ps` and `sbx allow`.
+  void take_calls(SandboxKind kind) { control_.open(kind, command_); }
 
   // In the monitor's child, before the command starts: gives it the streams that the command is to have.
   void redirect_output() { output_.redirect(); }
@@ -72,6 +76,9 @@ class Monitor {
   void pass_signals_on();
   void run_once();
   void ask_about(const std::string& domain, const std::function<void(bool)>& answer);
+  void link_proxy();
+  Strings have_brokers_follow();
+  void save_grants(const Strings& flags);
   void act_on(checked::Message message);
   void record(const ExitReport& report);
   void record_lost_output();
@@ -83,7 +90,8 @@ class Monitor {
     void operator()(const pid_t* supervisor) const;
   };
 
-  const Policy& policy_;
+  LiveGrants grants_;
+  const Policy& policy_ = grants_.policy();
   Watchdog& watchdog_;
   pid_t supervisor_pid_ = 0;
   SignalRelay signals_{[this](int signal) { watchdog_.on_stop_signal(signal); }};
@@ -98,8 +106,13 @@ class Monitor {
   Log log_{policy_, outside_};
   Steps steps_{policy_, log_};
   Approvals approvals_{policy_, outside_, loop_, log_};
-  GitLink git_{{policy_, outside_, command_, [this](const Denial& denial) { deny(denial); }}, loop_, approvals_, log_};
+  GitLink git_{{policy_, outside_, command_, [this](const Denial& denial) { deny(denial); },
+                [this](const Strings& flags) { save_grants(flags); }},
+               loop_,
+               approvals_,
+               log_};
   RequestServer requests_{policy_, outside_, loop_, approvals_, git_};
+  ControlSocket control_{grants_, loop_};
   OutsideReads outside_reads_{policy_};
   Environment inside_;
   AdviceFilter advice_{policy_, outside_};

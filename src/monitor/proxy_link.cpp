@@ -20,6 +20,7 @@
 #include "profile/tools/proxy_variables.h"
 #include "profile/tools/registries.h"
 #include "protocol/proxy.h"
+#include "rules/domains.h"
 
 namespace sbx {
 namespace {
@@ -113,6 +114,8 @@ struct ProxyLink::State {
   Listener listener;
 
   bool started = false;  // never twice: a new proxy would have an authority that the command does not trust
+  bool is_announced = false, has_authority = false;  // to the command, in its variables
+  Strings known_domains;                             // as of the start or the last grant
   pid_t pid = 0;
   Channel channel;                                         // does not block; closed once the proxy is gone
   std::deque<Queued> unsent;                               // what the channel had no room for
@@ -227,8 +230,11 @@ ProxyLink::~ProxyLink() { state_->stop(); }
 void ProxyLink::announce(Environment& inside) {
   proxy::Settings& settings = state_->settings;
   const NetworkPolicy& network = settings.network;
+  state_->known_domains = network.allow_domains;
   if (!network.proxy) return;
   point_at_proxy(*state_->policy, inside);
+  state_->is_announced = true;
+  state_->has_authority = settings.opens_tls();
   if (!settings.opens_tls() && network.routes.empty()) return;
 
   settings.command_roots = trusted_bundles(*state_->policy, inside);
@@ -246,6 +252,39 @@ void ProxyLink::announce(Environment& inside) {
     inside["SBX_BROKER_URL"] = proxy_url();
     inside["SBX_BROKER_TOKEN"] = settings.broker_token;
   }
+}
+
+Strings ProxyLink::follow_policy() {
+  const NetworkPolicy& network = state_->policy->network;
+  proxy::Settings& settings = state_->settings;
+  const std::string before = wire::encode(settings);
+  const auto lacks_some_of = [](const Strings& list, const Strings& other, bool sets) {
+    return std::ranges::any_of(other,
+                               [&](const auto& one) { return is_registry_set(one) == sets && !contains(list, one); });
+  };
+  const Strings had = std::exchange(state_->known_domains, network.allow_domains);
+  Strings sentences;
+  if (!state_->is_announced && !network.enabled && lacks_some_of(had, network.allow_domains, false)) {
+    sentences.emplace_back("programs that are running were not told of the proxy, so they cannot reach the domain");
+  }
+  if (!state_->has_authority && lacks_some_of(had, network.allow_domains, true)) {
+    sentences.emplace_back(
+        "programs that are running do not trust the proxy's certificate, so they cannot use the set");
+  }
+  if (state_->started &&
+      (lacks_some_of(network.allow_domains, had, false) || lacks_some_of(network.allow_domains, had, true))) {
+    sentences.emplace_back("connections through the proxy that are open stay open");
+  }
+  settings.network = network;
+  if (!state_->has_authority) settings.network.registries.clear();
+  if (state_->has_authority) settings.logins = logins_for(*state_->policy, state_->outside);
+  if (!state_->started || wire::encode(settings) == before) return sentences;
+  if (Result<Fd> file = memory_file(wire::encode(settings))) {
+    state_->send({ToProxy::settings, {}, std::move(*file)});
+  } else {
+    state_->give_up("the proxy cannot be given its new settings, so the network is closed");
+  }
+  return sentences;
 }
 
 void ProxyLink::serve(Fd connection, ProxyDial dial) {

@@ -36,6 +36,9 @@ class ProxyLink {
   // Serves one TCP connection that the command made to this loopback port: the proxy's own, or a forward's.
   void serve(Fd connection, ProxyDial dial);
 
+  // After a grant has changed the policy. Returns a sentence for each thing that the proxy cannot take now.
+  Strings follow_policy();
+
  private:
   struct State;
   std::unique_ptr<State> state_;

@@ -10,6 +10,8 @@
 #include "profile/files/path_key.h"
 #include "profile/files/tracked_files.h"
 #include "profile/git_access.h"
+#include "profile/grants/bounds.h"
+#include "profile/grants/saved_grants.h"
 #include "profile/network_settings.h"
 #include "profile/places.h"
 #include "profile/profile_chain.h"
@@ -29,6 +31,7 @@ bool is_unconfined(const Layer& settings) {
 struct Profiles {
   ProfileChain chain;
   std::vector<Restrictions> restrictions;  // the project's
+  bool is_projects = false;
 };
 
 Profiles choose_profiles(const PolicyRequest& request, const Workspace& workspace, const Places& places,
@@ -41,12 +44,13 @@ Profiles choose_profiles(const PolicyRequest& request, const Workspace& workspac
   if (request.workspace.empty() && outer == nullptr) refuse_planted_workspace(workspace.path, places);
   ProjectProfile project = find_project_profile({workspace, places, folders, chain.has_value(), outer});
   if (!project.notice.empty()) notice(project.notice);
+  const bool is_projects = !chain && project.trusted;
   if (!chain) chain = std::move(project.trusted);
   if (!chain) {
     const char* usual = !workspace.is_project ? "read-only" : request.agent != nullptr ? "dev" : "workspace-write";
     chain = load_profile_chain(find_profile_file("default", folders).empty() ? usual : "default", folders, places.home);
   }
-  return {std::move(*chain), std::move(project.restrictions)};
+  return {std::move(*chain), std::move(project.restrictions), is_projects};
 }
 
 // `**/x` reads as "anywhere", so it must not stop at the folder that the user happens to be in.
@@ -201,7 +205,58 @@ void pin_sockets(Policy& policy) {
   }
 }
 
+// Whoever names read-only or strict means just that.
+bool takes_saved_grants(const PolicyRequest& request, const ProfileChain& chain) {
+  const bool is_named_built_in = !request.profile.empty() && chain.files.empty();
+  return request.heeds_project && (!is_named_built_in || contains(chain.built_ins, "workspace-write"));
+}
+
+PolicySource read_source(PolicyRequest request, const Places& places, const Policy* outer,
+                         const std::function<void(const std::string&)>& notice) {
+  PolicySource source{.workspace = find_workspace(request.workspace, places), .ceilings = load_ceilings(request)};
+  Profiles profiles = choose_profiles(request, source.workspace, places, outer, notice);
+  source.takes_saved_grants = takes_saved_grants(request, profiles.chain);
+  source.flags = std::move(request.flags);
+  source.more_features = std::move(request.more_features);
+  source.mechanisms = request.mechanisms;
+  source.heeds_project = request.heeds_project;
+  source.chain = std::move(profiles.chain);
+  source.restrictions = std::move(profiles.restrictions);
+  source.chain_is_projects = profiles.is_projects;
+  return source;
+}
+
+Grants find_saved_grants(PolicySource& source, const Places& places, const Policy* outer) {
+  if (!source.takes_saved_grants) return {};
+  const std::string file = saved_grants_file(source.workspace.path, places);
+  if (outer != nullptr && !open_at(AT_FDCWD, file, O_RDONLY | O_NONBLOCK)) return {};  // the outer one may hide it
+  Grants saved = read_saved_grants(source.workspace.path, places);
+  if (!saved.empty()) source.chain.files.push_back(file);
+  return saved;
+}
+
+// Each in its layer, around the flags.
+void merge_flags_and_grants(PolicySource& source) {
+  const auto merge_grants = [&, saved = source.layer_of(UserGrant::Source::saved),
+                             live = source.layer_of(UserGrant::Source::live)](UserGrant::Source from) {
+    for (const UserGrant& grant : source.grants) {
+      if (grant.source == from)
+        merge_grant(source.chain.merged, grant, from == UserGrant::Source::saved ? saved : live);
+    }
+  };
+  source.chain.layers = source.layer_of(UserGrant::Source::saved) + 1;
+  merge_grants(UserGrant::Source::saved);
+  merge_layer(source.chain.merged, std::move(source.flags), source.chain.layers);
+  merge_grants(UserGrant::Source::live);
+}
+
 }  // namespace
+
+int PolicySource::layer_of(UserGrant::Source from) const {
+  int profiles = chain.layers;
+  for (const Restrictions& project : restrictions) profiles = std::max(profiles, project.layers);
+  return profiles + (from == UserGrant::Source::saved ? 1 : 3);
+}
 
 void refuse_writable_links(const Strings& links, const Policy& policy, const std::string& destination) {
   if (links.empty() || policy.files.unrestricted) return;
@@ -222,36 +277,57 @@ Strings profile_folders(const Places& places, std::string_view machine_folder) {
 }
 
 Policy assemble_policy(PolicyRequest request, const Environment& environment, const Policy* outer,
-                       const std::function<void(const std::string&)>& notice) {
-  Policy policy{.places = outer != nullptr ? outer->places : find_places(environment),
-                .mechanisms = request.mechanisms};
-  const Workspace workspace = find_workspace(request.workspace, policy.places);
+                       const std::function<void(const std::string&)>& notice, PolicySource* kept) {
+  const Places places = outer != nullptr ? outer->places : find_places(environment);
+  const BuildContext context{places, environment, outer, request.agent};
+  PolicySource source = read_source(std::move(request), places, outer, notice);
+  if (context.agent != nullptr) add_agent_settings(*context.agent, environment, places, source.chain.merged);
+  const Grants saved = find_saved_grants(source, places, outer);
+  BuiltPolicy built;
+  if (saved.empty()) {
+    built.policy = build_policy(source, context, built.notices);
+  } else {
+    built = build_with_grants(source, saved, context);
+  }
+  std::ranges::for_each(built.notices, notice);
+  if (kept != nullptr) {
+    *kept = std::move(source);
+    kept->environment = assignments(environment);
+    kept->grants = std::move(built.grants);
+    kept->left_out = std::move(built.refused);
+  }
+  return std::move(built.policy);
+}
+
+Policy build_policy(PolicySource source, const BuildContext& context, Strings& all_notices) {
+  const Environment& environment = context.environment;
+  const Policy* const outer = context.outer;
+  const auto notice = [&](const std::string& text) { all_notices.push_back(text); };
+  Policy policy{.places = context.places, .mechanisms = source.mechanisms};
+  const Workspace& workspace = source.workspace;
   policy.places.start = workspace.start;
   policy.places.is_project = workspace.is_project;
   policy.files.workspace = workspace.path;
 
-  const std::vector<Ceiling> ceilings = load_ceilings(request);
-  Profiles profiles = choose_profiles(request, workspace, policy.places, outer, notice);
-  ProfileChain& chain = profiles.chain;
+  const std::vector<Ceiling>& ceilings = source.ceilings;
+  ProfileChain& chain = source.chain;
   Layer& settings = chain.merged;
   policy.profile = chain.name;
   policy.unconfined = is_unconfined(settings);
   if (policy.unconfined) {
-    refuse_restrictions_when_unconfined(request.flags,
+    refuse_restrictions_when_unconfined(source.flags,
                                         policy.mechanisms.trace || policy.mechanisms.backend != Backend::automatic);
   }
-  for (const Restrictions& project : profiles.restrictions) {
-    tighten(settings, project, request.flags, environment);
-    chain.layers = std::max(chain.layers, project.layers);
+  for (const Restrictions& project : source.restrictions) {
+    tighten(settings, project, source.flags, environment);
     chain.files.insert(chain.files.end(), project.files.begin(), project.files.end());
   }
-  spread_over_workspace(request.flags.files.paths, workspace.path);
-  const bool vouches_for_remotes = request.flags.git.fetch.has_value();
-  merge_layer(settings, std::move(request.flags), ++chain.layers);
+  spread_over_workspace(source.flags.files.paths, workspace.path);
+  const bool vouches_for_remotes = source.flags.git.fetch.has_value();
+  merge_flags_and_grants(source);
   Settings<Feature>& features =
       settings.process.features ? *settings.process.features : settings.process.features.emplace();
-  features.insert(features.end(), request.more_features.begin(), request.more_features.end());
-  if (request.agent != nullptr) add_agent_settings(*request.agent, environment, policy.places, settings);
+  features.insert(features.end(), source.more_features.begin(), source.more_features.end());
   check_network_settings(settings.network);
   refuse_setting_a_secret(settings);
   for (const Ceiling& ceiling : ceilings) hold_settings_to(ceiling, settings, policy.mechanisms);
@@ -282,9 +358,8 @@ Policy assemble_policy(PolicyRequest request, const Environment& environment, co
   } else if (!policy.unconfined) {
     policy.tools.users = load_user_tools(policy.places, files_in_use);
   }
-  const Strings notices =
-      settle_files(chain, profiles.restrictions, ceilings, files_in_use, environment, outer, policy);
-  if (request.heeds_project) std::ranges::for_each(notices, notice);
+  const Strings notices = settle_files(chain, source.restrictions, ceilings, files_in_use, environment, outer, policy);
+  if (source.heeds_project) std::ranges::for_each(notices, notice);
   if (!policy.unconfined) settle_registries(settings.network.allow_domains, ceilings, environment, outer, policy);
   refuse_writable_links(socket_links, policy, "an allowed socket");
   pin_sockets(policy);
@@ -292,8 +367,8 @@ Policy assemble_policy(PolicyRequest request, const Environment& environment, co
   for (const Ceiling& ceiling : ceilings) {
     if (ceiling.git_push) limit_pushes(*ceiling.git_push, policy.git);
   }
-  if (request.agent != nullptr) settle_agent(settings.agent, ceilings, environment, *request.agent, policy);
-  if (outer == nullptr && request.heeds_project) {
+  if (context.agent != nullptr) settle_agent(settings.agent, ceilings, environment, *context.agent, policy);
+  if (outer == nullptr && source.heeds_project) {
     if (const std::string tracked = tracked_files_notice(policy, chain.built_in_layers); !tracked.empty())
       notice(tracked);
   }

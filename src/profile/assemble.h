@@ -25,12 +25,15 @@ struct PolicyRequest {
   std::string machine_folder{machine_config};  // for tests; no flag or variable changes it
 };
 
+struct PolicySource;
+
 // Where profiles are looked for by name, in order.
 Strings profile_folders(const Places& places, std::string_view machine_folder = machine_config);
 
-// Inside another sandbox, `outer` is its policy, whose places are then kept. Throws Failure.
+// Inside another sandbox, `outer` is its policy, whose places are then kept. `kept` gets what later grants need.
+// Throws Failure.
 Policy assemble_policy(PolicyRequest request, const Environment& environment, const Policy* outer,
-                       const std::function<void(const std::string&)>& notice);
+                       const std::function<void(const std::string&)>& notice, PolicySource* kept = nullptr);
 
 // Throws Failure if a command under this policy could have made one of the links.
 void refuse_writable_links(const Strings& links, const Policy& policy, const std::string& destination);

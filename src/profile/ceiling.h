@@ -31,6 +31,8 @@ struct Ceiling {
   bool leave = true;       // by an approval
   bool unconfined = true;  // danger-full-access
   bool best_effort = true;
+  SBX_WIRE(file, machine_wide, restrictions, writable, sockets, domains, variables, git_push, ports, features, loopback,
+           git, commands, network, host_loopback, git_sign, git_fetch, leave, unconfined, best_effort)
 };
 
 // Throws Failure, as do all that follow.

@@ -104,10 +104,12 @@ std::vector<GitAddress> network_addresses(const std::vector<GitRemote>& remotes)
 
 }  // namespace
 
+bool routes_signing(const Policy& policy) { return policy.git.sign || is_set_up_to_sign(policy); }
+
 void route_git_to_broker(const Policy& policy, Environment& inside) {
   const GitAccess& access = policy.git;
   const std::vector<GitAddress> addresses = network_addresses(access.remotes);
-  const bool signs = access.sign || is_set_up_to_sign(policy);
+  const bool signs = routes_signing(policy);
   if (policy.files.unrestricted || (addresses.empty() && !signs)) return;
   const std::string client_folder = child_path(installation_root(), SBX_HELPER_DIR "/git");
   if (signs) {

@@ -9,4 +9,7 @@ namespace sbx {
 // runs the usual program for whatever the broker declines. So it is also there to explain what the policy lacks.
 void route_git_to_broker(const Policy& policy, Environment& inside);
 
+// Whether that includes signing.
+bool routes_signing(const Policy& policy);
+
 }  // namespace sbx

@@ -5,6 +5,7 @@
 #include "base/files.h"
 #include "profile/assemble.h"
 #include "profile/built_in_profiles.h"
+#include "profile/grants/grant.h"
 #include "profile/language/flag_keys.h"
 #include "profile/places.h"
 
@@ -123,6 +124,7 @@ std::vector<FlagGroup> policy_groups() {
 
 std::vector<FlagGroup> flag_groups(const Usage& usage) {
   std::vector<FlagGroup> groups = usage.takes_policy ? policy_groups() : std::vector<FlagGroup>{};
+  if (usage.takes_grants) groups.push_back(grant_flags());
   groups.insert(groups.begin(), {"Options", usage.flags})->flags.push_back({"help", "", "Print this help", {}, 'h'});
   return groups;
 }
@@ -174,15 +176,18 @@ std::vector<GivenFlag> named_policy_flags(const Strings& policy_flags) {
   return std::move(line.flags);
 }
 
-Policy load_policy(const Strings& policy_flags, const Environment& environment, const Policy* outer) {
-  return assemble_policy(read_request(policy_flags), environment, outer,
-                         [](const std::string& notice) { say(notice); });
+Policy load_policy(const Strings& policy_flags, const Environment& environment, const Policy* outer,
+                   PolicySource* kept) {
+  return assemble_policy(
+      read_request(policy_flags), environment, outer, [](const std::string& notice) { say(notice); }, kept);
 }
 
-Policy load_agent_policy(const Strings& policy_flags, const Environment& environment, Agent& agent) {
+Policy load_agent_policy(const Strings& policy_flags, const Environment& environment, Agent& agent,
+                         PolicySource& kept) {
   PolicyRequest request = read_request(policy_flags);
   request.agent = &agent;
-  return assemble_policy(std::move(request), environment, nullptr, [](const std::string& notice) { say(notice); });
+  return assemble_policy(
+      std::move(request), environment, nullptr, [](const std::string& notice) { say(notice); }, &kept);
 }
 
 Policy load_bare_policy(const Strings& policy_flags, const Environment& environment) {
@@ -191,8 +196,8 @@ Policy load_bare_policy(const Strings& policy_flags, const Environment& environm
   return assemble_policy(std::move(request), environment, nullptr, ignore_notice);
 }
 
-Policy reload_policy(const Strings& policy_flags, const Environment& environment) {
-  return assemble_policy(read_request(policy_flags), environment, nullptr, ignore_notice);
+Policy reload_policy(const Strings& policy_flags, const Environment& environment, PolicySource* kept) {
+  return assemble_policy(read_request(policy_flags), environment, nullptr, ignore_notice, kept);
 }
 
 void print(std::string_view text) {

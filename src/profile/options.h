@@ -12,6 +12,7 @@
 namespace sbx {
 
 struct Agent;
+struct PolicySource;
 
 struct Options {
   Strings policy_flags;  // the words that shape the policy, as they were given
@@ -33,6 +34,7 @@ struct Usage {
   Completion operands;
   bool takes_policy = false;             // the flags of policy_groups() too
   bool takes_paths = false;              // after `--`; its flags may then follow its operands
+  bool takes_grants = false;             // those of the policy's flags that can be grants
   int (*run)(const Options&) = nullptr;  // returns the exit status
   std::vector<Usage> subcommands;
   std::string_view epilogue;  // follows the list of subcommands
@@ -50,17 +52,18 @@ std::string help_text(const Usage& usage);
 std::optional<Options> parse_options(const Usage& usage, const Strings& arguments);
 
 // Loads the profile, lays the flags over it and applies the ceiling. Notices go to stderr. Throws Failure.
-// Inside another sandbox, `outer` is its policy, whose places are then kept.
-Policy load_policy(const Strings& policy_flags, const Environment& environment, const Policy* outer = nullptr);
+// Inside another sandbox, `outer` is its policy, whose places are then kept. `kept` gets what later grants need.
+Policy load_policy(const Strings& policy_flags, const Environment& environment, const Policy* outer = nullptr,
+                   PolicySource* kept = nullptr);
 
 // The same, with the rights of the agent's own process in Policy::agent.
-Policy load_agent_policy(const Strings& policy_flags, const Environment& environment, Agent& agent);
+Policy load_agent_policy(const Strings& policy_flags, const Environment& environment, Agent& agent, PolicySource& kept);
 
 // The same as load_policy, with no regard for the project's own profile and with no notice: for sbx's own checks.
 Policy load_bare_policy(const Strings& policy_flags, const Environment& environment);
 
 // The same as load_policy, but with no notice, for a second try.
-Policy reload_policy(const Strings& policy_flags, const Environment& environment);
+Policy reload_policy(const Strings& policy_flags, const Environment& environment, PolicySource* kept = nullptr);
 
 // Each of the policy flags, by its long name.
 std::vector<GivenFlag> named_policy_flags(const Strings& policy_flags);

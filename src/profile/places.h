@@ -27,6 +27,7 @@ struct Workspace {
   std::string path;
   std::string start;        // where the command starts
   bool is_project = false;  // named with -C, or a work tree other than the home directory and /
+  SBX_WIRE(path, start, is_project)
 };
 
 // `named` is the value of -C, or empty. Throws Failure.

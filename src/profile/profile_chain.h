@@ -12,6 +12,7 @@ namespace sbx {
 struct ProfileFile {
   std::string path;  // absolute, as it was reached
   std::string text;
+  SBX_WIRE(path, text)
   bool operator==(const ProfileFile&) const = default;
 };
 
@@ -24,6 +25,7 @@ struct ProfileChain {
   bool has_implied_parent = false;       // the last file has no `extends`
   Strings files;                         // every file that was read
   std::vector<ProfileFile> named_files;  // those that were named by path, not found on the search path
+  SBX_WIRE(name, merged, layers, built_in_layers, built_ins, has_implied_parent, files, named_files)
 };
 
 // The file of this name in the first folder that has one, or empty.

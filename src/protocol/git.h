@@ -34,7 +34,7 @@ struct Request {
 
 enum class ToBroker : uint8_t {
   // From the monitor.
-  policy,  // a file with the Policy
+  policy,  // a file with the Policy: first, and again when grants change it
   client,  // ClientRights; the client's channel, and one to the monitor for this request alone
   answer,  // whether the push was approved
 

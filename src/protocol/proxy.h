@@ -16,7 +16,7 @@
 namespace sbx::proxy {
 
 enum class ToProxy : uint8_t {
-  settings,    // first, and once: a file that holds Settings
+  settings,    // a file that holds Settings: first, and again for later connections when grants change them
   connection,  // a ProxyDial, and the other end of its connection
   answer,      // an Answer
 };

@@ -38,5 +38,10 @@ class Terminal:
         before, _, self.unread = self.unread.partition(text)
         return before
 
+    def read_for(self, seconds):
+        """Takes in what is shown, until nothing comes for that long."""
+        while select.select([self.master], [], [], seconds)[0]:
+            self.unread += os.read(self.master, 4096).decode(errors="replace")
+
     def status(self):
         return self.process.wait(PATIENCE)

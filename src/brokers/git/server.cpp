@@ -107,8 +107,7 @@ void answer(Session& session) {
   ::_exit(status);
 }
 
-Policy receive_policy(const Channel& monitor) {
-  const std::optional<Message> message = monitor.receive();
+Policy read_policy(const std::optional<Message>& message) {
   if (!message || !message->is(ToBroker::policy) || message->descriptors.size() != 1) throw Failure("no policy came");
   return wire::decode<Policy>(read_all(message->descriptors.front().get(), 64 << 20).value_or({}));
 }
@@ -116,12 +115,13 @@ Policy receive_policy(const Channel& monitor) {
 }  // namespace
 
 void serve(const Channel& monitor) {
-  Policy policy = receive_policy(monitor);
+  Policy policy = read_policy(monitor.receive());
   const PrivateFolder folder(policy.places);
   check(::prctl(PR_SET_CHILD_SUBREAPER, 1), "become a subreaper");  // gpg leaves its agent behind
   while (std::optional<Message> message = monitor.receive()) {
     while (::waitpid(-1, nullptr, WNOHANG) > 0) {
     }
+    if (message->is(ToBroker::policy)) policy = read_policy(message);
     std::vector<Fd>& ends = message->descriptors;
     if (!message->is(ToBroker::client) || ends.size() != 2 || ::fork() != 0) continue;
     close_descriptors_except({ends[0].get(), ends[1].get()});

@@ -70,14 +70,14 @@ Task<std::optional<Url>> Dialer::open(Stream& server, const Url& url, Chooser ch
   const Milliseconds lookup_patience = parent ? patience_behind_parent : patience();
   std::vector<Destination> addresses;
   const bool is_behind_sbx = settings_->is_nested && parent && parent->destination.port == NetworkPolicy::proxy_port;
-  if (!is_behind_sbx) addresses = co_await resolver_.resolve(destination, lookup_patience);
+  if (!is_behind_sbx) addresses = co_await resolver_->resolve(destination, lookup_patience);
   if (chooser == Chooser::command) drop_refused(addresses, destination, parent.has_value());
   if (!parent) {
     co_await connect(server, destination, addresses);
     co_return std::nullopt;
   }
 
-  addresses = co_await resolver_.resolve(parent->destination, patience());
+  addresses = co_await resolver_->resolve(parent->destination, patience());
   co_await connect(server, parent->destination, addresses);
   if (parent->is_secure()) co_await secure(server, parent->destination);
   const bool is_socks = parent->scheme.starts_with("socks");

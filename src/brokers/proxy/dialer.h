@@ -20,8 +20,8 @@ class Dialer {
     forward,  // likewise, and never through the user's own proxy
   };
 
-  Dialer(const Executor& executor, const Settings& settings, const Environment& outside, Monitor& monitor, Trust& trust)
-      : settings_(&settings), outside_(&outside), monitor_(&monitor), trust_(&trust), resolver_(executor) {}
+  Dialer(Resolver& resolver, const Settings& settings, const Environment& outside, Monitor& monitor, Trust& trust)
+      : settings_(&settings), outside_(&outside), monitor_(&monitor), trust_(&trust), resolver_(&resolver) {}
 
   // A `url` with no scheme asks for a tunnel. The result is the user's own proxy, if requests must be addressed to it.
   Task<std::optional<Url>> open(Stream& server, const Url& url, Chooser chooser);
@@ -43,7 +43,7 @@ class Dialer {
   const Environment* outside_;
   Monitor* monitor_;
   Trust* trust_;
-  Resolver resolver_;
+  Resolver* resolver_;
 };
 
 // For a failure of the connection to this host.

@@ -6,6 +6,7 @@
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/posix/stream_descriptor.hpp>
 #include <boost/asio/use_awaitable.hpp>
+#include <deque>
 
 #include "base/files.h"
 #include "brokers/proxy/confine.h"
@@ -17,8 +18,33 @@ namespace {
 
 constexpr size_t largest_file = size_t{16} << 20;
 
-Settings receive_settings(const Channel& channel) {
-  const std::optional<Message> message = channel.receive();
+// The services under one version of the settings. A connection keeps the one that it began with, since a request that
+// was admitted as a download must go on being judged as one.
+struct Version {
+  struct Shared {
+    Resolver& resolver;
+    const Environment& outside;
+    Monitor& monitor;
+    Trust& trust;
+    Authority* authority;
+    SparePipes pipes;
+  };
+  Version(Settings given, Shared& shared)
+      : settings(std::move(given)),
+        of_agent(settings),
+        dialer(shared.resolver, settings, shared.outside, shared.monitor, shared.trust),
+        agent_dialer(shared.resolver, of_agent, shared.outside, shared.monitor, shared.trust),
+        services{&settings, &dialer, shared.authority, shared.pipes},
+        for_agent{&of_agent, &agent_dialer, shared.authority, shared.pipes} {
+    of_agent.network = as_agent(settings.network);
+  }
+
+  Settings settings, of_agent;
+  Dialer dialer, agent_dialer;
+  Services services, for_agent;
+};
+
+Settings read_settings(const std::optional<Message>& message) {
   if (!message || !message->is(ToProxy::settings) || message->descriptors.size() != 1) {
     throw Failure("the proxy was given no settings");
   }
@@ -57,8 +83,9 @@ void turn_away(const Fd& connection, uint16_t port) {
   ::send(connection.get(), text.data(), text.size(), MSG_DONTWAIT);
 }
 
-Task<> take_messages(Executor executor, const Channel& channel, Monitor& monitor, Services& services,
-                     Services& for_agent, size_t room) {
+Task<> take_messages(Executor executor, const Channel& channel, Version::Shared& shared, Settings first, size_t room) {
+  std::deque<Version> versions;
+  versions.emplace_back(std::move(first), shared);
   asio::posix::stream_descriptor input(executor, channel.get());
   while (true) {
     co_await input.async_wait(asio::posix::stream_descriptor::wait_read, asio::use_awaitable);
@@ -66,7 +93,8 @@ Task<> take_messages(Executor executor, const Channel& channel, Monitor& monitor
     if (::poll(&event, 1, 0) != 1) continue;  // Asio may wake for a message that was taken already
     std::optional<Message> message = channel.receive();
     if (!message) ::_exit(0);
-    if (message->is(ToProxy::answer)) monitor.hear(wire::decode<Answer>(message->body));
+    if (message->is(ToProxy::answer)) shared.monitor.hear(wire::decode<Answer>(message->body));
+    if (message->is(ToProxy::settings)) versions.emplace_back(read_settings(message), shared);
     if (!message->is(ToProxy::connection) || message->descriptors.size() != 1) continue;
     const auto [port, is_agent] = wire::decode<ProxyDial>(message->body);
     if (room == 0) {
@@ -75,8 +103,10 @@ Task<> take_messages(Executor executor, const Channel& channel, Monitor& monitor
     }
     --room;
     // Whatever a connection throws ends that connection alone.
+    Version& latest = versions.back();
     start(executor,
-          serve_connection(executor, is_agent ? for_agent : services, std::move(message->descriptors[0]), port),
+          serve_connection(executor, is_agent ? latest.for_agent : latest.services, std::move(message->descriptors[0]),
+                           port),
           [&room](const std::exception_ptr& /*error*/) { ++room; });
   }
 }
@@ -84,7 +114,7 @@ Task<> take_messages(Executor executor, const Channel& channel, Monitor& monitor
 }  // namespace
 
 void serve(const Channel& channel) {
-  const Settings settings = receive_settings(channel);
+  const Settings settings = read_settings(channel.receive());
   check_routes(settings.network);
   const size_t room = room_for_connections(settings.limits);
   Environment outside;
@@ -100,16 +130,12 @@ void serve(const Channel& channel) {
   asio::io_context context(1);
   const Executor executor = context.get_executor();
   Monitor monitor(executor, channel);
-  Dialer dialer(executor, settings, outside, monitor, trust);
-  Services services{&settings, &dialer, authority ? &*authority : nullptr};
-  Settings of_agent = settings;
-  of_agent.network = as_agent(settings.network);
-  Dialer agent_dialer(executor, of_agent, outside, monitor, trust);
-  Services for_agent{&of_agent, &agent_dialer, services.authority};
+  Resolver resolver(executor);
+  Version::Shared shared{resolver, outside, monitor, trust, authority ? &*authority : nullptr};
   channel.send(ToMonitor::proxy_ready, {},
                files.empty() ? std::vector<int>() : std::vector{files[0].get(), files[1].get()});
   files.clear();
-  start(executor, take_messages(executor, channel, monitor, services, for_agent, room),
+  start(executor, take_messages(executor, channel, shared, settings, room),
         [](const std::exception_ptr& /*error*/) { ::_exit(1); });
   context.run();
   ::_exit(1);

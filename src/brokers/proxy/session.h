@@ -10,7 +10,7 @@ struct Services {
   const Settings* settings;
   Dialer* dialer;
   Authority* authority;  // null with neither secrets nor registries
-  SparePipes pipes;
+  SparePipes& pipes;
 };
 
 // Serves one connection that the command made to this loopback port, to its end.

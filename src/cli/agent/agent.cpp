@@ -15,6 +15,7 @@
 #include "monitor/launch.h"
 #include "monitor/monitor.h"
 #include "monitor/report_file.h"
+#include "profile/grants/policy_source.h"
 #include "profile/places.h"
 
 namespace sbx::cli {
@@ -43,7 +44,10 @@ class AgentRun {
 
     // The screen is the agent's, so these lines go to the model. The user gets theirs at the end.
     starter.start = [this](Monitor& monitor, const Attempt& attempt) {
-      monitor.tell_denials([this](const Denial& denial) { hook_.tell(denial_line(denial)); });
+      monitor.tell_denials([this](Denial denial) {
+        propose_sbx_allow(denial);
+        hook_.tell(denial_line(denial));
+      });
       monitor.tell_about_steps([this](std::string_view line) { hook_.tell(step_lines_.emplace_back(line)); });
       return start_command(monitor, attempt);
     };
@@ -79,11 +83,12 @@ class AgentRun {
 
 }  // namespace
 
-Policy preview_agent_policy(const std::string& word, const Strings& policy_flags, const Environment& environment) {
+Policy preview_agent_policy(const std::string& word, const Strings& policy_flags, const Environment& environment,
+                            PolicySource& kept) {
   const Places places = find_places(environment);
   Agent agent = find_agent(word, child_path(agents_folder(places), "1"), environment, places);
   require_installed(agent, word, places);
-  Policy policy = load_agent_policy(policy_flags, environment, agent);
+  Policy policy = load_agent_policy(policy_flags, environment, agent, kept);
   policy.agent.value().set = agent.file.set;
   return policy;
 }
@@ -99,7 +104,8 @@ int run_agent(const Options& options) {
   const RunFolder folder(places);
   Agent agent = find_agent(options.operands.front(), folder.path(), environment, places);
   require_installed(agent, options.operands.front(), places);
-  Policy policy = load_agent_policy(options.policy_flags, environment, agent);
+  auto source = std::make_shared<PolicySource>();
+  Policy policy = load_agent_policy(options.policy_flags, environment, agent, *source);
   if (policy.approval.ask == Ask::on_failure) {
     throw Failure("the approval policy on-failure cannot hold, since an agent is never run twice", "use --ask live");
   }
@@ -107,6 +113,7 @@ int run_agent(const Options& options) {
   protect_report(report.get(), policy);
 
   Starter starter;
+  starter.grants.source = std::move(source);
   starter.watchdog->watch_stream(report.get());
   AgentRun run(agent, policy);
   const Outcome outcome = run.run({options.operands.begin() + 1, options.operands.end()}, environment, starter);

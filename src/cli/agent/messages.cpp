@@ -69,7 +69,8 @@ std::string briefing_for(const Policy& policy) {
   }
   text +=
       "A refusal is explained in a line that starts with `sbx: denied`. Do not work around it: tell the user what you "
-      "need. `sbx why read|write|connect TARGET` names the rule, and `sbx explain` lists all rules.\n";
+      "need. They can run the `sbx allow` command in that line, and you then try again. `sbx why read|write|connect "
+      "TARGET` names the rule, and `sbx explain` lists all rules.\n";
   if (policy.approval.ask != Ask::never && policy.approval.may_leave) {
     text += "`sbx escalate --reason TEXT -- COMMAND` asks the user to let one command run outside.\n";
   }

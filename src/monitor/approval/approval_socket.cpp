@@ -49,15 +49,6 @@ std::optional<ucred> sender_of_next(int socket) {
   return sender;
 }
 
-// A sandbox sets no_new_privs and adds a seccomp filter. A container around both sides does the same to both.
-bool is_no_more_confined(pid_t pid) {
-  const std::string theirs = read_file(AT_FDCWD, process_path(pid, "status"), 1 << 20).value_or({});
-  if (proc_field(theirs, "NoNewPrivs") == "0" || proc_field(theirs, "Seccomp") == "0") return true;
-  const std::string ours = read_file(AT_FDCWD, "/proc/self/status", 1 << 20).value_or({});
-  const std::optional<int> filters = parse_number<int>(proc_field(theirs, "Seccomp_filters"));
-  return filters && filters <= parse_number<int>(proc_field(ours, "Seccomp_filters"));
-}
-
 // Under a supervisor, one process makes the connection and another sends on it, which gives it away too.
 bool greets_from_outside(const Channel& channel) {
   const std::optional<ucred> sender = sender_of_next(channel.get());
@@ -68,6 +59,15 @@ bool greets_from_outside(const Channel& channel) {
 }
 
 }  // namespace
+
+// A sandbox sets no_new_privs and adds a seccomp filter. A container around both sides does the same to both.
+bool is_no_more_confined(pid_t pid) {
+  const std::string theirs = read_file(AT_FDCWD, process_path(pid, "status"), 1 << 20).value_or({});
+  if (proc_field(theirs, "NoNewPrivs") == "0" || proc_field(theirs, "Seccomp") == "0") return true;
+  const std::string ours = read_file(AT_FDCWD, "/proc/self/status", 1 << 20).value_or({});
+  const std::optional<int> filters = parse_number<int>(proc_field(theirs, "Seccomp_filters"));
+  return filters && filters <= parse_number<int>(proc_field(ours, "Seccomp_filters"));
+}
 
 bool approval_socket_may_be_open(const std::string& state) {
   return !state.empty() && stat_at(AT_FDCWD, child_path(state, socket_name));

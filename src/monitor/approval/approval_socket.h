@@ -10,6 +10,9 @@
 // still makes sure that the other is in none.
 namespace sbx {
 
+// Whether that process is in no sandbox but for those around this one.
+bool is_no_more_confined(pid_t pid);
+
 // A cheap look, which also says yes to a socket that an ended `sbx approve` left behind.
 bool approval_socket_may_be_open(const std::string& state);
 

@@ -9,6 +9,7 @@
 #include "base/query.h"
 #include "monitor/approval/approval_socket.h"
 #include "monitor/approval/approver_program.h"
+#include "monitor/approval/changed_files.h"
 #include "monitor/approval/outside.h"
 #include "monitor/approval/shared_terminal.h"
 
@@ -27,6 +28,7 @@ Approvals::~Approvals() {
 // The queue needs no bound of its own: visitors and the proxy's connections have theirs.
 Approvals::Ticket Approvals::ask(Question question, Callback callback) {
   question.workspace = policy_.files.workspace;
+  question.may_save = offers_saving_ && !question.grants.empty();
   // What is remembered does not wait behind a question to a person.
   if (is_remembered(question)) {
     loop_.after({}, [this, asked = std::move(question), tell = std::move(callback)] {
@@ -119,7 +121,8 @@ std::optional<Response> Approvals::start_helper(const Question& question) {
 }
 
 // In the helper.
-Response Approvals::find_answer(const Question& question, int terminal, int monitor) const {
+Response Approvals::find_answer(Question question, int terminal, int monitor) const {
+  if (question.kind == QuestionKind::escalate || question.may_leave) name_changed_files(question, policy_);
   const Deadline deadline(monitor, Deadline::Clock::now() + std::chrono::milliseconds(policy_.approval.timeout_ms));
   if (!policy_.approval.command.empty()) {
     return ask_program(question, policy_.approval.command, trusted_environment(policy_, outside_), deadline);
@@ -142,7 +145,8 @@ void Approvals::settle(const Response& response) {
   const Waiting settled = std::move(queue_.front());
   queue_.pop_front();
   const Question& question = settled.question;
-  if (response.answer == Answer::always) remember(question);
+  // For an access, the asker adds a grant instead, which can be revoked.
+  if (response.answer == Answer::always && question.kind != QuestionKind::access) remember(question);
   if (!response.by.empty()) {
     Refusals& refusals = refusals_[question.kind];
     refusals.in_a_row = response.is_yes() ? 0 : refusals.in_a_row + 1;
@@ -163,6 +167,8 @@ void Approvals::log(const Question& question, const Response& response) {
                                    {"cwd", log_.clean(question.cwd)},
                                    {"reason", log_.clean(question.reason)},
                                    {"domain", log_.clean(question.domain)},
+                                   {"operation", question.operation},
+                                   {"target", log_.clean(question.target)},
                                    {"grants", log_.clean(question.grants)},
                                    {"answer", name_of(response.answer)},
                                    {"by", response.by},

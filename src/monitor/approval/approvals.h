@@ -25,6 +25,8 @@ class Approvals {
   ~Approvals();
 
   void prompt_with(PromptSettings prompts) { prompts_ = std::move(prompts); }
+  // A question with grants may then be answered with `save`, which its asker carries out.
+  void offer_saving() { offers_saving_ = true; }
 
   // Calls back once, from the loop. After a withdrawal it may or may not.
   Ticket ask(Question question, Callback callback);
@@ -56,7 +58,7 @@ class Approvals {
   void advance();
   [[nodiscard]] std::optional<Response> answer_unasked(const Question& question);
   [[nodiscard]] std::optional<Response> start_helper(const Question& question);
-  [[nodiscard]] Response find_answer(const Question& question, int terminal, int monitor) const;
+  [[nodiscard]] Response find_answer(Question question, int terminal, int monitor) const;
   void end_helper();
   void settle(const Response& response);
   void log(const Question& question, const Response& response);
@@ -71,6 +73,7 @@ class Approvals {
   std::map<QuestionKind, Refusals> refusals_;
   pid_t supervisor_pid_ = 0;
   PromptSettings prompts_;
+  bool offers_saving_ = false;
   pid_t helper_ = 0;
   bool helper_has_terminal_ = false;
   Channel to_helper_;

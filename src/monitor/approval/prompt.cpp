@@ -10,7 +10,7 @@ namespace {
 // insert mode, no wrapping, a scrolling region and synchronised output.
 constexpr std::string_view plain_display =
     "\030\033\\\033[0m\033(B\017\033[4l\033[?7h\033[?2026l\0337\033[r\0338\n\033[J";
-constexpr std::chrono::milliseconds time_to_settle{150};
+constexpr std::chrono::milliseconds time_to_settle{150}, end_of_typing{500};
 constexpr char interrupt = 3, end_of_input = 4, kill_line = 21, rub_out = 127;
 
 // The settings that were found could map one key to another, so none of them is kept.
@@ -68,17 +68,68 @@ std::optional<std::string> read_line(int terminal, const Deadline& deadline) {
   return std::nullopt;
 }
 
+// Takes what is typed until there is a lull. Nothing at the end of the input.
+std::optional<std::string> read_until_lull(int terminal, const Deadline& deadline, std::chrono::milliseconds lull) {
+  constexpr size_t longest = 64;
+  std::string keys;
+  while (deadline.at_most(lull).wait_for(terminal)) {
+    char key = 0;
+    const ssize_t size = ::read(terminal, &key, 1);
+    if (size < 0 && (errno == EAGAIN || errno == EINTR)) continue;
+    if (size <= 0) return std::nullopt;
+    if (keys.size() < longest) keys += key;
+  }
+  return keys;
+}
+
+// Nothing unless the keys start one of the answers. An arrow key and a paste come as several keys, and so start none.
+std::optional<Answer> answer_to_keys(std::string keys, const Question& question) {
+  if (keys.ends_with('\n')) keys.pop_back();
+  keys = lowercase(keys);
+  if (keys.empty()) return std::nullopt;
+  if (std::string_view("no").starts_with(keys) || keys[0] == interrupt || keys[0] == end_of_input) return Answer::no;
+  if (std::string_view("yes").starts_with(keys)) keys = name_of(Answer::once);
+  for (const Answer answer : answers_to(question)) {
+    if (name_of(answer).starts_with(keys)) return answer;
+  }
+  return std::nullopt;
+}
+
+std::optional<Answer> read_key(const Question& question, int terminal, const Deadline& deadline) {
+  constexpr std::chrono::milliseconds one_keystroke{30};
+  while (deadline.wait_for(terminal)) {
+    const std::optional<std::string> keys = read_until_lull(terminal, deadline, one_keystroke);
+    if (!keys) break;
+    if (const std::optional<Answer> answer = answer_to_keys(*keys, question)) {
+      std::ignore = deadline.write(terminal, name_of(*answer));
+      return answer;
+    }
+    // Somebody is typing into the wrong window, and no later letter of that is an answer.
+    std::ignore = deadline.write(terminal, "\a");
+    if (!read_until_lull(terminal, deadline, end_of_typing)) break;
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 std::optional<Answer> prompt(const Question& question, int terminal, const Deadline& deadline,
-                             std::chrono::milliseconds pause) {
+                             const PromptStyle& style) {
   const PlainMode mode(terminal);
   if (!mode || !deadline.write(terminal, plain_display)) return std::nullopt;
-  std::ignore = deadline.at_most(pause + time_to_settle).wait_for(-1);
-  if (::tcflush(terminal, TCIFLUSH) < 0 || !deadline.write(terminal, question_text(question))) return std::nullopt;
-  const std::optional<std::string> line = read_line(terminal, deadline);
+  std::ignore = deadline.at_most(style.pause + time_to_settle).wait_for(-1);
+  if (style.is_own_terminal && !read_until_lull(terminal, deadline, end_of_typing)) return std::nullopt;
+  const bool takes_key = style.is_own_terminal && !is_about_credential(question);
+  const std::string text = (style.is_own_terminal ? "\a" : "") + question_text(question, {style.in_colour, takes_key});
+  if (::tcflush(terminal, TCIFLUSH) < 0 || !deadline.write(terminal, text)) return std::nullopt;
+  std::optional<Answer> answer;
+  if (takes_key) {
+    answer = read_key(question, terminal, deadline);
+  } else if (const std::optional<std::string> line = read_line(terminal, deadline)) {
+    answer = read_typed_answer(*line, question);
+  }
   std::ignore = ::write(terminal, "\n", 1);
-  return line ? std::optional(read_answer(*line, question)) : std::nullopt;
+  return answer;
 }
 
 }  // namespace sbx

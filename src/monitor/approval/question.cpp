@@ -1,30 +1,17 @@
 #include "monitor/approval/question.h"
 
-#include <array>
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "monitor/audit/denials.h"
 #include "monitor/audit/json.h"
 
 namespace sbx {
 namespace {
 
-std::vector<Answer> answers_to(const Question& question) {
-  std::vector<Answer> answers;
-  if (question.kind != QuestionKind::retry || !question.grants.empty()) answers = {Answer::once, Answer::always};
-  if (question.kind == QuestionKind::retry && question.may_leave) answers.push_back(Answer::unconfined);
-  return answers;
-}
-
-std::string_view headline(QuestionKind kind) {
-  switch (kind) {
-    case QuestionKind::escalate: return "Run this OUTSIDE the sandbox, with all your rights?";
-    case QuestionKind::exec: return "Run this inside the sandbox?";
-    case QuestionKind::retry: return "The command failed after a denial. Run it again?";
-    case QuestionKind::push: return "Push this, with your keys?";
-    case QuestionKind::domain: break;
-  }
-  return "Let the sandbox connect to this host?";
+std::string_view trimmed_answer(std::string_view text) {
+  constexpr std::string_view space = " \t\r\n";
+  text = text.substr(0, text.find_last_not_of(space) + 1);
+  return text.substr(std::min(text.find_first_not_of(space), text.size()));
 }
 
 }  // namespace
@@ -35,6 +22,7 @@ std::string_view name_of(QuestionKind kind) {
     case QuestionKind::exec: return "exec";
     case QuestionKind::retry: return "retry";
     case QuestionKind::push: return "push";
+    case QuestionKind::access: return "access";
     case QuestionKind::domain: break;
   }
   return "domain";
@@ -45,19 +33,39 @@ std::string_view name_of(Answer answer) {
     case Answer::once: return "once";
     case Answer::always: return "always";
     case Answer::unconfined: return "unconfined";
+    case Answer::save: return "save";
     case Answer::no: break;
   }
   return "no";
 }
 
+std::vector<Answer> answers_to(const Question& question) {
+  std::vector<Answer> answers;
+  if (question.kind != QuestionKind::retry || !question.grants.empty()) answers = {Answer::once, Answer::always};
+  if (question.may_save) answers.push_back(Answer::save);
+  if (question.kind == QuestionKind::retry && question.may_leave) answers.push_back(Answer::unconfined);
+  return answers;
+}
+
+bool is_about_credential(const Question& question) {
+  return std::ranges::count(question.denials, Denial::Subject::credential, &Denial::subject) > 0;
+}
+
 Answer read_answer(std::string_view text, const Question& question) {
-  constexpr std::string_view space = " \t\r\n";
-  text = text.substr(0, text.find_last_not_of(space) + 1);
-  text.remove_prefix(std::min(text.find_first_not_of(space), text.size()));
+  text = trimmed_answer(text);
   for (const Answer answer : answers_to(question)) {
     if (text == name_of(answer)) return answer;
   }
   return Answer::no;
+}
+
+Answer read_typed_answer(std::string_view text, const Question& question) {
+  const std::string word = lowercase(trimmed_answer(text));
+  if (word == "y" || word == "yes") return read_answer(name_of(Answer::once), question);
+  for (const Answer answer : answers_to(question)) {
+    if (word == name_of(answer).substr(0, 1)) return answer;
+  }
+  return read_answer(word, question);
 }
 
 std::string subject_of(const Question& question) {
@@ -76,6 +84,10 @@ std::string question_json(const Question& question) {
                        {"allow_with", shell_line(denial.allow_with)},
                        {"sensitive", denial.sensitive}});
   }
+  Json changed = Json::array();
+  for (const ChangedFile& file : question.changed_files) {
+    changed.push_back({{"path", file.path}, {"role", file.role}, {"step", file.step}});
+  }
   Strings answers;
   for (const Answer answer : answers_to(question)) answers.emplace_back(name_of(answer));
   const Json all = {{"version", 1},
@@ -86,6 +98,11 @@ std::string question_json(const Question& question) {
                     {"denials", denials},
                     {"program", question.program},
                     {"program_is_writable", question.program_is_writable},
+                    {"changed_files", changed},
+                    {"operation", question.operation},
+                    {"target", question.target},
+                    {"diff", question.diff},
+                    {"credential", is_about_credential(question)},
                     {"domain", question.domain},
                     {"remote", question.remote},
                     {"updates", question.updates},
@@ -94,35 +111,6 @@ std::string question_json(const Question& question) {
                     {"answers", answers},
                     {"text", question_text(question)}};
   return json_line(all) + '\n';
-}
-
-std::string question_text(const Question& question) {
-  constexpr size_t label_width = 11;
-  constexpr size_t screenful = 1000;
-  std::string text = "sbx: " + std::string(headline(question.kind)) + '\n';
-  const auto show = [&](std::string_view label, const std::string& value) {
-    text.append("sbx:   ").append(padded(label, label_width)).append(printable(value)) += '\n';
-  };
-  // What the sandbox is free to word comes first, so that it cannot push the command off the screen.
-  if (!question.reason.empty()) show(question.kind == QuestionKind::escalate ? "it says" : "reason", question.reason);
-  for (const Denial& denial : question.denials) {
-    show(denial.sensitive ? "SENSITIVE" : "", denial_line({denial.operation, denial.target, denial.rule}));
-  }
-  show("workspace", shell_quote(question.workspace));
-  show("directory", shell_quote(question.cwd));
-  const std::string command = shell_line(question.argv);
-  show("command", command);
-  if (command.size() > screenful)
-    show("warning", "that was " + std::to_string(command.size()) + " bytes; read them all");
-  if (!question.program.empty()) show("program", shell_quote(question.program));
-  if (question.program_is_writable) show("warning", "the sandbox can change that program");
-  if (!question.domain.empty()) show("host", question.domain);
-  if (!question.remote.empty()) show("remote", question.remote);
-  for (const std::string& update : question.updates) show("push", update);
-  if (!question.grants.empty()) show("adding", shell_line(question.grants));
-  text += "sbx: Answer ";
-  for (const Answer answer : answers_to(question)) text.append(name_of(answer)) += ", ";
-  return text + "or no: ";
 }
 
 }  // namespace sbx

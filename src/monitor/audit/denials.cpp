@@ -4,6 +4,7 @@
 
 #include "base/failure.h"
 #include "base/path.h"
+#include "profile/grants/grant.h"
 #include "rules/complaints.h"
 
 namespace sbx {
@@ -88,6 +89,10 @@ void Denials::tell(Telling telling) const {
     if ((telling != Telling::notable || denial.notable) && ++worth_telling <= most_lines) say(denial_line(denial));
   }
   if (worth_telling > most_lines) say("there were more denials; --report FILE lists them");
+}
+
+void propose_sbx_allow(Denial& denial) {
+  if (are_grants(denial.allow_with)) denial.allow_with.insert(denial.allow_with.begin(), {"sbx", "allow"});
 }
 
 std::string denial_line(const Denial& denial) {

@@ -57,6 +57,9 @@ class Denials {
   uint64_t dropped_ = 0;
 };
 
+// For a sandbox that nobody wants to start again: makes the flags those of `sbx allow`, if it takes them.
+void propose_sbx_allow(Denial& denial);
+
 // Without "sbx: ". It proposes no flag for a credential: only a person who is asked gets to see that.
 std::string denial_line(const Denial& denial);
 

@@ -85,6 +85,7 @@ void settle_agent(const Layer::AgentRights& rights, const std::vector<Ceiling>& 
                       (policy.mechanisms.supervisor ? policy.profile : "--no-supervisor"),
                   "to confine only its shells, use sbx-shell launch");
   }
+  agent.needed_folders = agent.own_paths = agent.logins = Strings();  // saved grants can take several builds
   for (const std::string& key : agent.file.probes) {
     const std::string probe = agent.path(key);
     policy.files.harmless_probes.push_back(Resolver().resolve(probe).path);

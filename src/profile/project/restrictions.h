@@ -21,6 +21,7 @@ struct Restrictions {
   bool is_closed = false;           // its parent is narrower than workspace-write, and so counts as a whole
   int layers = 0;
   Strings files;  // that it was read from
+  SBX_WIRE(layer, access, is_closed, layers, files)
 
   [[nodiscard]] bool limits_files() const;
 };

@@ -4,10 +4,12 @@ import os
 import shlex
 import signal
 import subprocess
+import time
 
 import pytest
 from approver import rule
 from harness import process_state, python, wait_for_file, wait_until
+from terminal import Terminal
 
 PROMPT = "or no:"
 ASK = 'sbx escalate -- touch "$OUTSIDE/new"'
@@ -36,7 +38,7 @@ class Pane:
         return wait_until(screen_with_text, repr(text))
 
 
-@pytest.mark.parametrize("answer, status", [("once", 0), ("yes", 126)])
+@pytest.mark.parametrize("answer, status", [("y", 0), ("n", 126), ("yep", 126)])
 def test_the_terminal_shows_the_command_and_takes_the_answer(box, answer, status):
     pane = Pane(box)
     pane.run("sbx", "run", "-c", ASK + ' "$(printf "a\\033[2Jb")"')
@@ -132,6 +134,25 @@ def test_approve_answers_from_another_terminal(box):
     pane.expect(PROMPT, times=3)
     run.kill()
     pane.expect("withdrawn")
+
+
+@pytest.mark.once
+def test_approve_rings_and_takes_one_key_but_no_stray_typing(box):
+    with Terminal(box, "sbx", "approve") as terminal:
+        terminal.expect("Waiting for questions")
+        for stray, key, status in [("\033[A", "n", 126), ("say yes\n", "n", 126), ("", "y", 0)]:
+            run = box.start("sbx", "run", "-c", ASK)
+            assert "\a" in terminal.expect(PROMPT)
+            if stray:
+                terminal.type(stray)
+                terminal.expect("\a")
+            while run.poll() is None and "Answered" not in terminal.unread:
+                time.sleep(1)  # a key counts only after a lull
+                terminal.type(key)
+                terminal.read_for(1)
+            box.finish(run).expect(status)
+            terminal.expect("Answered")
+            assert (box.outside / "new").exists() == (status == 0)
 
 
 @pytest.mark.once

@@ -13,6 +13,23 @@ TEST(Question, TakesOnlyAnExactAnswer) {
   }
 }
 
+TEST(Question, TakesAPersonsShortAnswers) {
+  for (const char* text : {"y", "Y", "yes\r\n", "Once"}) EXPECT_EQ(read_typed_answer(text, {}), Answer::once) << text;
+  EXPECT_EQ(read_typed_answer("a", {}), Answer::always);
+  EXPECT_EQ(read_typed_answer("s", {.may_save = true}), Answer::save);
+  for (const char* text : {"", "n", "s", "u", "yy", "y n"}) EXPECT_EQ(read_typed_answer(text, {}), Answer::no) << text;
+  EXPECT_EQ(read_typed_answer("y", {.kind = QuestionKind::retry, .may_leave = true}), Answer::no);
+}
+
+TEST(Question, MarksACredentialAndShowsADiffAsText) {
+  Question question{.kind = QuestionKind::access, .operation = "write", .target = "/f", .diff = "-a\n+\033[2Kb\n"};
+  EXPECT_EQ(question_text(question).find("CREDENTIAL"), std::string::npos);
+  question.denials = {{.subject = Denial::Subject::credential}};
+  const std::string text = question_text(question);
+  EXPECT_NE(text.find("CREDENTIAL"), std::string::npos);
+  EXPECT_NE(text.find("sbx:   | -a\nsbx:   | +\\x1b[2Kb\n"), std::string::npos);
+}
+
 TEST(Question, OffersARetryOnlyWhatItCanGive) {
   const Question no_grants{.kind = QuestionKind::retry, .may_leave = true};
   const Question no_way_out{.kind = QuestionKind::retry, .grants = {"--net"}};

@@ -5,6 +5,7 @@ import pytest
 from approver import Approver
 from git_servers import local_ssh, logged
 from harness import process_name, wait_until
+from obedient import running
 
 pytestmark = pytest.mark.once
 
@@ -32,6 +33,16 @@ def test_a_refusal_names_the_pattern_that_allows_it(box, remote, arguments, patt
     assert [entry["problem"] for entry in logged(box)] == ["refused"]
     box.sh(f"git push origin {arguments}", flags=[*AGENT, "--git-push", pattern]).expect(0)
     assert remote.references() != before
+
+
+def test_a_running_broker_takes_a_pattern_and_gives_it_back(box, remote):
+    sandbox = running(box, *DEV)
+    assert not sandbox.succeeds("git push origin HEAD:agent/b")
+    box.sbx("allow", "--git-push", "agent/*").expect(0)
+    assert sandbox.succeeds("git push origin HEAD:agent/b"), sandbox.output
+    box.sbx("allow", "--revoke", "--git-push", "agent/*").expect(0)
+    assert not sandbox.succeeds("git push origin HEAD:agent/c")
+    assert "agent/b" in remote.references() and "agent/c" not in remote.references()
 
 
 def test_a_merge_moves_forward(box, remote):
