@@ -7,11 +7,13 @@ import shutil
 import subprocess
 import time
 from dataclasses import dataclass, field
+from enum import Enum, auto
 from pathlib import Path
 
 from benchmarks.report import Report, Timing, print_timings
 
 ROOT = Path(__file__).resolve().parents[2]
+STORE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "sbx-dev"
 PYTHON = ["/usr/bin/python3", "-BISc"]
 
 
@@ -19,16 +21,24 @@ class Failed(Exception):
     pass
 
 
+class Extent(Enum):
+    FULL = auto()
+    PAGE = auto()  # only the sandboxes that docs/performance.md shows, and the floor
+    BRIEF = auto()  # half the rounds, and only the sandboxes that the targets need
+    QUICK = auto()  # a fiftieth of the work
+
+
 @dataclass(frozen=True)
 class Command:
     argv: list[str]
     env: dict[str, str] = field(default_factory=dict)
+    then: tuple["Command", ...] = ()  # run after it, and timed with it
 
 
 class Bench:
-    def __init__(self, top: Path, prefix: Path, quick: bool) -> None:
+    def __init__(self, top: Path, prefix: Path, extent: Extent) -> None:
         self.top, self.home, self.workspace = top, top / "home", top / "workspace"
-        self.quick, self.report = quick, Report()
+        self.extent, self.report = extent, Report()
         self.env = {"PATH": f"{prefix}/bin:/usr/local/bin:/usr/bin:/bin", "HOME": str(self.home), "LANG": "C.UTF-8"}
         self._shuffle = random.Random(1).shuffle
         self._furnish_home()
@@ -51,7 +61,7 @@ class Bench:
         self.shell("git init -q")
 
     def sized(self, count: int) -> int:
-        return max(1, count // 50) if self.quick else count
+        return max(1, count // 50) if self.extent is Extent.QUICK else count
 
     def shell(self, text: str) -> None:
         self.time(Command(["sh", "-ec", text]))
@@ -69,18 +79,23 @@ class Bench:
             if status:
                 output.seek(0)
                 raise Failed(f"status {status} from {shlex.join(command.argv)}\n{output.read(2000)}")
-        return 1000 * elapsed
+        return 1000 * elapsed + sum(self.time(later) for later in command.then)
 
-    def compare(self, title: str, commands: dict[str, Command], rounds: int, reset: str = "") -> dict[str, Timing]:
+    def compare(self, title: str, commands: dict[str, Command], rounds: int, reset: str = "",
+                fewer: dict[str, int] | None = None) -> dict[str, Timing]:
         """Runs each command once a round, in a new order each time, so that a drift in speed falls on all alike.
 
         A first round warms the caches and is not counted. The shell text `reset` runs, untimed, before each command.
+        A command that is too slow for all the rounds has its own number in `fewer`, and misses the first.
         """
+        rounds = max(2, rounds // 2 if self.extent is Extent.BRIEF else self.sized(rounds))
         timings = {name: Timing([]) for name in commands}
         order = list(commands)
-        for number in range(1 + max(2, self.sized(rounds))):
+        for number in range(1 + rounds):
             self._shuffle(order)
             for name in order:
+                if fewer and name in fewer and not 0 < number <= fewer[name]:
+                    continue
                 if reset:
                     self.shell(reset)
                 elapsed = self.time(commands[name])

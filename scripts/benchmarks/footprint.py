@@ -93,7 +93,9 @@ def memory(bench: Bench) -> None:
     """resident memory of sbx's processes together"""
     for path in under_sbx(bench, [], "true"):
         with Watched(bench, [], "calls(0); pause()", path) as run:
-            bench.report.target(f"Resident memory ({path})", run.look().resident, 10, unit=" MiB")
+            resident = run.look().resident
+        bench.report.target(f"Resident memory ({path})", resident, 10, unit=" MiB")
+        bench.report.rows.setdefault("Memory of sbx's processes at rest", {})[path] = f"{resident:.1f} MiB"
 
 
 def growth(bench: Bench) -> None:

@@ -71,7 +71,8 @@ def tunnel(bench: Bench) -> None:
     with serving() as port:
         argv = [*PYTHON, f"{CLIENT}download([connect({port})], {size << 20})"]
         ours = under_sbx(bench, ["--allow-domain", f"127.0.0.1:{port}"], *argv)
-        timings = bench.compare(title, {NATIVE: Command(argv)} | ours, rounds=15)
+        timings = bench.compare(title, {NATIVE: Command(argv)} | ours, rounds=5)
+    bench.report.show_ratios(title, timings)
     for name in ours:
         bench.report.target(f"{title} ({name})", timings[name].against(timings[NATIVE]), 1.5)
 

@@ -15,12 +15,14 @@ class Timing:
 
     @property
     def middle_half(self) -> tuple[float, float]:
+        if len(self.samples) == 1:
+            return self.median, self.median
         low, _, high = statistics.quantiles(self.samples, method="inclusive")
         return low, high
 
     def against(self, baseline: "Timing") -> float:
         """The median of each round's ratio, in which a slow drift in the machine's speed cancels."""
-        return statistics.median(ours / theirs for ours, theirs in zip(self.samples, baseline.samples, strict=True))
+        return statistics.median(ours / theirs for ours, theirs in zip(self.samples, baseline.samples))
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,11 @@ class Target:
 
 
 def figure(value: float) -> str:
-    return f"{value:.0f}" if abs(value) >= 100 else f"{value:.3g}"
+    return f"{value:.{0 if abs(value) >= 100 else 1 if abs(value) >= 10 else 2}f}"
+
+
+def duration(milliseconds: float) -> str:
+    return f"{milliseconds / 1000:.1f} s" if milliseconds >= 1000 else f"{figure(milliseconds)} ms"
 
 
 def print_table(title: str, headings: list[str], rows: Iterable[list[str]]) -> None:
@@ -60,6 +66,7 @@ def print_timings(title: str, timings: dict[str, Timing]) -> None:
 class Report:
     targets: list[Target] = field(default_factory=list)
     panels: dict[tuple[str, str], dict[str, float]] = field(default_factory=dict)  # by title and unit
+    rows: dict[str, dict[str, str]] = field(default_factory=dict)  # the cells of the summary, by title and sandbox
 
     def target(self, name: str, value: float, must: float, aim: float | None = None, unit: str = "×",
                floor: float | None = None) -> None:
@@ -67,6 +74,20 @@ class Report:
 
     def plot(self, title: str, unit: str, name: str, value: float) -> None:
         self.panels.setdefault((title, unit), {})[name] = value
+
+    def show_times(self, title: str, timings: dict[str, Timing]) -> None:
+        self.rows[title] = {name: duration(timing.median) for name, timing in timings.items()}
+
+    def show_ratios(self, title: str, timings: dict[str, Timing]) -> None:
+        """The time of the first, and the others against it."""
+        baseline, first = next(iter(timings.items()))
+        self.rows[title] = {name: figure(timing.against(first)) + "×" for name, timing in timings.items()}
+        self.rows[title][baseline] = duration(first.median)
+
+    def print_summary(self, sandboxes: Iterable[str]) -> None:
+        columns = [name for name in sandboxes if any(name in cells for cells in self.rows.values())]
+        print_table("Summary", ["", *columns],
+                    ([title, *(cells.get(name, "") for name in columns)] for title, cells in self.rows.items()))
 
     def missed(self) -> bool:
         return any(target.value > target.must for target in self.targets)

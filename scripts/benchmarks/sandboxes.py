@@ -2,12 +2,10 @@
 
 import functools
 import json
-import os
-import subprocess
 import sys
-from pathlib import Path
 
-from benchmarks.bench import ROOT, Bench, Command, Failed
+from benchmarks.bench import ROOT, Bench, Command, Extent, Failed
+from benchmarks.downloads import PEERS
 
 NATIVE, LANDLOCK, NAMESPACE, UNSUPERVISED = "native", "sbx, Landlock", "sbx, namespaces", "sbx --no-supervisor"
 BUBBLEWRAP, CODEX, RUNTIME = "bubblewrap", "Codex", "sandbox-runtime"
@@ -16,13 +14,9 @@ SUPERVISED = (LANDLOCK, NAMESPACE)
 FLOOR, UNSUPERVISED_FLOOR = "floor", "floor with no supervisor"
 FLOOR_PROGRAM = ROOT / "build/benchmarks/floor"
 
-PEER_PACKAGES = ["@openai/codex@0.177.3", "@anthropic-ai/sandbox-runtime@0.0.78"]
-PEERS = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "sbx-dev/peers"
-
-
-def install_peers() -> None:
-    subprocess.run([ROOT / "scripts/install", "socat", "ripgrep"], check=True)
-    subprocess.run(["npm", "install", "--silent", "--prefix", PEERS, *PEER_PACKAGES], check=True)
+SHOWN = (NATIVE, *SUPERVISED, BUBBLEWRAP, CODEX, RUNTIME)
+LEFT_OUT = {Extent.PAGE: (UNSUPERVISED, UNSUPERVISED_FLOOR),
+            Extent.BRIEF: (UNSUPERVISED, UNSUPERVISED_FLOOR, FLOOR, CODEX, RUNTIME)}
 
 
 def peers(bench: Bench) -> dict[str, list[str]]:
@@ -54,6 +48,8 @@ def available(bench: Bench) -> dict[str, list[str]]:
         UNSUPERVISED_FLOOR: [str(FLOOR_PROGRAM), "nothing"],
         **peers(bench),
     }
+    for name in LEFT_OUT.get(bench.extent, ()):
+        candidates.pop(name, None)
     for name, prefix in list(candidates.items()):
         try:
             bench.time(Command([*prefix, "true"]))
@@ -67,6 +63,12 @@ def available(bench: Bench) -> dict[str, list[str]]:
 
 def under_each(bench: Bench, *argv: str, only: tuple[str, ...] = ()) -> dict[str, Command]:
     return {name: Command([*prefix, *argv]) for name, prefix in available(bench).items() if name in only or not only}
+
+
+def for_work(bench: Bench) -> tuple[str, ...]:
+    """Codex and sandbox-runtime are bubblewrap once they have started, so long work would show nothing new of them."""
+    left_out = (CODEX, RUNTIME, BUBBLEWRAP) if bench.extent is Extent.BRIEF else (CODEX, RUNTIME)
+    return tuple(name for name in available(bench) if name not in left_out)
 
 
 def under_sbx(bench: Bench, flags: list[str], *argv: str) -> dict[str, Command]:

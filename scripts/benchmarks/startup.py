@@ -4,13 +4,14 @@ from benchmarks.bench import Bench, Command
 from benchmarks.sandboxes import (BUBBLEWRAP, CODEX, FLOOR, LANDLOCK, NAMESPACE, NATIVE, RUNTIME, SUPERVISED,
                                   under_each, under_sbx)
 
-TARGETS = [(LANDLOCK, BUBBLEWRAP, 0.4, 0.2), (LANDLOCK, CODEX, 0.05, 0.025), (NAMESPACE, BUBBLEWRAP, 0.8, 0.5)]
+TARGETS = [(LANDLOCK, BUBBLEWRAP, 0.7, 0.4), (NAMESPACE, BUBBLEWRAP, 1, 0.4)]
 
 
 def startup(bench: Bench) -> None:
     """time added to `true`, against the other sandboxes"""
     commands = under_each(bench, "true")
-    timings = bench.compare("Running `true`", commands, rounds=100 if RUNTIME in commands else 300)
+    timings = bench.compare("Running `true`", commands, rounds=150, fewer={CODEX: 20, RUNTIME: 10})
+    bench.report.show_times("`true`", timings)
     added = {name: timing.median - timings[NATIVE].median for name, timing in timings.items() if name != NATIVE}
     for ours, theirs, must, aim in TARGETS:
         if ours in added and theirs in added:

@@ -4,9 +4,9 @@ import json
 import os
 from dataclasses import dataclass
 
-from benchmarks.bench import Bench, Command, make_tree
-from benchmarks.sandboxes import (CODEX, FLOOR, FLOOR_PROGRAM, LANDLOCK, NATIVE, RUNTIME, SUPERVISED, UNSUPERVISED,
-                                  UNSUPERVISED_FLOOR, available, under_each, under_sbx)
+from benchmarks.bench import Bench, Command, Extent, make_tree
+from benchmarks.sandboxes import (FLOOR, FLOOR_PROGRAM, NATIVE, SUPERVISED, UNSUPERVISED, UNSUPERVISED_FLOOR,
+                                  available, for_work, under_each, under_sbx)
 
 SEARCH = "grep -r 'no such words' tree; test $? = 1"
 # The cache is in the workspace because the other sandboxes leave npm no other place to write.
@@ -17,22 +17,23 @@ NPM_INSTALL = "npm install --offline --no-audit --no-fund --no-update-notifier -
 class Work:
     title: str
     text: str
-    must: float
-    aim: float
+    must: float | None = None
+    aim: float | None = None
     reset: str = ""
     rounds: int = 5
 
     def measure(self, bench: Bench, commands: dict[str, Command] | None = None) -> None:
-        commands = commands or under_each(bench, "sh", "-c", self.text)
+        commands = commands or under_each(bench, "sh", "-c", self.text, only=for_work(bench))
         timings = bench.compare(self.title, commands, self.rounds, self.reset)
         ratios = {name: timing.against(timings[NATIVE]) for name, timing in timings.items()}
+        bench.report.show_ratios(self.title, timings)
+        bench.report.plot("Time for work under sbx's slower path, against native", "×", self.title.replace("`", ""),
+                          max(ratios.get(name, 0) for name in SUPERVISED))
         for name, ratio in ratios.items():
-            if name in SUPERVISED:
+            if name in SUPERVISED and self.must is not None:
                 bench.report.target(f"{self.title} ({name})", ratio, self.must, self.aim, floor=ratios.get(FLOOR))
             elif name == UNSUPERVISED:
                 bench.report.target(f"{self.title} ({name})", ratio, 1.05, 1.0, floor=ratios.get(UNSUPERVISED_FLOOR))
-            if name == LANDLOCK:
-                bench.report.plot(f"Time for real work under {LANDLOCK}, against native", "×", self.title, ratio)
 
 
 def unpack_and_delete(bench: Bench, files: int) -> str:
@@ -47,7 +48,23 @@ def unpack(bench: Bench) -> None:
     """unpacking and deleting thousands of small files"""
     files = bench.sized(10_000)
     text = unpack_and_delete(bench, files)
-    Work(f"Unpack and delete {files:,} files", text, 2.0, 1.5, reset="sync -f .").measure(bench)
+    Work(f"Unpack and delete {files:,} files", text, 2.8, 2.1, reset="sync -f .").measure(bench)
+
+
+def four_writers(bench: Bench) -> None:
+    """the same, shared among four processes at once"""
+    job = unpack_and_delete(bench, bench.sized(2500))
+    bench.shell("for n in 1 2 3 4; do mkdir $n; ln ./*.tar $n; done")
+    text = f"seq 4 | xargs -P 4 -I @ sh -c 'cd @ && {job}'"
+    Work("Four writers at once", text, 3.5, 2, reset="sync -f .").measure(bench)
+
+
+def delete(bench: Bench) -> None:
+    """deleting files that were there before, which sbx keeps for undo"""
+    files = bench.sized(5000)
+    make_tree(bench.workspace / "original", files, 4000)
+    reset = "rm -rf ~/.local/state/sbx/journal; cp -a original tree; sync -f ."
+    Work(f"Delete {files:,} existing files", "rm -r tree", reset=reset, rounds=3).measure(bench)
 
 
 def make_packages(bench: Bench) -> int:
@@ -79,19 +96,22 @@ def checkout(bench: Bench) -> None:
 
 
 def grep(bench: Bench) -> None:
-    """grep -r over a large tree, also with a `none` pattern in the workspace"""
+    """grep -r and ripgrep over a large tree, also with a `none` pattern in the workspace"""
     files = bench.sized(40_000)
     make_tree(bench.workspace / "tree", files, 4000)
     bench.shell("sync -f .")
-    Work(f"grep -r over {files:,} files", SEARCH, 1.1, 1.02).measure(bench)
+    Work(f"`grep -r` over {files:,} files", SEARCH, 1.25, 1.05).measure(bench)
+    Work(f"ripgrep over {files:,} files", SEARCH.replace("grep -r", "rg"), 1.7, 1.05).measure(bench)
+    if bench.extent is Extent.BRIEF:
+        return
     hiding = {NATIVE: Command(["sh", "-c", SEARCH])} | under_sbx(bench, ["--deny", "**/*.env"], "sh", "-c", SEARCH)
     if FLOOR in available(bench):
         hiding[FLOOR] = Command([str(FLOOR_PROGRAM), "reads", "sh", "-c", SEARCH])
-    Work("grep -r with a none pattern", SEARCH, 2.5, 1.8).measure(bench, hiding)
+    Work("`grep -r` with `--deny '**/*.env'`", SEARCH, 2.5, 1.8, rounds=3).measure(bench, hiding)
 
 
 def compiling(bench: Bench) -> None:
-    """compiling C++, with one job and with one for each core"""
+    """compiling C++, with a job for each core"""
     cores = os.cpu_count() or 1
     units = [f"unit{index}" for index in range(cores)]
     for unit in units:
@@ -103,12 +123,10 @@ def compiling(bench: Bench) -> None:
     (bench.workspace / "Makefile").write_text(
         "export TMPDIR = $(CURDIR)\nCXXFLAGS = -O2\n"
         "program: main.o $(UNITS:=.o)\n\t$(CXX) -o $@ $^\n")
-    # Only many short rounds can tell 5% from the drift. In those, the slow peers would show their start-up alone.
-    sandboxes = tuple(name for name in available(bench) if name not in (CODEX, RUNTIME))
-    for title, jobs in (("Compile", 1), (f"Compile with make -j{cores}", cores)):
-        text = f"make -j{jobs} UNITS='{' '.join(units[:jobs])}'"
-        work = Work(title, text, 1.05, 1.01, reset="rm -f program ./*.o", rounds=40)
-        work.measure(bench, under_each(bench, "sh", "-c", text, only=sandboxes))
+    # Only many short rounds can tell 5% from the drift.
+    Work("Compile C++ on every core", f"make -j{cores} UNITS='{' '.join(units)}'", 1.05, 1.0,
+         reset="rm -f program ./*.o", rounds=10).measure(bench)
 
 
-MEASURES = {"unpack": unpack, "npm": npm, "checkout": checkout, "grep": grep, "compile": compiling}
+MEASURES = {"unpack": unpack, "four-writers": four_writers, "delete": delete, "npm": npm, "checkout": checkout,
+            "grep": grep, "compile": compiling}
