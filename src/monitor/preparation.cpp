@@ -1,5 +1,7 @@
 #include "monitor/preparation.h"
 
+#include <future>
+
 #include "base/files.h"
 #include "base/path.h"
 #include "monitor/subtrees/agent_start.h"
@@ -31,6 +33,24 @@ void require_step(const shim::StartFailure& failure, const Channel& monitor) {
   fail_to_start(monitor, reason);
 }
 
+[[noreturn]] void give_up_namespaces(const Attempt& attempt, const Channel& monitor, const Failure& failure) {
+  const bool can_do_without = attempt.plan.has_landlock && attempt.policy.mechanisms.backend != Backend::namespaces;
+  if (is_shortage(errno) && !can_do_without) fail_to_start(monitor, failure.what());
+  give_up(monitor, Obstacle::To::namespaces, failure.what());
+}
+
+// Each takes about a millisecond, and neither needs the other. If no thread can be had, they take turns.
+Rulesets build_network_and_rulesets(const Attempt& attempt, const Fd& program, const Channel& monitor) {
+  if ((attempt.plan.namespaces & CLONE_NEWNET) == 0) return build_rulesets(attempt, program);
+  std::future<Rulesets> rulesets = std::async([&] { return build_rulesets(attempt, program); });
+  try {
+    enter_network_namespace();
+  } catch (const Failure& failure) {
+    give_up_namespaces(attempt, monitor, failure);
+  }
+  return rulesets.get();
+}
+
 }  // namespace
 
 Fd open_supervisor_program() {
@@ -46,13 +66,10 @@ void set_up_namespaces(const Attempt& attempt, const Channel& monitor) {
       ::_exit(exit_status::refused);
     }
     apply_mounts(plan_mounts(attempt.plan, attempt.policy), attempt.plan.supervised);
-    if ((attempt.plan.namespaces & CLONE_NEWNET) != 0) enter_network_namespace();
   } catch (const ProcFailure& failure) {
     give_up(monitor, Obstacle::To::own_proc, failure.what());
   } catch (const Failure& failure) {
-    const bool can_do_without = attempt.plan.has_landlock && attempt.policy.mechanisms.backend != Backend::namespaces;
-    if (is_shortage(errno) && !can_do_without) fail_to_start(monitor, failure.what());
-    give_up(monitor, Obstacle::To::namespaces, failure.what());
+    give_up_namespaces(attempt, monitor, failure);
   }
 }
 
@@ -76,7 +93,7 @@ void start_sandbox(const Attempt& attempt, Fd program, const Channel& monitor) {
     const Plan& plan = attempt.plan;
     if (plan.namespaces != 0) set_up_namespaces(attempt, monitor);
     check(::prctl(PR_SET_DUMPABLE, 0), "hide the monitor's memory");
-    Rulesets rulesets = build_rulesets(attempt, program);
+    Rulesets rulesets = build_network_and_rulesets(attempt, program, monitor);
     const Fd of_commands = attempt.commands != nullptr ? build_commands_ruleset(attempt) : Fd();
     Filter filter = plan.confined ? filter_for(plan.supervision.traits) : Filter();
     // The directory from before the mounts lies beneath them.

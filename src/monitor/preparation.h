@@ -37,13 +37,14 @@ struct Rulesets {
 
 // These run in the monitor's child, in the plan's new namespaces.
 
-// Maps the ids, and makes the mounts and the network. If it meets an obstacle, it tells the monitor and exits.
+// Maps the ids, and makes the mounts. If it meets an obstacle, it tells the monitor and exits.
 void set_up_namespaces(const Attempt& attempt, const Channel& monitor);
 
 // It must see the files and the streams as the command will. `more` is for the supervisor. Throws Failure.
 Rulesets build_rulesets(const Attempt& attempt, const Fd& program, const std::vector<Grant>& more = {});
 
-// All of that, and then the start-up sequence: this process becomes the supervisor, and its child the command.
+// All of that and the network, and then the start-up sequence: this process becomes the supervisor, and its child the
+// command.
 [[noreturn]] void start_sandbox(const Attempt& attempt, Fd program, const Channel& monitor);
 
 }  // namespace sbx
