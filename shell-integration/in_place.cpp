@@ -50,6 +50,23 @@ void become_monitor(const char* sbx, pid_t child, std::span<char* const> words, 
 }  // namespace
 
 InPlace::InPlace(const char* sbx, std::span<char* const> words, char* const* environment) {
+  if (const pid_t child = fork_from_monitor(); child > 0) {
+    become_monitor(sbx, child, words, environment);
+    refuse("start the monitor");
+  }
+  start_supervisor();
+}
+
+InPlace::InPlace(void (&be_monitor)(pid_t, std::span<char* const>), std::span<char* const> words) {
+  if (const pid_t child = fork_from_monitor(); child > 0) {
+    be_monitor(child, words);
+    ::_exit(refused_status);
+  }
+  start_supervisor();
+}
+
+// Returns as fork does. The parent has the channel to its child where the monitor looks for it.
+pid_t InPlace::fork_from_monitor() {
   // None of the shell's handlers may run in a process that is not the shell.
   sigset_t all;
   sigfillset(&all);
@@ -59,13 +76,14 @@ InPlace::InPlace(const char* sbx, std::span<char* const> words, char* const* env
   if (!shim::make_pair(ends)) refuse("make a socket pair");
   const pid_t child = ::fork();
   if (child < 0) refuse("start the supervisor");
-  if (child > 0) {
-    if (::dup2(ends[0], monitor_channel) >= 0) become_monitor(sbx, child, words, environment);
-    refuse("start the monitor");
-  }
+  if (child > 0 && ::dup2(ends[0], monitor_channel) < 0) refuse("start the monitor");
   ::close(ends[0]);
-  monitor_ = ends[1];
+  if (child > 0) ::close(ends[1]);
+  if (child == 0) monitor_ = ends[1];
+  return child;
+}
 
+void InPlace::start_supervisor() {
   shim::StartPlan start = take_items();
   start.filter = {static_cast<uint16_t>(plan().filter.size / sizeof(sock_filter)),
                   reinterpret_cast<sock_filter*>(bytes(plan().filter).data())};

@@ -19,6 +19,8 @@ class InPlace {
  public:
   // Returns in the grandchild, which is not confined yet. `words` go to the monitor.
   InPlace(const char* sbx, std::span<char* const> words, char* const* environment);
+  // For a program that has the monitor's code in it, and so needs no exec. The function must not return.
+  InPlace(void (&be_monitor)(pid_t child, std::span<char* const> words), std::span<char* const> words);
   InPlace(const InPlace&) = delete;
   InPlace(InPlace&&) = delete;
   InPlace& operator=(const InPlace&) = delete;
@@ -36,6 +38,8 @@ class InPlace {
   [[noreturn]] void fail(const char* action) const;
 
  private:
+  pid_t fork_from_monitor();
+  void start_supervisor();
   shim::StartPlan take_items();
   void map_plan(int file);
   void require(const shim::StartFailure& failure) const;

@@ -1,5 +1,7 @@
 #include "hook/restart.h"
 
+#include <sys/prctl.h>
+
 #include <algorithm>
 #include <thread>
 
@@ -9,6 +11,7 @@
 #include "base/processes.h"
 #include "base/query.h"
 #include "hook/invocation.h"
+#include "hook/shell_monitor.h"
 #include "hook/shell_text.h"
 #include "shell-integration/in_place.h"
 #include "shell-integration/scrub.h"
@@ -89,6 +92,18 @@ void require_first_command(pid_t shell, const Invocation& invocation, const Envi
   if (!starts_with_hook(text)) refuse("the commands before the line would run twice");
 }
 
+[[noreturn]] void go_on_as_monitor(pid_t child, std::span<char* const> words) {
+  try {
+    ::prctl(PR_SET_NAME, "sbx");  // a wrapper has the name of its shell
+    Strings all{std::to_string(child)};
+    all.insert(all.end(), words.begin(), words.end());
+    ::_exit(be_monitor(all));
+  } catch (const std::exception& error) {
+    say(error);
+    ::_exit(exit_status::refused);
+  }
+}
+
 }  // namespace
 
 Strings words_to_restart(pid_t shell, const Environment& environment) {
@@ -120,7 +135,7 @@ void exec_confined(const Strings& options, const std::string& program, const Str
   Environment inside = kept;
   {
     const std::vector<char*> pointers = c_array(words);
-    hook::InPlace self(child_path(installation_root(), "bin/sbx").c_str(), {pointers.data(), words.size()}, environ);
+    hook::InPlace self(go_on_as_monitor, {pointers.data(), words.size()});
     hook::for_each_string(self.bytes(self.plan().environment), [&](std::span<char> entry) {
       const std::string_view text(entry.data(), entry.size());
       inside.emplace(text.substr(0, text.find('=')), text.substr(text.find('=') + 1));

@@ -82,8 +82,8 @@ def stage(pytestconfig):
             for part in ("bin", "lib", "share"):
                 if (build / part).exists():
                     shutil.copytree(build / part, top / prefix / part, symlinks=True)
-        if (top / "helpers/sbx-any-abi").exists():
-            (top / "helpers/sbx-any-abi").replace(top / "any-abi/bin/sbx")
+        for program in (top / "helpers").glob("*-any-abi"):
+            program.replace(top / "any-abi/bin" / program.name.removesuffix("-any-abi"))
         (top / "template").mkdir()
         subprocess.run(["sh", "-ec", TEMPLATE], cwd=top / "template", check=True,
                        env={"PATH": "/usr/bin:/bin", "HOME": str(top / "template/home")})

@@ -10,11 +10,14 @@ target_link_libraries(file-calls PRIVATE sbx_base)
 add_executable(rogue-supervisor rogue_supervisor.cpp)
 target_link_libraries(rogue-supervisor PRIVATE sbx_rules)
 
-# sbx linked once more, with a limit on the Landlock ABI that the tests can set. The real program has no such switch.
+# Each program that can be a monitor, linked once more with a limit on the Landlock ABI that the tests can set. The real
+# programs have no such switch.
 if(TARGET sbx)
-  add_executable(sbx-any-abi abi_limit.cpp $<TARGET_OBJECTS:sbx>)
-  foreach(property LINK_LIBRARIES LINK_OPTIONS)
-    get_target_property(value sbx ${property})
-    set_target_properties(sbx-any-abi PROPERTIES ${property} "${value}")
+  foreach(program sbx sbx-shell)
+    add_executable(${program}-any-abi abi_limit.cpp $<TARGET_OBJECTS:${program}>)
+    foreach(property LINK_LIBRARIES LINK_OPTIONS)
+      get_target_property(value ${program} ${property})
+      set_target_properties(${program}-any-abi PROPERTIES ${property} "${value}")
+    endforeach()
   endforeach()
 endif()

@@ -354,7 +354,7 @@ def test_job_control_works_when_it_is_typed(box, shell):
     with Terminal(box, *INTERACTIVE[shell]) as terminal:
         terminal.type(INIT + "\n")
         wait_until(lambda: len(descendants(terminal.process.pid)) >= 2 and
-                   "hook-monitor" in open(f"/proc/{terminal.process.pid}/cmdline").read())
+                   open(f"/proc/{terminal.process.pid}/comm").read() == "sbx\n")
         terminal.type("sh -c 'touch $OUTSIDE/new started; exec sleep 600'\n")
         wait_for_file(box.workspace / "started")
         terminal.type("\x1a")

@@ -29,7 +29,7 @@ def test_each_shell_under_a_launch_is_a_step(box):
 def test_each_line_at_a_prompt_is_a_step(box, shell, hook):
     with Terminal(box, *shell) as terminal:
         terminal.type(hook + "\n")
-        wait_until(lambda: "hook-monitor" in open(f"/proc/{terminal.process.pid}/cmdline").read())
+        wait_until(lambda: open(f"/proc/{terminal.process.pid}/comm").read() == "sbx\n")
         status = "$status" if shell[0] == "fish" else "$?"
         terminal.type(f"touch one\nls\nrm README; false\necho status={status}\n")
         terminal.expect("status=1")
