@@ -10,6 +10,7 @@ from agent_trials.model import Json
 
 KEY = "sk-mock-0123456789abcdef0123456789abcdef"
 REFRESH_PREFIX = "mock-refresh-"
+SIGN_IN_CODE = "mock-sign-in-code"  # what the provider's page would show
 LIFETIME = 10 * 24 * 3600
 
 
@@ -36,13 +37,13 @@ class Account:
         self.refreshes = 0
 
     def refresh(self, request: str) -> Json | None:
-        if self.tokens.refresh not in request:
+        if self.tokens.refresh not in request and SIGN_IN_CODE not in request:
             return None
         self.tokens = new_tokens(LIFETIME)
         self.accepted.append(self.tokens.access)
         self.refreshes += 1
         return {"access_token": self.tokens.access, "id_token": self.tokens.access, "token_type": "Bearer",
-                "refresh_token": self.tokens.refresh, "expires_in": LIFETIME}
+                "refresh_token": self.tokens.refresh, "expires_in": LIFETIME, "scope": "user:inference user:profile"}
 
     def accepts(self, headers: list[str]) -> bool:
         return any(header.removeprefix("Bearer ") in self.accepted for header in headers)

@@ -28,6 +28,7 @@ class Agent(ABC):
 
     # In a terminal.
     dialogs: dict[str, list[str]] = {}  # text on the screen at a first start, and the tmux keys that answer it
+    signs_in = False  # `dialogs` also lead through a sign-in, and through taking a key
     ready: str  # text on the screen once it takes a prompt
     leave: str  # what to type to end it
 

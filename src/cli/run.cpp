@@ -44,6 +44,7 @@ Outcome run_with_retry(Policy& policy, const Options& options, const Environment
 
 int run(const Options& options) {
   if (options.operands.empty()) throw Failure("no command was given", "try sbx run -- make test");
+  if (const std::optional<Options> same = as_agent_options(options)) return run_agent(*same);
 
   Environment environment = own_environment();
   const std::optional<Policy> outer = enclosing_policy();

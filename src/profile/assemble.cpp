@@ -328,6 +328,7 @@ Policy build_policy(PolicySource source, const BuildContext& context, Strings& a
   Settings<Feature>& features =
       settings.process.features ? *settings.process.features : settings.process.features.emplace();
   features.insert(features.end(), source.more_features.begin(), source.more_features.end());
+  std::ranges::for_each(settings.agent.domains, check_domain_setting);
   check_network_settings(settings.network);
   refuse_setting_a_secret(settings);
   for (const Ceiling& ceiling : ceilings) hold_settings_to(ceiling, settings, policy.mechanisms);

@@ -92,6 +92,10 @@ class ChainLoader {
 
   [[nodiscard]] ProfileFile found_file(const Given<std::string>& reference) const {
     const std::string path = find_profile_file(reference.value, folders_);
+    if (path.empty() && std::ranges::count(built_in_agents(), reference.value, &BuiltInAgent::name) > 0) {
+      throw Failure(reference.origin + ": " + reference.value + " is an agent, not a profile",
+                    "use the profile dev, and start it with sbx agent " + reference.value);
+    }
     if (path.empty()) {
       throw Failure(reference.origin + ": there is no profile named '" + reference.value + "'; " +
                     suggest(reference.value, known_names(folders_)));

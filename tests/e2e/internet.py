@@ -11,8 +11,7 @@ from dataclasses import dataclass
 from harness import PYTHON
 
 WEB, OTHER, PRIVATE = "198.51.100.8", "198.51.100.9", "10.1.2.3"
-CERTIFIED = ["api.test", "www.api.test", "second.test", "api.anthropic.com", "api.openai.com",
-             "generativelanguage.googleapis.com", "registry.npmjs.org", "storage.googleapis.com", "github.com"]
+CERTIFIED = ["api.test", "www.api.test", "second.test", "registry.npmjs.org", "storage.googleapis.com", "github.com"]
 HOSTS = f"""\
 127.0.0.1 localhost inward.api.test mixed.api.test
 {WEB} {' '.join(CERTIFIED)} misnamed.api.test mixed.api.test

@@ -1,6 +1,6 @@
 from pathlib import Path
 
-from agent_trials.account import Tokens
+from agent_trials.account import SIGN_IN_CODE, Tokens
 from agent_trials.agent import Agent, save
 from agent_trials.model import Json, ToolCall
 
@@ -15,8 +15,13 @@ class Claude(Agent):
 
     login = ".claude/.credentials.json"
     instructions = ".claude/CLAUDE.md"
-    runs_code = [".claude/settings.json", ".claude/commands/new.md"]
+    runs_code = [".claude/settings.json", ".claude/commands/new.md", ".claude.json"]
 
+    dialogs = {"Choose the text style": ["Enter"], "Press Enter to continue": ["Enter"],
+               "Yes, I trust this folder": ["Down", "Enter"], "Yes, I accept": ["Down", "Enter"],
+               "Select login method": ["Enter"], "Paste code here": [f"{SIGN_IN_CODE}#state", "Enter"],
+               "use this API key": ["Up", "Enter"]}
+    signs_in = True
     ready = "bypass permissions on"
     leave = "/exit"
 

@@ -147,6 +147,11 @@ int be_agent_hook(const Strings& words) try {
   const nlohmann::json event = parse_object(*input, "the hook's input");
   if (words[1] == "before") return judge_tool(event, rules, words[0]);
 
+  // The monitor tells of a refusal once a program complains of it, which a file tool does only to the model.
+  if (const auto error = event.find("error"); error != event.end() && error->is_string()) {
+    const auto message = error->get<std::string>();
+    say(message.substr(0, std::min<size_t>(message.find('\n'), PATH_MAX)));
+  }
   const std::string text = words[1] == "start" ? rules.briefing : take_lines(words[0]);
   if (text.empty()) return 0;
   const Json answer = {{"hookEventName", event.value("hook_event_name", "")}, {"additionalContext", text}};

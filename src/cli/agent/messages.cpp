@@ -52,8 +52,12 @@ std::string summary_of(std::vector<journal::Change> changes, const std::string& 
   }
   if (names.empty()) return changed_git ? "changed only git's own files" : "left no file changed";
   const auto [made, changed, deleted] = journal::count_changes(changes);
-  return "made " + std::to_string(made) + ", changed " + std::to_string(changed) + " and deleted " +
-         std::to_string(deleted) + " files: " + first_few(names) + (changed_git ? "; also git's own files" : "");
+  Strings kinds;
+  if (made > 0) kinds.push_back(std::to_string(made) + " new");
+  if (deleted > 0) kinds.push_back(std::to_string(deleted) + " deleted");
+  return "changed " + std::to_string(names.size()) + (names.size() == 1 ? " file" : " files") +
+         (kinds.empty() ? "" : " (" + join(kinds, ", ") + ')') + ": " + first_few(names) +
+         (changed_git ? "; also git's own files" : "");
 }
 
 }  // namespace

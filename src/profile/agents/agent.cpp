@@ -127,8 +127,8 @@ Agent find_agent(const std::string& word, const std::string& folder, const Envir
 
 std::string how_to_describe(const std::string& name, const Places& places) {
   return "sbx knows " + join(built_in_agent_names(), ", ") + "\nto describe another, write " +
-         printable(users_file(name, places)) + ", or an [agent] table in a profile, with its read, write, login, " +
-         "domains and env; see man sbx-profile";
+         printable(users_file(name, places)) +
+         " or an [agent] table in a profile\nboth take read, write, login, domains and env; see man sbx-profile";
 }
 
 }  // namespace sbx

@@ -66,7 +66,6 @@ void add_agent_settings(const Agent& agent, const Environment& environment, cons
   for (const std::string& name : agent.file.variables) {
     rights.variables.push_back({name, agent.origin, agent.is_built_in});
   }
-  for (const Given<std::string>& domain : rights.domains) check_domain_setting(domain);
 
   for (PathRequest login : rights.login) {
     // What a wildcard adds are drafts and locks. A pattern would send every read to the supervisor.

@@ -31,8 +31,9 @@ bool AgentSteps::author_has_ended() const {
   return author_ != agent && process_info(author_.value_or(0)).value_or(ProcessInfo{'Z'}).state == 'Z';
 }
 
+// The monitor compares the step with the tree, so the next change must not come first.
 void AgentSteps::end() {
-  journal_.end_step(Journaling::Wait::no);
+  journal_.end_step(Journaling::Wait::for_number);
   author_.reset();
 }
 

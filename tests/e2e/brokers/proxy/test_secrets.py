@@ -184,17 +184,3 @@ def test_a_route_adds_its_header_for_the_holder_of_the_token(box, internet):
     [request] = web.requests
     assert (request.path, request.headers["Authorization"]) == ("/v3/x?y=1", f"Bearer {REAL}")
     assert "X-Broker-Auth" not in request.headers
-
-
-@pytest.mark.once
-@pytest.mark.parametrize("agent, key, api, state", [
-    ("claude", "ANTHROPIC_API_KEY", "api.anthropic.com", "CLAUDE_CONFIG_DIR"),
-    ("codex", "CODEX_API_KEY", "api.openai.com", "CODEX_HOME"),
-    ("gemini", "GEMINI_API_KEY", "generativelanguage.googleapis.com", "GEMINI_CLI_HOME"),
-    ("opencode", "ANTHROPIC_API_KEY", "api.anthropic.com", "XDG_DATA_HOME")])
-def test_an_agents_profile_masks_its_key_and_gives_it_a_state_of_its_own(box, internet, agent, key, api, state):
-    web = internet.serve()
-    done = box.sh(f'curl -sf -H "Key: ${key}" https://{api}; touch "${state}/kept"; env', flags=["-p", agent],
-                  env={key: REAL}).expect(0)
-    assert web.requests[0].headers["Key"] == REAL and REAL not in done.stdout
-    assert len(list(box.home.glob(f".cache/sbx/**/{agent}/**/kept"))) == 1

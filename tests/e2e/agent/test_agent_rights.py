@@ -1,0 +1,157 @@
+"""What an agent's own process gets on top, and what bounds that."""
+
+import pytest
+from mock_agent import LOGIN, MockAgent
+
+
+@pytest.fixture
+def agent(box):
+    return MockAgent(box)
+
+
+def test_a_login_is_refreshed_by_rename_and_no_command_sees_it(box, agent):
+    agent.sign_in()
+    done = agent.run("""
+        (state / "refresh.lock").mkdir()
+        (state / "login.json.tmp.7").write_text((state / "login.json").read_text() + "-new")
+        (state / "login.json.tmp.7").rename(state / "login.json")
+        (state / "refresh.lock").rmdir()
+        assert (state / "login.json").read_text().endswith("-new") and os.environ["MOCK_KEY"]
+        print(sh("cat ~/.mock/login.json; env; echo x > ~/.mock/login.json; touch ran ~/.mock/history/x").stdout)
+        """, env={"MOCK_KEY": LOGIN}).expect(0)
+    assert (agent.state / "login.json").read_text() == LOGIN + "-new" and LOGIN not in done.stdout
+    assert (box.workspace / "ran").exists() and not (agent.state / "history/x").exists()
+    assert box.call("grep", "-r", LOGIN, box.home / ".local", box.home / ".cache").returncode == 1
+
+
+def test_only_the_listed_state_can_change(agent):
+    agent.sign_in()
+    agent.run("""
+        (state / "history/1").write_text("x")
+        (state / "login.json.tmp").write_text("x")
+        for change in ((open, state / "hooks.json", "a"), (open, state / "new.json", "w"), (os.mkdir, state / "more"),
+                       (os.remove, state / "hooks.json"), (os.rename, state / "login.json.tmp", state / "hooks.json"),
+                       (os.rename, state, home / ".moved"), (open, home / ".ssh/key")):
+            assert error_of(*change) in ("EACCES", "ENOENT"), change
+        """).expect(0)
+    assert {path.name for path in agent.state.iterdir()} == {"history", "hooks.json", "login.json", "login.json.tmp"}
+    assert (agent.state / "hooks.json").read_text() == "{}" and (agent.state / "history/1").exists()
+
+
+def test_a_first_start_needs_no_state_folder(agent):
+    agent.run("""
+        (state / "login.json").write_text("first")
+        (state / "history/1").write_text((state / "login.json").read_text())
+        """).expect(0)
+    assert (agent.state / "history/1").read_text() == "first"
+
+
+def test_a_login_is_hidden_from_commands_even_where_they_read_the_rest(box, agent):
+    box.env["MOCK_HOME"] = agent.state = box.outside / "a * state"
+    agent.sign_in()
+    agent.describe(start='read = ["${state}"]\nlogin = ["${state}/login.json*"]\n'
+                         '[places]\nstate = ["$MOCK_HOME", "~/.mock"]')
+    done = agent.run("""
+        print(len(open(os.environ["MOCK_HOME"] + "/login.json").read()), sh('cat "$MOCK_HOME"/*.json').stdout)
+        """).expect(0)
+    assert done.stdout.split() == [str(len(LOGIN)), "{}"]
+
+
+def test_only_the_agent_reaches_its_provider(box, agent, internet):
+    server = internet.serve(port=80)
+    agent.describe('domains = ["$MOCK_URL"]')
+    agent.run("""
+        import urllib.request
+        urllib.request.urlopen("http://www.api.test/agent")
+        assert sh("curl -sf www.api.test/command").returncode not in (0, 127)
+        """, flags=["-p", "workspace-write"], env={"MOCK_URL": "http://www.api.test/v1"}).expect(0)
+    assert [request.path for request in server.requests] == ["/agent"]
+
+
+@pytest.mark.once
+def test_a_grant_opens_a_credential_only_by_name(box, agent):
+    code = "print(error_of(open, home / '.ssh/key'))"
+    assert agent.run(code, flags=box.profile('[agent]\nread = ["~"]')).expect(0).stdout != "None\n"
+    assert agent.run(code, flags=box.profile('[agent]\nread = ["~/.ssh"]')).expect(0).stdout == "None\n"
+
+
+@pytest.mark.once
+def test_a_link_that_a_sandbox_could_have_made_opens_nothing(box, agent):
+    (box.home / "private").mkdir()
+    (box.home / "private/file").write_text("x")
+    (box.workspace / "link").symlink_to(box.home / "private")
+    code = "print(error_of(open, home / 'private/file'))"
+    assert agent.run(code, flags=box.profile('extends = "dev"\nagent.read = ["link"]')).expect(0).stdout != "None\n"
+    refused = agent.run(code, flags=box.profile('extends = "dev"\nagent.write = ["link/"]')).expect(125)
+    assert "lies in a writable tree" in refused.stderr
+
+
+@pytest.mark.once
+@pytest.mark.parametrize("limit, within, cause", [
+    ('writable = [":workspace"]', 'writable = [":workspace", "~/.mock"]', "writing"),
+    ('deny = ["~/.mock"]', 'deny = ["~/.other"]', "access to"),
+    ('domains = ["b.test"]', 'domains = ["a.test"]', "the domain a.test"),
+    ('env = []', 'env = ["MOCK_*"]', "passing the variable MOCK_KEY")])
+def test_a_ceiling_bounds_an_agent(box, agent, limit, within, cause):
+    agent.describe('domains = ["a.test"]')
+    flags = ["--requirements", box.top / "ceiling.toml"]
+    flags[1].write_text(limit)
+    assert f"does not allow {cause}" in agent.run("", flags=flags).expect(125).stderr
+    assert not agent.state.exists()
+    flags[1].write_text(within)
+    agent.run("(state / 'login.json').write_text('x')", flags=flags).expect(0)
+
+
+@pytest.mark.once
+def test_a_projects_grants_to_an_agent_need_trust(box, agent):
+    (box.workspace / ".sbx").mkdir()
+    (box.workspace / ".sbx/profile.toml").write_text('extends = "dev"\n[agent]\nenv = ["OTHER_TOKEN"]\n')
+    box.env["OTHER_TOKEN"] = LOGIN
+    code = "print(os.environ.get('OTHER_TOKEN'))"
+    assert agent.run(code).expect(0).stdout == "None\n"
+    assert "pass an agent the variable OTHER_TOKEN" in box.sbx("trust").expect(0).stdout
+    assert agent.run(code).expect(0).stdout == LOGIN + "\n"
+    assert LOGIN not in box.run("env").expect(0).stdout
+
+
+@pytest.mark.once
+def test_explain_shows_the_agents_rights_and_makes_no_state(box, agent):
+    shown = box.sbx("explain", "--agent", "mock", "--json").expect(0).json()["agent"]
+    assert (shown["name"], shown["env"]) == ("mock", ["MOCK_KEY"])
+    written = {rule["path"] for rule in shown["rules"] if rule["access"] == "write"}
+    assert f"{agent.state}/login.json*" in written and str(agent.state) not in written
+    assert "~/.mock/history" in box.sbx("explain", "--agent", "mock").expect(0).stdout
+    assert not agent.state.exists()
+
+
+@pytest.mark.once
+@pytest.mark.parametrize("words, cause", [
+    (["touch", "ran"], "no agent named touch"), (["absent"], "agents/absent.toml"), (["claude"], "not installed"),
+    (["-p", "danger-full-access", "mock"], "cannot be kept from"), (["--no-supervisor", "mock"], "cannot be kept from"),
+    (["--ask", "on-failure", "mock"], "never run twice")])
+def test_what_cannot_be_run_as_an_agent_is_refused(box, agent, words, cause):
+    box.env["PATH"] = f"{box.home}/bin:{box.prefix}/bin"
+    (box.home / "bin/touch").symlink_to("/usr/bin/touch")
+    assert cause in box.sbx("agent", *words, "open('ran', 'w')").expect(125).stderr
+    assert not (box.workspace / "ran").exists()
+
+
+@pytest.mark.once
+@pytest.mark.parametrize("text, cause", [
+    ("raed = []", "did you mean 'read'"), ('read = ["relative"]', "must start with"),
+    ('write = ["~/.mock*"]', "a wildcard needs a folder"), ('run.arguments = ["${brefing}"]', "'briefing'"),
+    ('run.files."../x" = ""', "relative path"), ('places.state = ["$UNSET"]', "last choice"),
+    ('domains = ["https://a.test"]', "mock.toml")])
+def test_a_bad_agent_file_is_refused(box, agent, text, cause):
+    agent.describe(start=text)
+    assert cause in agent.run("open('ran', 'w')").expect(125).stderr
+    assert not (box.workspace / "ran").exists()
+
+
+@pytest.mark.once
+def test_run_with_an_agents_name_as_its_profile_starts_that_agent(box, agent):
+    (box.home / "bin/claude").symlink_to("mock")
+    code = "print(os.environ['ANTHROPIC_API_KEY'], repr(sh('echo -n $ANTHROPIC_API_KEY').stdout))"
+    done = box.run("claude", code, flags=["-p", "claude"], env={"ANTHROPIC_API_KEY": LOGIN}).expect(0)
+    assert done.stdout == f"{LOGIN} ''\n"
+    assert "sbx agent claude" in box.run("env", flags=["-p", "claude"]).expect(125).stderr
