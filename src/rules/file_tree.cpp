@@ -1,6 +1,7 @@
 #include "rules/file_tree.h"
 
 #include <algorithm>
+#include <mutex>
 #include <unordered_map>
 
 #include "base/path.h"
@@ -46,6 +47,8 @@ struct FileTree::Names {
 };
 
 const RuleNode& FileTree::names_in_work_tree() const {
+  static std::mutex building;  // the supervisor's threads share a tree
+  const std::scoped_lock lock(building);
   if (!guarded_names_) guarded_names_ = std::make_shared<Names>(policy_.guarded_names);
   return guarded_names_->tree.root_;
 }

@@ -48,7 +48,8 @@ bool may_be_short_name(std::string_view name) {
 
 bool has_child_like(const RuleNode& node, const std::string& fold) {
   return node.literal.contains(fold) || std::ranges::any_of(node.wildcards, [&](const RuleNode* child) {
-           return matches_wildcard(child->name, fold);
+           const char first = child->name.front();  // this runs for every name of every change
+           return (first == '*' || fold.starts_with(first)) && matches_wildcard(child->name, fold);
          });
 }
 
@@ -58,7 +59,11 @@ bool has_child_like(const RuleNode& node, const std::string& fold) {
 class FileTree::Walk {
  public:
   Walk(const FileTree& tree, std::string_view path, const Disk& disk, Operation operation)
-      : tree_(tree), path_(path), disk_(disk), operation_(operation) {}
+      : tree_(tree),
+        path_(path),
+        disk_(disk),
+        operation_(operation),
+        guarded_names_(only_reads(operation) ? nullptr : &tree.names_in_work_tree()) {}
 
   PathMatch finish() && {
     here_ = "/";
@@ -107,9 +112,9 @@ class FileTree::Walk {
     const bool is_dot_git = fold == ".git" && (name == ".git" || ignores_case());
     const bool is_watched = !only_reads(operation_) && guarded && is_beneath_grant();
     dot_git_.reset();
-    if (!only_reads(operation_) && guarded && has_child_like(tree_.names_in_work_tree(), fold) &&
+    if (guarded_names_ != nullptr && guarded && has_child_like(*guarded_names_, fold) &&
         dot_git() == Ownership::foreign) {
-      live_.push_back({&tree_.names_in_work_tree(), Spelling::exact});
+      live_.push_back({guarded_names_, Spelling::exact});
     }
     if (is_watched && git_directory_.empty()) add_rules_of_folder(fold, is_dot_git);
     if (is_watched && !match_.is_scratch) hold_new_repository(name, fold, is_dot_git);
@@ -308,6 +313,7 @@ class FileTree::Walk {
   std::string_view path_;
   const Disk& disk_;
   Operation operation_;
+  const RuleNode* guarded_names_;  // null for a read
   std::string_view directory_, here_, git_directory_;
   std::optional<bool> ignores_case_;
   std::optional<Ownership> dot_git_;

@@ -51,6 +51,13 @@ const TrappedCall* find_trap(const std::vector<TrappedCall>& traps, const seccom
   return nullptr;
 }
 
+bool may_run_beside_others(Handler handler) {
+  return contains(std::array{Handler::open_file, Handler::make_directory, Handler::make_symlink, Handler::make_link,
+                             Handler::remove_entry, Handler::rename_entry, Handler::change_mode, Handler::change_owner,
+                             Handler::change_times},
+                  handler);
+}
+
 Reply dispatch(Handler handler, Call& call, Sandbox& sandbox) {
   switch (handler) {
     case Handler::open_file: return open_file(call, sandbox);

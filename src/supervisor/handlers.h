@@ -15,8 +15,11 @@ const TrappedCall* find_trap(const std::vector<TrappedCall>& traps, const seccom
 void modernize(seccomp_data& call);
 // For a call that has been modernized.
 Reply dispatch(Handler handler, Call& call, Sandbox& sandbox);
+// Whether the handler, and all that it calls, is fit for a SharedTurn.
+bool may_run_beside_others(Handler handler);
 
 // git_landing.cpp, before each call and now and then
+bool has_git_files_to_land(const Sandbox& sandbox);
 void land_git_files(Sandbox& sandbox, GitFiles::Which which);
 
 // open_calls.cpp

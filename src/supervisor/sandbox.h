@@ -6,6 +6,7 @@
 #include "supervisor/files/file_guard.h"
 #include "supervisor/files/git_files.h"
 #include "supervisor/files/journaling.h"
+#include "supervisor/files/new_files.h"
 #include "supervisor/files/stashes.h"
 #include "supervisor/files/worktree_removal.h"
 #include "supervisor/network/listeners.h"
@@ -33,6 +34,7 @@ struct Sandbox {
   DenialReporter denials{monitor, resources.caller, subtrees};
   FileGuard guard{subtrees, resources, monitor};
   GitFiles git_files{guard};
+  NewFiles new_files;
   Checkouts checkouts;
   Stashes stashes{guard, git_files};
   WorktreeRemoval worktrees{guard, resources};

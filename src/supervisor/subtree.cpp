@@ -6,6 +6,7 @@
 
 #include "base/files.h"
 #include "base/processes.h"
+#include "supervisor/turns.h"
 
 namespace sbx {
 namespace {
@@ -68,13 +69,15 @@ bool Subtree::holds(pid_t pid) const {
 }
 
 const FileTree& Subtree::own_tree() const {
-  if (!tree_) tree_.emplace(own_->files);
-  return *tree_;
+  if (tree_) return *tree_;
+  require_alone();
+  return tree_.emplace(own_->files);
 }
 
 const std::set<std::string>& Subtree::own_names_on_the_way() const {
-  if (!names_on_the_way_) names_on_the_way_ = own_tree().names_on_the_way();
-  return *names_on_the_way_;
+  if (names_on_the_way_) return *names_on_the_way_;
+  require_alone();
+  return names_on_the_way_.emplace(own_tree().names_on_the_way());
 }
 
 // From the inside out, since an inner sandbox owns less.

@@ -5,6 +5,7 @@
 
 #include "base/files.h"
 #include "rules/agent.h"
+#include "supervisor/turns.h"
 
 namespace sbx {
 namespace {
@@ -30,19 +31,38 @@ Subtrees::Subtrees(std::shared_ptr<const Policy> policy, const Supervision& work
 }
 
 void Subtrees::switch_to(const std::shared_ptr<Subtree>& subtree, pid_t thread) {
-  current_ = subtree;
-  caller_ = thread;
+  if (SharedTurn* const turn = SharedTurn::of_this_thread()) {
+    turn->subtree = subtree.get();
+    turn->caller = thread;
+  } else {
+    current_ = subtree;
+    caller_ = thread;
+  }
+}
+
+pid_t Subtrees::caller() const {
+  const SharedTurn* const turn = SharedTurn::of_this_thread();
+  return turn != nullptr ? turn->caller : caller_;
+}
+
+Subtree& Subtrees::current() const {
+  const SharedTurn* const turn = SharedTurn::of_this_thread();
+  return turn != nullptr ? *turn->subtree : *current_;
+}
+
+const std::shared_ptr<Subtree>* Subtrees::subtree_of(pid_t thread) const {
+  if (last_mark_ == above_marks_) return &root_;
+  const Result<Subtree::Mark> mark = mark_of(thread);
+  if (!mark) return nullptr;
+  if (*mark < last_mark_ || *mark >= above_marks_) return &root_;
+  const auto found = marked_.find(*mark);
+  return found != marked_.end() ? &found->second : nullptr;
 }
 
 bool Subtrees::switch_to_caller(pid_t thread) {
-  switch_to(root_, thread);
-  if (last_mark_ == above_marks_) return true;
-  const Result<Subtree::Mark> mark = mark_of(thread);
-  if (!mark) return false;
-  if (*mark < last_mark_ || *mark >= above_marks_) return true;
-  const auto found = marked_.find(*mark);
-  if (found != marked_.end()) current_ = found->second;
-  return found != marked_.end();
+  const std::shared_ptr<Subtree>* const found = subtree_of(thread);
+  switch_to(found != nullptr ? *found : root_, thread);
+  return found != nullptr;
 }
 
 void Subtrees::replace_policy(std::shared_ptr<const Policy> policy) {

@@ -17,8 +17,8 @@ class Subtrees {
   // The subtree whose call is being answered. False for a process of one that has ended.
   [[nodiscard]] bool switch_to_caller(pid_t thread);
   void switch_to(const std::shared_ptr<Subtree>& subtree, pid_t thread = 0);
-  [[nodiscard]] pid_t caller() const { return caller_; }  // 0 between calls
-  [[nodiscard]] Subtree& current() const { return *current_; }
+  [[nodiscard]] pid_t caller() const;  // 0 between calls
+  [[nodiscard]] Subtree& current() const;
 
   [[nodiscard]] const std::shared_ptr<Subtree>& root() const { return root_; }
   // As the monitor sent it. Under `sbx agent` it is the commands', and the root's is wider.
@@ -37,6 +37,7 @@ class Subtrees {
   void tidy();
 
  private:
+  [[nodiscard]] const std::shared_ptr<Subtree>* subtree_of(pid_t thread) const;  // null if it has ended
   Result<Subtree::Mark> next_mark();
 
   std::shared_ptr<const Policy> given_;

@@ -1,11 +1,9 @@
 #include "supervisor/supervisor.h"
 
-#include <poll.h>
+#include <sched.h>
 #include <sys/ioctl.h>
 
 #include <algorithm>
-#include <system_error>
-#include <thread>
 
 #include "base/heartbeat.h"
 #include "base/kernel.h"
@@ -21,6 +19,7 @@ constexpr rlim_t fewest_descriptors = 48;
 // The supervisor's thread must not wait in the close of a socket that lingers.
 constexpr std::chrono::milliseconds longest_close{10};
 constexpr std::chrono::milliseconds patience{500};  // for a call that hangs, on a dead network file system say
+constexpr std::chrono::milliseconds little_patience{5};
 
 }  // namespace
 
@@ -34,36 +33,78 @@ void Supervisor::serve(Fd listener) {
     throw Failure("cannot start the supervisor, which needs " + std::to_string(fewest_descriptors) +
                   " descriptors: " + too_many_descriptors);
   }
-  try {
-    std::thread([this] { answer_all(); }).detach();
-  } catch (const std::system_error&) {
+  const unsigned threads = most_threads();
+  callers_.resize(std::max(16U, 4 * threads));
+  workers_.emplace(listener_.get(), threads,
+                   [this](seccomp_notif& notice, Workers::Callers callers) { answer(notice, callers); });
+  if (!workers_->start_thread()) {
     throw Failure(std::string("cannot start the supervisor's thread: ") + too_many_processes);
   }
 }
 
-void Supervisor::answer_all() {
-  while (true) {
-    seccomp_notif notice{};
-    if (::ioctl(listener_.get(), SECCOMP_IOCTL_NOTIF_RECV, &notice) == 0) {
-      answer(notice);
-      continue;
-    }
-    pollfd state{listener_.get(), 0, 0};
-    if ((errno != EINTR && errno != ENOENT) || (::poll(&state, 1, 0) > 0 && (state.revents & POLLHUP) != 0)) break;
-  }
+// One for each core, and one to receive. A call that a signal can restart needs calls to be answered in order, and
+// threads keep each other away with the locks in the state folder.
+unsigned Supervisor::most_threads() const {
+  if (manner_ == Call::Manner::careful || !sandbox_.resources.state) return 1;
+  constexpr rlim_t at_most = 32, descriptors_for_each = 128;
+  cpu_set_t cores;
+  const rlim_t wanted = ::sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) + 1 : at_most;
+  return std::clamp<rlim_t>(std::min(wanted, most_descriptors_ / descriptors_for_each), 1, at_most);
 }
 
-void Supervisor::answer(seccomp_notif& notice) {
-  const std::scoped_lock lock(busy_);
+void Supervisor::answer(seccomp_notif& notice, Workers::Callers callers) {
   const TrappedCall* const trap = find_trap(traps_, notice.data);
   modernize(notice.data);
-  std::shared_ptr<ThreadFiles>& files = threads_.at(notice.pid % threads_.size());
-  const auto thread = static_cast<pid_t>(notice.pid);
-  if (!files || files->thread() != thread) files = std::make_shared<ThreadFiles>(thread);
+  const bool may_share =
+      callers == Workers::Callers::several && trap != nullptr && may_run_beside_others(trap->handler);
+  if (!may_share || !answer_beside_others(notice, trap->handler)) answer_alone(notice, trap);
+}
+
+// False if nothing has been done, and the call must run alone.
+bool Supervisor::answer_beside_others(const seccomp_notif& notice, Handler handler) {
+  std::optional<SharedTurn> turn(std::in_place, busy_);
+  std::shared_ptr<ThreadFiles> files = callers_.take(static_cast<pid_t>(notice.pid));
+  Call call(listener_.get(), notice, files);
+  std::optional<Reply> reply = handle_beside_others(call, handler);
+  Locks::release();
+  callers_.put_back(std::move(files));
+  if (!reply) return false;
+  const bool is_plain = !reply->denial && reply->signal == 0 && reply->kind != Reply::Kind::later;
+  // With a file the turn lasts until the supervisor's copy is closed, since a lock or an exec may count on that.
+  if (!is_plain || !reply->file) turn.reset();
+  if (is_plain) {
+    call.answer(*reply);
+    return true;
+  }
+  const std::scoped_lock lock(busy_);
+  std::ignore = sandbox_.subtrees.switch_to_caller(call.thread());
+  deliver(call, *reply);
+  return true;
+}
+
+std::optional<Reply> Supervisor::handle_beside_others(Call& call, Handler handler) try {
+  if (is_short_of_descriptors()) return std::nullopt;
+  if (has_git_files_to_land(sandbox_) || !sandbox_.subtrees.switch_to_caller(call.thread())) return std::nullopt;
+  call.belongs_to(sandbox_.subtree());
+  return dispatch(handler, call, sandbox_);
+} catch (const SharedTurn::MustBeAlone&) {
+  return std::nullopt;
+} catch (const std::exception&) {
+  return Errno{ENOMEM};
+}
+
+void Supervisor::answer_alone(const seccomp_notif& notice, const TrappedCall* trap) {
+  const std::scoped_lock lock(busy_);
+  std::shared_ptr<ThreadFiles> files = callers_.take(static_cast<pid_t>(notice.pid));
   Call call(listener_.get(), notice, files);
   Reply reply = handle(call, trap);
-  sandbox_.guard.locks.release();
-  if (reply.denial) sandbox_.denials.report(*std::exchange(reply.denial, {}), thread);
+  Locks::release();
+  callers_.put_back(std::move(files));
+  deliver(call, reply);
+}
+
+void Supervisor::deliver(Call& call, Reply& reply) {
+  if (reply.denial) sandbox_.denials.report(*std::exchange(reply.denial, {}), call.thread());
   if (reply.kind == Reply::Kind::later) return blocking_calls_.start(call, std::move(reply.work));
   if (call.answer(reply, manner_) || reply.kind == Reply::Kind::proceed || reply.value < 0 ||
       !process_info(call.thread()))
@@ -101,28 +142,28 @@ Reply Supervisor::handle(Call& call, const TrappedCall* trap) {
   }
 }
 
-// Calls can make the supervisor hold descriptors, and without any the supervisor could not find the tree to end it.
-bool Supervisor::has_spare_descriptors() {
-  if (unchecked_calls_++ < most_descriptors_ / 16) return true;  // a call leaves only a few behind
+bool Supervisor::is_short_of_descriptors() {
+  if (unchecked_calls_++ < most_descriptors_ / 16) return false;  // a call leaves only a few behind
   // The lowest free number is always given out, so those past the middle are in use only when half of all are.
-  const auto has_room = [middle = static_cast<int>(most_descriptors_ / 2)] {
-    constexpr int widest_gap = 16;
-    for (int number = middle; number < middle + widest_gap; ++number) {
-      if (::fcntl(number, F_GETFD) >= 0) return false;
-    }
-    return true;
-  };
-  if (!has_room()) {
-    threads_ = {};
-    sandbox_.sockets.sweep();
-    if (!has_room()) return false;
+  constexpr int widest_gap = 16;
+  const int middle = static_cast<int>(most_descriptors_ / 2);
+  for (int number = middle; number < middle + widest_gap; ++number) {
+    if (::fcntl(number, F_GETFD) >= 0) return true;
   }
   unchecked_calls_ = 0;
-  return true;
+  return false;
+}
+
+// Calls can make the supervisor hold descriptors, and without any the supervisor could not find the tree to end it.
+bool Supervisor::has_spare_descriptors() {
+  if (!is_short_of_descriptors()) return true;
+  callers_.clear();
+  sandbox_.sockets.sweep();
+  return !is_short_of_descriptors();
 }
 
 void Supervisor::tidy() {
-  const std::unique_lock lock(busy_, std::try_to_lock);
+  const std::unique_lock lock(busy_, little_patience);
   if (!lock) return;
   if (sandbox_.sockets.holds_any()) {
     const Heartbeat heartbeat(longest_close);

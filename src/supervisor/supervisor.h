@@ -8,11 +8,13 @@
 #include "rules/trapped_calls.h"
 #include "supervisor/blocking_calls.h"
 #include "supervisor/sandbox.h"
+#include "supervisor/turns.h"
+#include "supervisor/workers.h"
 
 namespace sbx {
 
-// Answers the command's trapped calls, one at a time, so that nothing in this sandbox changes between a decision
-// and the act. It must live until the process exits.
+// Answers the command's trapped calls. Ordinary changes to different paths run side by side. Every other call runs
+// alone, so that nothing in this sandbox changes between a decision and the act. It must live until the process exits.
 class Supervisor {
  public:
   Supervisor(std::shared_ptr<const Policy> policy, Resources resources, const Channel& monitor, Call::Manner manner)
@@ -36,21 +38,27 @@ class Supervisor {
     Call call;
     Reply reply;
   };
-  void answer(seccomp_notif& notice);
+  void answer(seccomp_notif& notice, Workers::Callers callers);
+  void answer_alone(const seccomp_notif& notice, const TrappedCall* trap);
+  bool answer_beside_others(const seccomp_notif& notice, Handler handler);
+  std::optional<Reply> handle_beside_others(Call& call, Handler handler);
+  void deliver(Call& call, Reply& reply);
   Reply handle(Call& call, const TrappedCall* trap);
-  void answer_all();
+  [[nodiscard]] unsigned most_threads() const;
+  bool is_short_of_descriptors();
   bool has_spare_descriptors();
 
   Fd listener_;
   Call::Manner manner_;
   std::vector<TrappedCall> traps_;
   rlim_t most_descriptors_ = 0;
-  rlim_t unchecked_calls_ = 0;
-  std::timed_mutex busy_;
+  std::atomic<rlim_t> unchecked_calls_ = 0;
+  Turns busy_;
   Sandbox sandbox_;
   BlockingCalls blocking_calls_;
   std::deque<Undelivered> undelivered_;
-  std::array<std::shared_ptr<ThreadFiles>, 16> threads_;  // the latest callers
+  ThreadFilesCache callers_;
+  std::optional<Workers> workers_;
 };
 
 }  // namespace sbx

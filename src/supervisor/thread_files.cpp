@@ -86,4 +86,20 @@ bool ThreadFiles::is_running() {
   return read_start(call_, "syscall", {&first, 1}) == 1 && first == 'r';
 }
 
+std::shared_ptr<ThreadFiles> ThreadFilesCache::take(pid_t thread) {
+  const std::scoped_lock lock(mutex_);
+  std::shared_ptr<ThreadFiles>& slot = slots_.at(thread % slots_.size());
+  return slot && slot->thread() == thread ? std::move(slot) : std::make_shared<ThreadFiles>(thread);
+}
+
+void ThreadFilesCache::put_back(std::shared_ptr<ThreadFiles> files) {
+  const std::scoped_lock lock(mutex_);
+  slots_.at(files->thread() % slots_.size()).swap(files);
+}
+
+void ThreadFilesCache::clear() {
+  const std::scoped_lock lock(mutex_);
+  for (std::shared_ptr<ThreadFiles>& slot : slots_) slot.reset();
+}
+
 }  // namespace sbx

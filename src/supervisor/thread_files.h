@@ -2,8 +2,11 @@
 
 #include <sys/stat.h>
 
+#include <memory>
+#include <mutex>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "base/fd.h"
 #include "base/result.h"
@@ -21,6 +24,8 @@ class ThreadFiles {
   Result<std::string> link_text(int descriptor);
   // The open file itself where the host allows that, and else an O_PATH descriptor of the same file.
   Result<Fd> file(int descriptor);
+  // Only the first of those.
+  Result<Fd> borrow(int descriptor);
   // A quick look at a path from one of these. It goes astray at /proc/self, so no access may rest on it.
   Result<struct stat> glance(int descriptor, const std::string& path);
   // False for O_PATH, too.
@@ -36,12 +41,24 @@ class ThreadFiles {
  private:
   template <class Use>
   auto with_folder(Use use);
-  Result<Fd> borrow(int descriptor);
   ssize_t read_start(Fd& kept, const char* name, std::span<char> into) const;
 
   pid_t thread_;
   Fd folder_, status_, call_, handle_;
   bool can_borrow_ = true;
+};
+
+// Those of the latest callers. One that has been taken is for one thread alone, until it is put back.
+class ThreadFilesCache {
+ public:
+  void resize(size_t size) { slots_.resize(size); }
+  std::shared_ptr<ThreadFiles> take(pid_t thread);
+  void put_back(std::shared_ptr<ThreadFiles> files);
+  void clear();
+
+ private:
+  std::mutex mutex_;
+  std::vector<std::shared_ptr<ThreadFiles>> slots_;
 };
 
 }  // namespace sbx

@@ -82,6 +82,8 @@ def stage(pytestconfig):
             for part in ("bin", "lib", "share"):
                 if (build / part).exists():
                     shutil.copytree(build / part, top / prefix / part, symlinks=True)
+            if supervisor := pytestconfig.getoption("supervisor"):
+                shutil.copy(supervisor, top / prefix / "lib/sbx/sbx-supervisor")
         for program in (top / "helpers").glob("*-any-abi"):
             program.replace(top / "any-abi/bin" / program.name.removesuffix("-any-abi"))
         (top / "template").mkdir()

@@ -1,5 +1,6 @@
-// Two faults in the supervisor's mkdir, with which a test shows that a report from a handler reaches the tests.
+// Faults in the supervisor's mkdir, with which tests show that a report from a handler reaches them.
 #include <sys/types.h>
+#include <unistd.h>
 
 #include <climits>
 #include <string_view>
@@ -15,6 +16,11 @@ extern "C" int __wrap_mkdirat(int directory, const char* name, mode_t mode) {
     return *one.end();
   }
   if (wanted == "planted-overflow") return INT_MAX + static_cast<int>(wanted.size());
+  if (wanted.starts_with("planted-race")) {
+    static volatile size_t unguarded = 0;
+    unguarded = unguarded + 1;
+    ::usleep(100);  // so that another call is sure to come meanwhile
+  }
   return __real_mkdirat(directory, name, mode);
 }
 // NOLINTEND(*-identifier-naming)

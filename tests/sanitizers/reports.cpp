@@ -34,6 +34,8 @@ constexpr const char* options = "detect_leaks=0:symbolize=0:print_stacktrace=1:e
 // NOLINTBEGIN(*-identifier-naming): the sanitizers look these names up
 extern "C" const char* __asan_default_options() { return options; }
 extern "C" const char* __ubsan_default_options() { return options; }
+// Threads that read and write the same descriptor would count as being in step.
+extern "C" const char* __tsan_default_options() { return "symbolize=0:io_sync=0:atexit_sleep_ms=0:exitcode=127"; }
 
 extern "C" void __sanitizer_on_print(const char* text) {
   static const long tests = connect_to_tests();

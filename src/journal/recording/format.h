@@ -71,6 +71,8 @@ constexpr std::string_view move = "move";        // from, to, inode; a path is e
 constexpr std::string_view swap = "swap";        // path, path, the first one's inode
 constexpr std::string_view skipped = "skipped";  // folder
 constexpr std::string_view end = "end";
+// Takes the place of a record's first letter, if its change has failed and other records have come since.
+constexpr char withdrawn = '#';
 }  // namespace record
 
 }  // namespace sbx::journal

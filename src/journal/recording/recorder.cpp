@@ -19,6 +19,10 @@ void Recorder::making(const Place& name, bool is_folder) {
   if (const std::optional<State> state = look(name); state && !state->exists()) note(name, *state, Fate::stays);
 }
 
+void Recorder::creating(const Place& name) {
+  if (covers(name.path, false)) note(name, {}, Fate::stays);
+}
+
 void Recorder::removing(const Place& name) {
   if (!covers(name.path, false)) return;
   if (const std::optional<State> state = look(name)) removing(name, *state);
@@ -68,6 +72,7 @@ void Recorder::move_across(const Place& from, const State& moved, const Place& t
   const bool leaves = covers(from.path, moved.is_folder());
   const bool arrives = covers(to.path, moved.is_folder());
   if (!leaves && !arrives) return;
+  pending_.concerns_one_path = false;  // only the log's last move is checked, after a crash
   if (leaves) arrives ? note(from, moved, Fate::stays) : note_tree(from, moved);
   append(record_line({record::move, leaves ? from.path : "", arrives ? to.path : "", std::to_string(moved.inode)}),
          from.path);
@@ -77,6 +82,7 @@ void Recorder::exchanging(const Place& one, const Place& other) {
   const std::optional<State> first = look(one);
   const std::optional<State> second = look(other);
   if (!first || !second || first->is_same_inode(*second)) return;
+  pending_.concerns_one_path = false;
   const bool is_folder = first->is_folder() || second->is_folder();
   if (covers(one.path, is_folder) && covers(other.path, is_folder)) {
     note(one, *first, Fate::stays);
@@ -96,25 +102,26 @@ bool Recorder::may_be_kept(const Place& file) const {
          !known_.contains(identity_of(state));
 }
 
-void Recorder::finish(bool has_happened) {
-  if (has_happened) {
-    for (const Identity& identity : pending_.gone) known_.erase(identity);
-    setup_.room -= pending_.bytes;
-  } else {
-    if (log_size_ > pending_.log_size && ::ftruncate(log_.get(), pending_.log_size) == 0) log_size_ = pending_.log_size;
-    for (uint64_t kept = pending_.last_kept; kept < last_kept_;) {
-      ::unlinkat(folder_.get(), std::to_string(++kept).c_str(), 0);
-    }
-    for (const Identity& identity : pending_.known) known_.erase(identity);
-    for (const std::string& folder : pending_.skipped) skipped_.erase(folder);
-  }
-  pending_ = {log_size_, last_kept_};
-  loss_.reset();
+void Recorder::finish(const Pending& pending, bool has_happened) {
+  for (const Identity& identity : has_happened ? pending.gone : pending.known) known_.erase(identity);
+  if (has_happened) return;
+  withdraw_records(pending);
+  for (const uint64_t kept : pending.kept) ::unlinkat(folder_.get(), std::to_string(kept).c_str(), 0);
+  for (const std::string& folder : pending.skipped) skipped_.erase(folder);
+  setup_.room += pending.bytes;
 }
 
-void Recorder::made(const std::string& path, int file) {
-  if (!setup_.scope.of(path, false).is_recorded) return;
-  if (const Result<State> state = state_at(file); state && state->is_file()) known_[identity_of(*state)] = true;
+void Recorder::withdraw_records(const Pending& pending) {
+  if (pending.records.empty()) return;
+  if (log_size_ == pending.end && ::ftruncate(log_.get(), pending.records.front()) == 0) {
+    log_size_ = pending.records.front();
+    return;
+  }
+  for (const off_t start : pending.records) std::ignore = ::pwrite(log_.get(), &record::withdrawn, 1, start);
+}
+
+void Recorder::made(const std::string& path, const State& file) {
+  if (file.is_file() && setup_.scope.of(path, false).is_recorded) known_[identity_of(file)] = true;
 }
 
 Status Recorder::begin() {
@@ -152,6 +159,7 @@ std::optional<State> Recorder::look(const Place& place) {
 bool Recorder::covers(const std::string& path, bool is_folder) {
   const Scope::Coverage coverage = setup_.scope.of(path, is_folder);
   if (!coverage.skipped.empty() && !skipped_.contains(coverage.skipped)) {
+    pending_.concerns_one_path = false;
     pending_.skipped.push_back(*skipped_.emplace(coverage.skipped).first);
     if (begin()) append(record_line({record::skipped, coverage.skipped}), path);
   }
@@ -162,9 +170,10 @@ void Recorder::note(const Place& place, State state, Fate fate) {
   const Identity identity = identity_of(state);
   const auto known = state.is_file() ? known_.find(identity) : known_.end();
   if (state.is_file() && fate == Fate::goes && state.links == 1) pending_.gone.push_back(identity);
+  if (state.is_file() && state.links > 1) pending_.concerns_one_path = false;
   if (known != known_.end() && known->second) return;
   if (state.is_file() && fate != Fate::stays && known == known_.end()) {
-    state.kept_as = ++last_kept_;
+    state.kept_as = pending_.kept.emplace_back(++last_kept_);
     const Status kept = keep(place, state, fate, std::to_string(state.kept_as));
     state.content = kept ? Content::kept : Content::lost;
     if (!kept) lose(place.path, kept.error());
@@ -200,7 +209,7 @@ Status Recorder::keep(const Place& place, const State& state, Fate fate, const s
   constexpr uint64_t block = 4096;
   const uint64_t bytes = (state.size + block - 1) / block * block;
   if (const Status begun = begin(); !begun) return begun;
-  if (bytes > setup_.room - pending_.bytes) return Errno{out_of_room};
+  if (bytes > setup_.room) return Errno{out_of_room};
   const Result<Fd> source = open_despite_mode(place.directory, place.name);
   const bool may_link = fate == Fate::goes && state.links == 1;
   const bool is_alone = may_link && source && is_open_nowhere_else(source->get());
@@ -208,7 +217,9 @@ Status Recorder::keep(const Place& place, const State& state, Fate fate, const s
   if (!done) done = source ? keep_by_copy(source->get(), state, kept) : source.error();
   // Better than nothing: an undo notices if it has changed since.
   if (!done && fate == Fate::goes && !is_alone && keep_by_link(place, state, kept)) done = Done{};
-  if (done) pending_.bytes += bytes;
+  if (!done) return done;
+  pending_.bytes += bytes;
+  setup_.room -= bytes;
   return done;
 }
 
@@ -237,11 +248,12 @@ void Recorder::append(const std::string& line, const std::string& path) {
   if (const Status begun = begin(); !begun) return lose(path, begun.error());
   const ssize_t written = ::pwrite(log_.get(), line.data(), line.size(), log_size_);
   if (written != static_cast<ssize_t>(line.size())) return lose(path, written < 0 ? Errno::last() : Errno{ENOSPC});
-  log_size_ += written;
+  pending_.records.push_back(log_size_);
+  pending_.end = log_size_ += written;
 }
 
 void Recorder::lose(const std::string& path, Errno error) {
-  if (!loss_) loss_ = Loss{path, error.code};
+  if (!pending_.loss) pending_.loss = Loss{path, error.code};
 }
 
 }  // namespace sbx::journal

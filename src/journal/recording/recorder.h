@@ -5,6 +5,7 @@
 #include <set>
 #include <string>
 #include <tuple>
+#include <utility>
 #include <vector>
 
 #include "base/fd.h"
@@ -36,11 +37,27 @@ struct Loss {
 // nothing back. Call the functions that describe one change, make the change, and then call `finish`.
 class Recorder {
  public:
+  using Identity = std::tuple<uint64_t, uint64_t, int64_t>;
+
+  // What has been done for one change, which `finish` confirms or takes back.
+  struct Pending {
+    std::vector<off_t> records;  // where each starts in the log
+    off_t end = 0;               // of the last of them
+    std::vector<uint64_t> kept;
+    uint64_t bytes = 0;
+    std::vector<Identity> known, gone;
+    Strings skipped;
+    std::optional<Loss> loss;  // the first thing that could not be kept
+    // If true, changes to other paths may be described before this one is finished.
+    bool concerns_one_path = true;
+  };
+
   // In a mount namespace, `host_root` leads to the mounts that `slot` is on. Else it is -1. Neither is owned.
   Recorder(RecorderSetup setup, int slot, int host_root = -1)
       : setup_(std::move(setup)), slot_(slot), host_root_(host_root) {}
 
   void making(const Place& name, bool is_folder = false);
+  void creating(const Place& name);  // with O_EXCL, where nothing was a moment ago
   void removing(const Place& name);  // or replacing; nothing need be there
   void removing(const Place& name, const State& present);
   void writing(const Place& file);
@@ -52,10 +69,12 @@ class Recorder {
   // Whether a write to this file, which has lost its name, could reach a link that the journal keeps.
   [[nodiscard]] bool may_be_kept(const Place& file) const;
   // The first thing that could not be kept for this change.
-  [[nodiscard]] const std::optional<Loss>& loss() const { return loss_; }
+  [[nodiscard]] const std::optional<Loss>& loss() const { return pending_.loss; }
 
-  void finish(bool has_happened);
-  void made(const std::string& path, int file);  // after `finish`: nothing need be kept of a new file
+  Pending take_pending() { return std::exchange(pending_, {}); }
+  void finish(const Pending& pending, bool has_happened);
+  void finish(bool has_happened) { finish(take_pending(), has_happened); }
+  void made(const std::string& path, const State& file);  // after `finish`: nothing need be kept of a new file
 
   Status begin();  // the first record does this by itself
   // The name of the running step's folder in the slot, or empty.
@@ -70,7 +89,6 @@ class Recorder {
     lives,  // it may be written to from now on
     goes,   // this name is removed
   };
-  using Identity = std::tuple<uint64_t, uint64_t, int64_t>;
   static Identity identity_of(const State& state) { return {state.device, state.inode, state.born}; }
 
   std::optional<State> look(const Place& place);
@@ -82,6 +100,7 @@ class Recorder {
   Status keep_by_link(const Place& place, const State& state, const std::string& kept) const;
   Status keep_by_copy(int source, const State& state, const std::string& kept) const;
   void append(const std::string& line, const std::string& path);
+  void withdraw_records(const Pending& pending);
   void lose(const std::string& path, Errno error);
 
   RecorderSetup setup_;
@@ -93,15 +112,7 @@ class Recorder {
   uint64_t last_kept_ = 0;
   std::map<Identity, bool> known_;  // files that need no more keeping, and whether all their names are in the log
   std::set<std::string, std::less<>> skipped_;
-
-  // What `finish` confirms or takes back.
-  struct Pending {
-    off_t log_size = 0;
-    uint64_t last_kept = 0, bytes = 0;
-    std::vector<Identity> known, gone;
-    Strings skipped;
-  } pending_;
-  std::optional<Loss> loss_;
+  Pending pending_;
 };
 
 }  // namespace sbx::journal

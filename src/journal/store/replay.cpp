@@ -136,8 +136,9 @@ class LogReader {
   LogReader(const Strings& roots, Tree& tree) : origins(tree), roots_(roots), tree_(tree) {}
 
   void take(const Strings& fields) {
-    if (!move_.empty()) apply_move();
     const std::string& kind = fields.front();
+    if (kind.starts_with(record::withdrawn)) return;
+    if (!move_.empty()) apply_move();
     if (kind == record::was && fields.size() == 3) {
       origins.was(checked(fields[1]), parse_state(fields[2]));
     } else if ((kind == record::move || kind == record::swap) && fields.size() == 4) {

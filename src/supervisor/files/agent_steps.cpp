@@ -3,6 +3,7 @@
 #include "base/files.h"
 #include "base/path.h"
 #include "base/processes.h"
+#include "supervisor/turns.h"
 
 namespace sbx {
 namespace {
@@ -35,13 +36,15 @@ bool AgentSteps::author_has_ended() const {
 void AgentSteps::end() {
   journal_.end_step(Journaling::Wait::for_number);
   author_.reset();
+  threads_.clear();
 }
 
 void AgentSteps::before(const Change& change) {
   const pid_t thread = subtrees_.caller();
   if (!subtrees_.given_policy().agent || thread == 0 || !journal_.may_record(change)) return;
   const bool is_by_agent = subtrees_.current().is_root();
-  if (thread != last_thread_ || !author_ || is_by_agent != (author_ == agent) || !journal_.has_step()) {
+  if (!threads_.contains(thread) || !author_ || is_by_agent != (author_ == agent) || !journal_.has_step()) {
+    require_alone();
     const pid_t author = author_of(thread);
     const bool is_busy = author_ != agent && !has_paused() && !author_has_ended();
     if (author_ && author_ != author && !is_busy) end();
@@ -49,8 +52,10 @@ void AgentSteps::before(const Change& change) {
       author_ = author;
       journal_.name_step(author == agent ? "" : command_line_of(author));
     }
+    constexpr size_t most_remembered = 256;
+    if (threads_.size() == most_remembered) threads_.clear();
+    threads_.insert(thread);
   }
-  last_thread_ = thread;
   last_change_ = Clock::now();
 }
 

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <atomic>
 #include <chrono>
+#include <set>
 
 #include "supervisor/files/journaling.h"
 #include "supervisor/subtrees.h"
@@ -22,15 +24,15 @@ class AgentSteps {
   static constexpr pid_t agent = 0;
 
   [[nodiscard]] pid_t author_of(pid_t thread) const;
-  [[nodiscard]] bool has_paused() const { return Clock::now() - last_change_ > std::chrono::seconds(1); }
+  [[nodiscard]] bool has_paused() const { return Clock::now() - last_change_.load() > std::chrono::seconds(1); }
   [[nodiscard]] bool author_has_ended() const;
   void end();
 
   const Subtrees& subtrees_;
   Journaling& journal_;
   std::optional<pid_t> author_;  // of the step so far: the agent, or the program that it started
-  pid_t last_thread_ = 0;
-  Clock::time_point last_change_;
+  std::set<pid_t> threads_;      // that have been found to belong to this step
+  std::atomic<Clock::time_point> last_change_;
 };
 
 }  // namespace sbx

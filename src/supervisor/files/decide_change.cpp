@@ -256,6 +256,7 @@ Decision<Permit> decide_one(Sandbox& sandbox, const change::Move& move) {
   guard.locks.hold_entries(from.parent.get(), from.name, to.parent.get(), to.name);
   const Result<struct stat> moved = stat_at(from.parent.get(), from.name);
   if (!moved) return to.failing_with(moved.error());
+  if (!S_ISREG(moved->st_mode)) require_alone();
   const Result<struct stat> replaced = move.flags != 0 ? stat_at(to.parent.get(), to.name) : Errno{ENOENT};
   if (replaced && (move.flags & RENAME_NOREPLACE) != 0) return Errno{EEXIST};
   if (!replaced && exchanges) return replaced.error();
@@ -328,7 +329,9 @@ Decision<Permit> decide_one(Sandbox& sandbox, const change::SetFlags& set) {
 
 Decision<Permit> decide_change(Sandbox& sandbox, const Change& change) {
   Decision<Permit> permit = std::visit([&](const auto& one) { return decide_one(sandbox, one); }, change);
-  std::optional<Permit> exception = permit ? std::nullopt : exception_for_git(sandbox, change, permit.refusal());
+  if (permit) return permit;
+  require_alone();
+  std::optional<Permit> exception = exception_for_git(sandbox, change, permit.refusal());
   if (exception) return std::move(*exception);
   return permit;
 }

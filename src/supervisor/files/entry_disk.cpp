@@ -4,6 +4,7 @@
 
 #include "base/files.h"
 #include "base/path.h"
+#include "supervisor/owned_objects.h"
 
 namespace sbx {
 
@@ -46,7 +47,11 @@ bool EntryDisk::is_new(std::string_view directory) const { return folders_.is_ne
 
 std::shared_ptr<const LocalRules> EntryDisk::local_rules(std::string_view directory, FolderKind kind,
                                                          const FilePolicy& policy) const {
-  return folders_.local_rules(directory, ancestor(directory), kind, policy, subtree_);
+  if (!parent_identity_) {
+    const Location parent = ancestor(parent_path(entry_.path));
+    parent_identity_ = identity_of(parent.base, parent.path);
+  }
+  return folders_.local_rules(directory, ancestor(directory), kind, policy, subtree_, *parent_identity_);
 }
 
 }  // namespace sbx

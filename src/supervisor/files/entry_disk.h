@@ -31,6 +31,7 @@ class EntryDisk : public Disk {
   Locks& locks_;
   uint64_t subtree_;  // whose policy is asking
   mutable std::optional<Fd> found_parent_;
+  mutable std::optional<std::string> parent_identity_;
 };
 
 }  // namespace sbx

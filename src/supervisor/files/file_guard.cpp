@@ -11,6 +11,7 @@
 #include "base/files.h"
 #include "base/path.h"
 #include "supervisor/files/entry_disk.h"
+#include "supervisor/turns.h"
 
 namespace sbx {
 namespace {
@@ -28,6 +29,12 @@ bool is_an_open(Operation operation) {
 
 bool keeps_its_name(Operation operation) {
   return is_an_open(operation) || operation == Operation::rewrite || operation == Operation::change;
+}
+
+// What follows from any of these is rare, and uses state that has no mutex.
+bool is_special(const PathMatch& match) {
+  return match.protection != nullptr || match.git != GitPart::outside || match.names_repository ||
+         match.completes_repository || match.is(PathKind::shared_memory);
 }
 
 template <class Match>
@@ -90,6 +97,7 @@ PathMatch FileGuard::match(const Entry& entry, Operation operation) {
   if (entry.is_nameless()) return {};
   const auto look = [&] { return match_under(subtree(), entry, operation); };
   PathMatch found = look();
+  if (!only_reads(operation) && is_special(found)) require_alone();
   // A folder that cannot be searched may hold anything, so everything beneath it seems protected. Yet a descriptor
   // that was opened before still works.
   const bool seems_protected = !only_reads(operation) && (found.protection != nullptr || found.git != GitPart::outside);
@@ -181,7 +189,7 @@ std::optional<bool> FileGuard::judge_process_file(Operation operation, const Ent
 }
 
 bool FileGuard::allows(Operation operation, const Entry& entry, const PathMatch& match) {
-  if (locks.gave_up()) return false;
+  if (Locks::gave_up()) return false;
   if (entry.file) {
     const Operation like = operation == Operation::touch ? Operation::write : operation;
     if (entry.is_nameless()) return keeps_its_name(operation);
@@ -201,10 +209,11 @@ Decision<PathMatch> FileGuard::permit(Operation operation, const Entry& entry) {
 }
 
 Refusal FileGuard::refusal(Operation operation, const std::string& path, const PathMatch& match) const {
+  require_alone();
   // Landlock refuses most reads in silence. What a person has hidden is worth a line wherever it can have one.
   const bool is_hidden_by_name = match.is_denied() && match.is(PathKind::plain);
   if (only_reads(operation) && !is_hidden_by_name && !policy().mechanisms.trace) return Errno{EACCES};
-  if (locks.gave_up()) return Denial{"write", path, "another sandbox is stopped in the middle of changing it"};
+  if (Locks::gave_up()) return Denial{"write", path, "another sandbox is stopped in the middle of changing it"};
   Denial denial = describe(operation, path, match, policy().files, resources_.host_root.get());
   if (decide(operation, match) == Verdict::allowed) denial.rule = "it belongs to a process outside the sandbox";
   return denial;
@@ -227,7 +236,10 @@ void FileGuard::made(const Entry& entry, const PathMatch& match) {
 Status adopt_umask(const Call& call) {
   const Result<mode_t> mask = call.umask();
   if (!mask) return mask.error();
-  ::umask(*mask);
+  static std::optional<mode_t> current;  // the kernel tells it only by changing it
+  if (current == *mask) return Done{};
+  require_alone();
+  ::umask(current.emplace(*mask));
   return Done{};
 }
 

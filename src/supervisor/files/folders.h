@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <mutex>
 #include <string>
 #include <unordered_map>
 #include <unordered_set>
@@ -20,18 +21,25 @@ class Folders {
   // Birth times cannot tell: overlayfs gives an old folder a new one when it is first changed.
   bool is_new(const Location& folder);
 
-  std::shared_ptr<const LocalRules> local_rules(std::string_view path, const Location& folder, FolderKind kind,
-                                                const FilePolicy& policy, uint64_t subtree);
+  // `beneath` is the identity of the folder in which the change is made: this one, or one inside it.
+  using Rules = std::shared_ptr<const LocalRules>;
+  Rules local_rules(std::string_view path, const Location& folder, FolderKind kind, const FilePolicy& policy,
+                    uint64_t subtree, const std::string& beneath);
 
  private:
   bool is_new(const std::string& identity);
+  Rules own_rules(std::string_view path, const Location& folder, FolderKind kind, const FilePolicy& policy,
+                  std::string key);
+  std::optional<Rules> recall(const std::string& key);
+  void remember(std::string key, Rules rules);
 
   Fd shared_list_;
   const Channel& monitor_;
+  std::mutex mutex_;
   off_t read_so_far_ = 0;
   std::unordered_set<std::string> made_;
   // No command can change what the rules were read from, so they are kept until the user may have.
-  std::unordered_map<std::string, std::shared_ptr<const LocalRules>> rules_;
+  std::unordered_map<std::string, Rules> rules_;
   std::chrono::steady_clock::time_point rules_expire_;
 };
 

@@ -2,6 +2,7 @@
 
 #include "supervisor/files/changes.h"
 #include "supervisor/sandbox.h"
+#include "supervisor/turns.h"
 
 namespace sbx {
 
@@ -31,6 +32,9 @@ struct Permit {
   PathMatch source_match;  // if something takes the source's place
   mode_t moved_type = 0, exchanged_type = 0;
 };
+
+// Keeps other calls away from the change's paths. Ends the turn unless it is one that can be made beside them.
+void claim_or_go_alone(SharedTurn& turn, const Change& change);
 
 // It takes the locks that its verdict rests on. They hold until the call has been answered.
 Decision<Permit> decide_change(Sandbox& sandbox, const Change& change);

@@ -38,6 +38,7 @@ class GitFiles {
     Fd text;
     std::shared_ptr<Subtree> writer;
   };
+  [[nodiscard]] bool has_pending() const { return !pending_.empty(); }
   enum class Which : uint8_t { closed, all };
   std::vector<Pending> take_pending(Which which);
 

@@ -51,13 +51,17 @@ Status amend_index(Sandbox& sandbox, const change::Move& move) {
   return sandbox.git_files.install(move.entry, {}, *index);
 }
 
+bool has_git_files_to_land(const Sandbox& sandbox) {
+  return sandbox.stashes.hides_edits() || sandbox.git_files.has_pending();
+}
+
 void land_git_files(Sandbox& sandbox, GitFiles::Which which) {
   sandbox.subtrees.switch_to(sandbox.subtrees.root());
   sandbox.stashes.show_edits(which == GitFiles::Which::all ? Stashes::Whose::all : Stashes::Whose::ended);
   for (GitFiles::Pending& file : sandbox.git_files.take_pending(which)) {
     sandbox.subtrees.switch_to(file.writer);
     std::optional<Denial> denial = land(sandbox, file);
-    sandbox.guard.locks.release();
+    Locks::release();
     if (denial) sandbox.denials.report(std::move(*denial));
   }
 }

@@ -16,7 +16,7 @@ journal::Place name_in_folder(const Entry& entry) { return {entry.path, entry.pa
 journal::Place file_itself(const Entry& entry) { return {entry.path, entry.file.get(), {}}; }
 
 // A descriptor can still lead to a file whose name has been removed.
-bool has_lost_its_name(const Entry& entry) { return !entry.parent && entry.is_unlinked(); }
+bool has_lost_its_name(const Entry& entry) { return !entry.parent && !entry.is_nameless() && entry.is_unlinked(); }
 
 void record_move(journal::Recorder& recorder, const change::Move& move, Permit::Way way) {
   if (!move.entry.names_entry() || !move.to.names_entry()) return;
@@ -37,17 +37,6 @@ const Entry* file_written_by(const Change& change) {
   return times != nullptr ? &times->entry : nullptr;
 }
 
-void note_new_file(journal::Recorder& recorder, const Change& change, const Reply& reply) {
-  if (const auto* create = std::get_if<change::CreateFile>(&change)) {
-    recorder.made(create->entry.path, reply.file.get());
-  } else if (const auto* unnamed = std::get_if<change::CreateUnnamed>(&change)) {
-    recorder.made(unnamed->entry.path, reply.file.get());
-  } else if (const auto* node = std::get_if<change::MakeNode>(&change)) {
-    const Result<Fd> file = open_at(node->entry.parent.get(), node->entry.name, O_PATH | O_NOFOLLOW);
-    if (file && stat_at(file->get()).value_or({}).st_size == 0) recorder.made(node->entry.path, file->get());
-  }
-}
-
 }  // namespace
 
 Journaling::Journaling(const Policy& policy, const Resources& resources, const Channel& monitor) : monitor_(monitor) {
@@ -64,13 +53,30 @@ bool Journaling::may_record(const Change& change) const {
                        (move != nullptr && is_recorded(move->to)));
 }
 
-Status Journaling::before(const Change& change, const Permit& permit) {
-  if (!recorder_ || permit.way == Permit::Way::pretend || permit.way == Permit::Way::keep) return Done{};
-  journal::Recorder& recorder = *recorder_;
+// A thread that is alone may come here again while it makes a change, to amend git's files.
+std::unique_lock<std::mutex> Journaling::lock_if_shared() const {
+  return SharedTurn::of_this_thread() != nullptr ? std::unique_lock(mutex_) : std::unique_lock<std::mutex>();
+}
+
+bool Journaling::has_step() const {
+  const std::unique_lock lock = lock_if_shared();
+  return recorder_ && !recorder_->step().empty();
+}
+
+Result<Journaling::Open> Journaling::before(const Change& change, const Permit& permit) {
+  if (!recorder_ || permit.way == Permit::Way::pretend || permit.way == Permit::Way::keep) return Open{};
   const Entry* const written = file_written_by(change);
-  if (written != nullptr && has_lost_its_name(*written) && recorder.may_be_kept(file_itself(*written))) {
-    return Errno{ENOENT};
-  }
+  const bool may_be_in_journal = written != nullptr && has_lost_its_name(*written);
+  std::unique_lock lock = lock_if_shared();
+  if (may_be_in_journal && recorder_->may_be_kept(file_itself(*written))) return Errno{ENOENT};
+  record(change, permit);
+  Open open{recorder_->take_pending()};
+  if (!open.pending.concerns_one_path) open.lock = std::move(lock);
+  return open;
+}
+
+void Journaling::record(const Change& change, const Permit& permit) {
+  journal::Recorder& recorder = *recorder_;
   const auto making = [&](const Entry& entry, bool is_folder) {
     if (entry.names_entry()) recorder.making(name_in_folder(entry), is_folder);
   };
@@ -85,7 +91,10 @@ Status Journaling::before(const Change& change, const Permit& permit) {
                  [&](const change::MakeNode& make) { making(make.entry, false); },
                  [&](const change::MakeSymlink& make) { making(make.entry, false); },
                  [&](const change::BindSocket& bind) { making(bind.entry, false); },
-                 [&](const change::CreateFile& create) { making(create.entry, false); },
+                 [&](const change::CreateFile& create) {
+                   const bool is_missing = permit.way == Permit::Way::as_asked && !create.entry.file;
+                   is_missing ? recorder.creating(name_in_folder(create.entry)) : making(create.entry, false);
+                 },
                  [&](const change::MakeLink& make) {
                    if (has_lost_its_name(make.source)) return making(make.entry, false);
                    recorder.linking(file_itself(make.source), name_in_folder(make.entry));
@@ -107,18 +116,18 @@ Status Journaling::before(const Change& change, const Permit& permit) {
                  [](const change::SetFlags&) {},
              },
              change);
-  return Done{};
 }
 
-void Journaling::after(const Change& change, const Reply& reply) {
+void Journaling::after(Open open, const Change& change, const Reply& reply, const journal::State& new_file) {
   if (!recorder_) return;
+  if (!open.lock) open.lock = lock_if_shared();
   const bool has_happened = reply.value >= 0;
-  if (const auto& loss = recorder_->loss(); loss && has_happened && !loss_) {
+  if (const auto& loss = open.pending.loss; loss && has_happened && !loss_) {
     loss_ = {loss->path.substr(0, PATH_MAX), loss->error};
   }
-  recorder_->finish(has_happened);
+  recorder_->finish(open.pending, has_happened);
   if (!has_happened) return;
-  note_new_file(*recorder_, change, reply);
+  std::visit([&](const auto& one) { recorder_->made(one.entry.path, new_file); }, change);
   if (!recorder_->step().empty() && !std::exchange(is_announced_, true)) {
     monitor_.send(ToMonitor::step_begun, recorder_->step());
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <mutex>
 #include <optional>
 
 #include "base/channel.h"
@@ -16,12 +17,17 @@ class Journaling {
  public:
   Journaling(const Policy& policy, const Resources& resources, const Channel& monitor);
 
+  // A change that has been recorded and is yet to be made.
+  struct Open {
+    journal::Recorder::Pending pending;
+    std::unique_lock<std::mutex> lock;  // held if no other change may be recorded meanwhile
+  };
   // A change that cannot be kept goes ahead. One that would reach a file in the journal does not.
-  Status before(const Change& change, const Permit& permit);
-  void after(const Change& change, const Reply& reply);
+  Result<Open> before(const Change& change, const Permit& permit);
+  void after(Open open, const Change& change, const Reply& reply, const journal::State& new_file);
 
   [[nodiscard]] bool may_record(const Change& change) const;
-  [[nodiscard]] bool has_step() const { return recorder_ && !recorder_->step().empty(); }
+  [[nodiscard]] bool has_step() const;
   // For the step so far, unless `end_step` is given a name.
   void name_step(std::string command) { command_ = std::move(command); }
 
@@ -30,6 +36,10 @@ class Journaling {
   uint64_t end_step(Wait wait, std::string command = {});
 
  private:
+  [[nodiscard]] std::unique_lock<std::mutex> lock_if_shared() const;
+  void record(const Change& change, const Permit& permit);
+
+  mutable std::mutex mutex_;
   std::optional<journal::Recorder> recorder_;
   const Channel& monitor_;
   journal::Scope scope_;

@@ -22,6 +22,14 @@ Decision<Entry> open_descriptor(Call& call, int descriptor) {
   return std::move(lookup.entry);
 }
 
+// For its times and owner. A new file needs no path for those, so it passes the gate as one that has none.
+Decision<Entry> written_file(Call& call, Sandbox& sandbox, int descriptor) {
+  Result<Fd> file = call.files().borrow(descriptor);
+  if (!file || !sandbox.new_files.is_being_written_through(file->get())) return open_descriptor(call, descriptor);
+  if (!call.is_waiting()) return Errno{ESRCH};
+  return Entry{.file = std::move(*file)};
+}
+
 // For the calls that start with a directory and a path.
 Decision<Entry> named_file(Call& call, Sandbox& sandbox, int flags) {
   if ((flags & ~(AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH)) != 0) return Errno{EINVAL};
@@ -65,7 +73,7 @@ Reply change_owner(Call& call, Sandbox& sandbox) {
   const bool by_descriptor = call.number() == SYS_fchown;
   const size_t first = by_descriptor ? 1 : 2;
   const Decision<Entry> entry =
-      by_descriptor ? open_descriptor(call, call.integer(0)) : named_file(call, sandbox, call.integer(4));
+      by_descriptor ? written_file(call, sandbox, call.integer(0)) : named_file(call, sandbox, call.integer(4));
   if (!entry) return entry.refusal();
   return pass_gate(sandbox, change::SetOwner{*entry, static_cast<uid_t>(call.argument(first)),
                                              static_cast<gid_t>(call.argument(first + 1))});
@@ -79,7 +87,7 @@ Reply change_times(Call& call, Sandbox& sandbox) {
   const bool by_descriptor = call.argument(1) == 0 && call.integer(0) != AT_FDCWD;
   if (by_descriptor && flags != 0) return Errno{EINVAL};
   const Decision<Entry> entry =
-      by_descriptor ? open_descriptor(call, call.integer(0)) : named_file(call, sandbox, flags);
+      by_descriptor ? written_file(call, sandbox, call.integer(0)) : named_file(call, sandbox, flags);
   if (!entry) return entry.refusal();
   return pass_gate(sandbox, change::SetTimes{*entry, *times});
 }

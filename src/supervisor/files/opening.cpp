@@ -5,6 +5,7 @@
 #include "base/files.h"
 #include "supervisor/files/set_id.h"
 #include "supervisor/monitor_queries.h"
+#include "supervisor/turns.h"
 
 namespace sbx {
 namespace {
@@ -72,6 +73,7 @@ Reply hand_over_new_file(Fd file, const OpenRequest& request, Entry& entry) {
 
 Reply open_permitted(const Call& call, Sandbox& sandbox, const OpenRequest& request, Entry& entry) {
   const mode_t mode = entry.info.st_mode;
+  if (Terminals::is_multiplexer(entry.info)) require_alone();
   if (may_open_terminal_itself(call, sandbox, request) && sandbox.guard.terminals.owns(entry.info)) {
     return Reply::proceed(Because::kernel_enforces);
   }

@@ -8,6 +8,7 @@
 #include "rules/git/layout.h"
 #include "supervisor/monitor_queries.h"
 #include "supervisor/owned_objects.h"
+#include "supervisor/turns.h"
 
 namespace sbx {
 namespace {
@@ -42,7 +43,9 @@ Ownership Repositories::ownership(const Location& entry, const std::string& path
   if (made_.contains(*birth)) return Ownership::own;
   const Result<struct stat> record = stat_at(state_, child_path(repository_records, *birth));
   if (!record) return Ownership::foreign;
-  if (!S_ISLNK(record->st_mode) && moved_.insert(*birth).second) {
+  if (!S_ISLNK(record->st_mode) && !moved_.contains(*birth)) {
+    require_alone();
+    moved_.insert(*birth);
     show_monitor(ToMonitor::repository_moved, entry);
     remember(entry, path, *birth);
   }
@@ -98,6 +101,7 @@ void Repositories::read_records() {
   const std::string folder(repository_records);
   const timespec changed = stat_at(state_, folder).value_or({}).st_mtim;
   if (changed.tv_sec == records_changed_.tv_sec && changed.tv_nsec == records_changed_.tv_nsec) return;
+  require_alone();
   records_changed_ = changed;
   for (const DirectoryEntry& record : list_directory(state_, folder).value_or({})) {
     if (made_.contains(record.name) || moved_.contains(record.name)) continue;

@@ -21,6 +21,7 @@ class Stashes {
   // pre-commit runs `git write-tree`, and then makes a patch of the unstaged edits. If that git has just made `lock`,
   // the index hides the edits to protected files until pre-commit ends.
   void hide_edits(const Call& call, const Entry& lock);
+  [[nodiscard]] bool hides_edits() const { return !hidden_.empty(); }
   enum class Whose : uint8_t { ended, all };
   void show_edits(Whose whose);
 

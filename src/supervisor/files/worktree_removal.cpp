@@ -7,6 +7,7 @@
 #include "rules/git/layout.h"
 #include "supervisor/files/history.h"
 #include "supervisor/owned_objects.h"
+#include "supervisor/turns.h"
 
 namespace sbx {
 namespace {
@@ -52,8 +53,9 @@ bool WorktreeRemoval::is_record_of_missing_worktree(const Entry& entry) const {
 }
 
 WorktreeRemoval::Leave WorktreeRemoval::leave_for(const change::Remove& remove, const PathMatch& match) {
+  require_alone();
   const Entry& entry = remove.entry;
-  if (guard_.policy().files.git == GitMode::read_only || !match.is_in_writable_tree() || guard_.locks.gave_up() ||
+  if (guard_.policy().files.git == GitMode::read_only || !match.is_in_writable_tree() || Locks::gave_up() ||
       !removes_worktrees(remove.call)) {
     return Leave::none;
   }

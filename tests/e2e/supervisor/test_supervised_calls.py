@@ -258,3 +258,18 @@ def test_changing_a_call_while_it_is_checked_gains_nothing(box, race):
         os.kill(flipper, signal.SIGKILL)
     """).expect(0)
     assert snapshot(box.workspace / ".git") == before
+
+
+def test_times_are_set_unasked_only_on_a_new_file_that_is_being_written(box):
+    with open(box.outside / "file", "a") as stream:
+        before = os.fstat(stream.fileno()).st_mtime_ns
+        box.py("""
+            os.utime(os.open("new", os.O_WRONLY | os.O_CREAT), (1, 1))
+            assert error_of(os.utime, 1, (1, 1)) == "EACCES"
+        """, stdout=stream).expect(0)
+    assert (box.workspace / "new").stat().st_mtime == 1 and (box.outside / "file").stat().st_mtime_ns == before
+    box.sh("""
+        exec 3>new-too
+        sbx run -p read-only -- python3 -c 'import os; os.utime(os.open("new-too", 0), (1, 1))' || touch refused
+    """).expect(0)
+    assert (box.workspace / "refused").exists() and (box.workspace / "new-too").stat().st_mtime != 1

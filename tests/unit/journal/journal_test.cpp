@@ -63,6 +63,28 @@ TEST_F(JournalTest, TheOldestStepsMakeRoomButNoneUnderADayOld) {
   EXPECT_EQ(journal.room({.max_size = 150'000}), 0);
 }
 
+TEST_F(JournalTest, AFailedChangeIsTakenBackThoughAnotherWasRecordedSince) {
+  const std::string stays = workspace + "/stays", goes = workspace + "/goes";
+  Recorder recorder({{.roots = {workspace}}}, slot.folder.get());
+  const auto record_removal = [&](const std::string& path) {
+    EXPECT_TRUE(write_all(open_at(AT_FDCWD, path, O_WRONLY | O_CREAT, 0600)->get(), path));
+    recorder.removing({path, AT_FDCWD, path});
+    return recorder.take_pending();
+  };
+  const Recorder::Pending failing = record_removal(stays);
+  const Recorder::Pending succeeding = record_removal(goes);
+  EXPECT_TRUE(failing.concerns_one_path);
+  recorder.finish(failing, false);
+  recorder.finish(succeeding, ::unlink(goes.c_str()) == 0);
+  EXPECT_EQ(stat_at(AT_FDCWD, stays)->st_nlink, 1);
+  ::unlink(stays.c_str());  // no part of the step
+
+  const Step begun = journal.enter(slot, recorder.end(), {.roots = {workspace}});
+  const Changes changes = journal.changes(journal.seal(slot, begun, {}, Moment::at_its_end).value().step);
+  ASSERT_EQ(changes.entries.size(), 1);
+  EXPECT_EQ(changes.entries[0].path, goes);
+}
+
 TEST_F(JournalTest, ALogCannotNameAPathOutsideTheRoots) {
   const std::string link = state_text({.mode = S_IFLNK | 0777, .target = "x"});
   EXPECT_EQ(seal_log(record_line({record::was, workspace + "/x", link})).counts.deleted, 1);
