@@ -41,7 +41,13 @@ class Origins {
   void was(const std::string& path, const State& state) {
     if (state.is_file()) take_content(inodes_.try_emplace({state.device, state.inode}, state).first->second, state);
     const std::string& origin = find(path).origin;
-    if (!origin.empty()) take_content(before_.try_emplace(origin, state).first->second, state);
+    if (origin.empty()) return;
+    State& first = before_.try_emplace(origin, state).first->second;
+    // One that was kept under another of its names may have given way to a different file here.
+    const auto kept = inodes_.find({first.device, first.inode});
+    if (kept == inodes_.end() || kept->second.content == Content::elsewhere || first.is_same_inode(state)) {
+      take_content(first, state);
+    }
   }
 
   void move(const std::string& from, const std::string& to) {

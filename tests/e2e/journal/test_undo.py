@@ -81,6 +81,15 @@ def test_hard_links(box):
 
 
 @pytest.mark.once
+def test_a_name_of_a_linked_file_does_not_get_the_content_of_its_successor(box):
+    os.link(box.workspace / "README", box.workspace / "second")
+    box.sh("rm second README; ln src/main.c README; echo more >> README").expect()
+    box.sbx("undo").expect()
+    assert (box.workspace / "README").read_text() == (box.workspace / "second").read_text() == "readme\n"
+    assert "more" not in (box.workspace / "src/main.c").read_text()
+
+
+@pytest.mark.once
 def test_a_move_keeps_no_copy_and_is_moved_back(box):
     box.prepare("head -c 3000000 /dev/zero > src/large")
     inode = (box.workspace / "src/large").stat().st_ino
