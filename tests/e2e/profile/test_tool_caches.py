@@ -107,3 +107,9 @@ def test_node_modules_works_with_pnpm_inside_and_outside(box, record, made_outsi
     assert f"{box.home}/a & b|c/store/v10" in box.sh("pnpm run").expect(0).stdout
     assert os.listdir(box.workspace / "node_modules") == [".modules.yaml"]
     box.prepare("pnpm install")
+
+
+@pytest.mark.once
+def test_a_profile_can_point_a_variable_at_a_new_folder_in_the_cache(box):
+    box.sh('touch "$STATE/kept"', flags=box.profile('extends = "dev"\nenv.set.STATE = ":cache/mine/state"')).expect(0)
+    assert len(list(box.home.glob(".cache/sbx/*/mine/state/kept"))) == 1
