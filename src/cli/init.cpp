@@ -61,7 +61,7 @@ void print_summary(const std::string& path, const FirstProfile& profile, const s
   if (!profile.other_hosts.empty()) {
     print("Left commented out, for you to decide: " + printable(join(profile.other_hosts, ", ")) + '\n');
   }
-  print("Next, start your agent, as in: sbx-shell launch -- claude\n");
+  print("Next, start your agent, as in: sbx agent claude\n");
 }
 
 }  // namespace
