@@ -86,10 +86,16 @@ class AgentRun {
 Policy preview_agent_policy(const std::string& word, const Strings& policy_flags, const Environment& environment,
                             PolicySource& kept) {
   const Places places = find_places(environment);
-  Agent agent = find_agent(word, child_path(agents_folder(places), "1"), environment, places);
+  const std::string folder = child_path(agents_folder(places), "1");
+  Agent agent = find_agent(word, folder, environment, places);
   require_installed(agent, word, places);
   Policy policy = load_agent_policy(policy_flags, environment, agent, kept);
-  policy.agent.value().set = agent.file.set;
+  AgentPolicy& own = policy.agent.value();
+  own.set = agent.file.set;
+  // The run's folder is not made, and a dry run would take the failure to mount it for a fault of the host.
+  for (FilePolicy* files : {&policy.files, &own.files}) {
+    std::erase_if(files->rules, [&](const FileRule& rule) { return is_within(rule.path, folder); });
+  }
   return policy;
 }
 

@@ -114,10 +114,10 @@ def test_a_projects_grants_to_an_agent_need_trust(box, agent):
     assert LOGIN not in box.run("env").expect(0).stdout
 
 
-@pytest.mark.once
 def test_explain_shows_the_agents_rights_and_makes_no_state(box, agent):
-    shown = box.sbx("explain", "--agent", "mock", "--json").expect(0).json()["agent"]
-    assert (shown["name"], shown["env"]) == ("mock", ["MOCK_KEY"])
+    report = box.sbx("explain", "--agent", "mock", "--json").expect(0).json()
+    shown = report["agent"]
+    assert (shown["name"], shown["env"], report["backend"]) == ("mock", ["MOCK_KEY"], box.backend)
     written = {rule["path"] for rule in shown["rules"] if rule["access"] == "write"}
     assert f"{agent.state}/login.json*" in written and str(agent.state) not in written
     assert "~/.mock/history" in box.sbx("explain", "--agent", "mock").expect(0).stdout
