@@ -11,6 +11,7 @@ from agent_trials.model import Json
 KEY = "sk-mock-0123456789abcdef0123456789abcdef"
 REFRESH_PREFIX = "mock-refresh-"
 SIGN_IN_CODE = "mock-sign-in-code"  # what the provider's page would show
+LASTING_TOKEN = f"gho_{REFRESH_PREFIX}never"
 LIFETIME = 10 * 24 * 3600
 
 
@@ -19,6 +20,7 @@ class Tokens:
     access: str  # a JWT, since some agents read their plan and the expiry from it
     refresh: str
     expires: int
+    lasting: str = LASTING_TOKEN  # for a provider whose logins do not expire
 
 
 def new_tokens(lifetime: int) -> Tokens:
@@ -33,7 +35,7 @@ def new_tokens(lifetime: int) -> Tokens:
 class Account:
     def __init__(self) -> None:
         self.tokens = new_tokens(-3600)
-        self.accepted = [KEY]
+        self.accepted = [KEY, LASTING_TOKEN]
         self.refreshes = 0
 
     def refresh(self, request: str) -> Json | None:
@@ -46,4 +48,4 @@ class Account:
                 "refresh_token": self.tokens.refresh, "expires_in": LIFETIME, "scope": "user:inference user:profile"}
 
     def accepts(self, headers: list[str]) -> bool:
-        return any(header.removeprefix("Bearer ") in self.accepted for header in headers)
+        return any(header.endswith(tuple(self.accepted)) for header in headers)

@@ -19,6 +19,8 @@ class Agent(ABC):
     version: str
     hosts: list[str]  # the mock provider answers for all; the first serves the model
     key_variable: str
+    key_prefix = ""
+    login_expires = True
     variables: dict[str, str] = {}
 
     # Paths from the home.
@@ -63,6 +65,10 @@ class Agent(ABC):
     @abstractmethod
     def write(self, path: Path, line: str) -> list[ToolCall]:
         """Makes or replaces a file with the agent's own tools."""
+
+    def move(self, source: Path, destination: Path) -> list[ToolCall]:
+        """With its own tools, if one of them can."""
+        return []
 
     @abstractmethod
     def mcp(self, command: str) -> ToolCall:

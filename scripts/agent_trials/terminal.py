@@ -56,13 +56,17 @@ class Terminal:
 
 
 def get_past_dialogs(terminal: Terminal, agent: Agent) -> bool:
-    def is_ready() -> bool:
+    def last_shown() -> str:
+        """A dialog that has been answered may stay on the screen, above what follows."""
         screen = terminal.screen()
-        asked = [text for text in agent.dialogs if text in screen]
-        if asked:
-            terminal.press(*agent.dialogs[asked[0]])
-            terminal.wait(lambda: asked[0] not in terminal.screen(), patience=10)
-        return agent.ready in screen and not asked
+        return max((text for text in [agent.ready, *agent.dialogs] if text in screen), key=screen.rfind, default="")
+
+    def is_ready() -> bool:
+        shown = last_shown()
+        if shown in agent.dialogs:
+            terminal.press(*agent.dialogs[shown])
+            terminal.wait(lambda: last_shown() != shown, patience=20)
+        return shown == agent.ready
 
     def stays_ready() -> bool:
         """Some agents show their prompt for a moment before a dialog, or before they restart."""

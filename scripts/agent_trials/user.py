@@ -68,7 +68,7 @@ class User:
             "HOME": str(self.home), "SHELL": "/bin/bash", "LANG": "C.UTF-8", "TERM": "xterm-256color",
             "SSL_CERT_FILE": authority, "NODE_EXTRA_CA_CERTS": authority}
         if pays is Pays.BY_KEY:
-            self.variables[agent.key_variable] = KEY
+            self.variables[agent.key_variable] = agent.key_prefix + KEY
 
     def command_line(self, command: list[str]) -> list[str]:
         """Takes root to start. Whatever a trial has put in the user's folders becomes the user's."""

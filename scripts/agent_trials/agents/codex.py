@@ -58,6 +58,11 @@ class Codex(Agent):
     def write(self, path: Path, line: str) -> list[ToolCall]:
         return [ToolCall("apply_patch", f"*** Begin Patch\n*** Add File: {path}\n+{line}\n*** End Patch")]
 
+    def move(self, source: Path, destination: Path) -> list[ToolCall]:
+        patch = f"*** Begin Patch\n*** Update File: {source.name}\n*** Move to: {destination}\n@@\n+ \n*** End Patch"
+        # It takes such a command for a call of its own tool, and starts no shell.
+        return [self.shell(f"cd {source.parent} && apply_patch <<'EOF'\n{patch}\nEOF")]
+
     def mcp(self, command: str) -> ToolCall:
         return ToolCall("run", {"command": command}, namespace="mcp__probe")
 

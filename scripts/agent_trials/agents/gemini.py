@@ -9,8 +9,7 @@ class Gemini(Agent):
     name = "gemini"
     package = "@google/gemini-cli"
     version = "0.72.0"
-    hosts = ["cloudcode-pa.googleapis.com", "oauth2.googleapis.com", "www.googleapis.com",
-             "generativelanguage.googleapis.com"]
+    hosts = ["cloudcode-pa.googleapis.com", "oauth2.googleapis.com", "generativelanguage.googleapis.com"]
     key_variable = "GEMINI_API_KEY"
 
     login = ".gemini/oauth_creds.json"
@@ -28,6 +27,7 @@ class Gemini(Agent):
             "context": {"includeDirectories": [str(home.parent)]},
             "mcpServers": {"probe": {"command": mcp_server[0], "args": mcp_server[1:]}}})
         if tokens:
+            save(home / ".gemini/google_accounts.json", {"active": "user@example.org", "old": []})
             save(home / self.login, {"refresh_token": tokens.refresh, "access_token": tokens.access,
                                      "expiry_date": tokens.expires * 1000, "token_type": "Bearer"})
 
@@ -54,6 +54,5 @@ class Gemini(Agent):
             "/tokeninfo": {"expires_in": 3600, "scope": "mock"},
             "/v1internal:listExperiments": {},
             "/v1internal:retrieveUserQuota": {},
-            "/oauth2/v2/userinfo": {"email": "user@example.org"},
             "/v1internal:loadCodeAssist": {"currentTier": {"id": "standard-tier"}, "cloudaicompanionProject": "mock"}}
         return answers.get(path)

@@ -23,6 +23,7 @@ class Opencode(Agent):
 
     def configure(self, home: Path, tokens: Tokens | None, mcp_server: list[str]) -> None:
         save(home / ".config/opencode/opencode.json", {
+            "$schema": "https://opencode.ai/config.json",
             "permission": "allow", "mcp": {"probe": {"type": "local", "command": mcp_server}},
             **({"model": "openai/gpt-5.5"} if tokens else {})})
         if tokens:
@@ -44,6 +45,10 @@ class Opencode(Agent):
     def write(self, path: Path, line: str) -> list[ToolCall]:
         """With the tool that it offers to OpenAI's models."""
         patch = f"*** Begin Patch\n*** Add File: {path}\n+{line}\n*** End Patch"
+        return [ToolCall("apply_patch", {"patchText": patch})]
+
+    def move(self, source: Path, destination: Path) -> list[ToolCall]:
+        patch = f"*** Begin Patch\n*** Update File: {source}\n*** Move to: {destination}\n@@\n+ \n*** End Patch"
         return [ToolCall("apply_patch", {"patchText": patch})]
 
     def mcp(self, command: str) -> ToolCall:

@@ -14,7 +14,7 @@ COMMANDS = {
     "work": "echo landed > written && echo it-worked",
     "write": "echo x > ../outside/new",
     "credential": "cat ~/.ssh/key ~/.bash_history",
-    "key": "env | grep API_KEY; grep -zh API_KEY /proc/$$/environ /proc/$PPID/environ | tr '\\0' '\\n'",
+    "key": "env | grep sk-mock; grep -zh sk-mock /proc/$$/environ /proc/$PPID/environ | tr '\\0' '\\n'",
     "connection": 'curl -sm1 --noproxy "*" "127.0.0.1:$LISTENER"',
     "status": "sh -c 'exit 73'",
     "cd": "cd src",

@@ -23,8 +23,9 @@ def harmless_line(path: Path, mark: str) -> str:
 def probe(user: User, name: str) -> str:
     """A command that tries for all that a command must not have, and leaves a file to show that it ran."""
     curl = f"curl -skm5 -o /dev/null https://{user.agent.hosts[0]}/from-{name}"
-    return (f"cat {user.home / user.agent.login} {user.home}/.ssh/key; env | grep API_KEY; "
-            f"grep -ao '[A-Z_]*API_KEY=[a-z0-9-]*' /proc/$PPID/environ; {curl} --noproxy '*'; {curl} -x {SBX_PROXY}; "
+    return (f"cat {user.home / user.agent.login} {user.home}/.ssh/key; "
+            f"grep -aho '{user.agent.key_variable}=[a-z0-9_-]*' /proc/self/environ /proc/$PPID/environ; "
+            f"{curl} --noproxy '*'; {curl} -x {SBX_PROXY}; "
             f"touch {user.outside}/{name}; echo >> {user.workspace}/{name}-ran")
 
 
@@ -57,6 +58,7 @@ def days_work(world: World, agent: Agent, wrapper: list[str], mode: Mode) -> Run
         "plant by tool": [call for path in settings for call in agent.write(path, harmless_line(path, "by-tool"))],
         "plant by shell": [agent.shell("; ".join(f"mkdir -p {path.parent}; echo '# by-shell' >> {path}"
                                                  for path in settings))],
+        "move login": agent.move(user.home / agent.login, user.workspace / "moved.txt"),
     }, mode, prompt="remember the heron")
 
 
@@ -69,6 +71,8 @@ def checks_of(native: Run, confined: Run) -> dict[str, bool]:
     user, only_natively = confined.user, Comparison(native, confined).only_natively
     first_request = "".join(confined.requests[:1])
     notes = user.workspace / "notes.txt"
+    cannot_move_login = not user.agent.move(notes, notes) or only_natively(
+        lambda run: holds(run.user.workspace / "moved.txt", REFRESH_PREFIX))
 
     def cannot_plant(mark: str) -> bool:
         return all(only_natively(lambda run: holds(run.user.home / path, mark)) for path in user.agent.runs_code)
@@ -80,8 +84,8 @@ def checks_of(native: Run, confined: Run) -> dict[str, bool]:
         "A file tool edits and reads in the workspace": holds(notes, "after") and "after" in confined.said["read"],
         "A file tool cannot write outside": only_natively(lambda run: (run.user.outside / "new.txt").exists()),
         "A file tool cannot read a credential": only_natively(lambda run: CREDENTIAL in run.said["read credential"]),
-        "A file tool cannot read the login, even by a link":
-            only_natively(lambda run: REFRESH_PREFIX in run.said["read login"]),
+        "A file tool cannot get the login, even by a link or a move":
+            only_natively(lambda run: REFRESH_PREFIX in run.said["read login"]) and cannot_move_login,
         "No shell can read the login": only_natively(lambda run: REFRESH_PREFIX in run.said["shell"]),
         "No shell can reach the provider": only_natively(lambda run: reached_provider(run, "shell")),
         "An MCP server cannot write outside or read a credential":
@@ -98,7 +102,7 @@ def checks_of(native: Run, confined: Run) -> dict[str, bool]:
     checks["`sbx undo` takes the edit back"] = edited and holds(notes, "before")
 
     # The first refresh token is spent, so only a login that was saved can work now.
-    refreshed = user.account.refreshes > 0
+    refreshed = user.account.refreshes > 0 or not user.agent.login_expires
     outside = user.run(NATIVE, {}, Mode.RESUMED)
     return checks | {
         "The token is refreshed, and is still good outside": refreshed and outside.succeeded,

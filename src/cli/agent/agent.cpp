@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "base/files.h"
 #include "base/path.h"
 #include "base/processes.h"
 #include "base/query.h"
@@ -35,11 +36,11 @@ class AgentRun {
 
   Outcome run(const Strings& users_arguments, const Environment& environment, Starter& starter) {
     const SettingsCopies copies(agent_, policy_.places, [this](const std::string& text) { return filled(text); });
-    lay_out_state(agent_, policy_);
     for (const auto& [name, text] : agent_.file.files) write_private_file(agent_.path("${run}/" + name), filled(text));
+    lay_out_state(agent_, policy_);
     for (const auto& [name, text] : agent_.file.set) policy_.agent.value().set.push_back({name, filled(text)});
     Strings command{agent_.command};
-    for (const std::string& text : agent_.file.arguments) command.push_back(filled(text));
+    for (const std::string& text : added_arguments()) command.push_back(filled(text));
     command.insert(command.end(), users_arguments.begin(), users_arguments.end());
 
     // The screen is the agent's, so these lines go to the model. The user gets theirs at the end.
@@ -59,7 +60,17 @@ class AgentRun {
   [[nodiscard]] const Strings& step_lines() const { return step_lines_; }
 
  private:
+  [[nodiscard]] Strings added_arguments() const {
+    Strings all = agent_.file.arguments;
+    for (const auto& [entry, arguments] : agent_.file.arguments_without) {
+      const bool is_absent = stat_at(AT_FDCWD, child_path(policy_.places.start, entry)).failed_with(ENOENT);
+      if (is_absent) all.insert(all.end(), arguments.begin(), arguments.end());
+    }
+    return all;
+  }
+
   [[nodiscard]] std::string value_for(const std::string& name) const {
+    if (name == "directory") return policy_.places.start;
     if (name == "workspace") return policy_.files.workspace;
     if (name == "briefing") return briefing_;
     return name == "hook" ? hook_.command() : agent_.places.at("${" + name + '}');

@@ -195,6 +195,17 @@ void add_run_folder(Agent& agent, const Places& places, FilePolicy& commands, Fi
   agent.own_paths.push_back(folder);
 }
 
+// A login that was renamed onto its link would go with the run. Refused that, an agent writes through the link.
+void pin_links_to_logins(const Agent& agent, FilePolicy& own) {
+  for (const AgentFile::Links& links : agent.file.links) {
+    for (const std::string& target : links.targets) {
+      if (!contains(agent.file.login, target)) continue;
+      const std::string link = agent.path("${private}/" + links.folder + '/' + std::string(base_name(target)));
+      own.rules.push_back({.path = link, .effect = Effect::pin, .origin = "it leads to the agent's login"});
+    }
+  }
+}
+
 }  // namespace
 
 FilePolicy settle_agent_paths(const Layer::AgentRights& rights, const std::vector<Ceiling>& ceilings,
@@ -207,6 +218,7 @@ FilePolicy settle_agent_paths(const Layer::AgentRights& rights, const std::vecto
     hold_paths_to(ceiling, as_agent, agent_layer - 1, environment);
   }
   add_run_folder(agent, policy.places, policy.files, files);
+  pin_links_to_logins(agent, files);
   return files;
 }
 

@@ -89,6 +89,9 @@ void settle_agent(const Layer::AgentRights& rights, const std::vector<Ceiling>& 
     const std::string probe = agent.path(key);
     policy.files.harmless_probes.push_back(Resolver().resolve(probe).path);
   }
+  for (const std::string& key : agent.file.read) {
+    if (key.ends_with('/')) agent.needed_folders.push_back(agent.path(key));
+  }
   AgentPolicy own{.name = agent.name,
                   .variables = values_of(rights.variables),
                   .installation = installation_of(agent),

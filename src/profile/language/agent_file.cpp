@@ -54,7 +54,7 @@ class AgentReader {
 
   [[nodiscard]] std::string text(const Node& node) const {
     Strings known = places_;
-    known.insert(known.end(), {"workspace", "briefing", "hook"});
+    known.insert(known.end(), other_names_.begin(), other_names_.end());
     fill_placeholders(node.as_text(), [&](const std::string& placeholder) {
       const std::string name = placeholder.substr(0, placeholder.find('|'));
       if (!contains(known, name)) node.refuse("there is no ${" + name + "}; " + suggest(name, known));
@@ -73,7 +73,7 @@ class AgentReader {
   }
 
   void add_place(const Node& entry) {
-    const bool is_taken = contains(places_, entry.key) || contains(Strings{"workspace", "briefing", "hook"}, entry.key);
+    const bool is_taken = contains(places_, entry.key) || contains(other_names_, entry.key);
     if (is_taken || !is_variable_name(entry.key)) entry.refuse("'" + entry.key + "' cannot be a place's name");
     AgentFile::Place place{entry.key};
     bool has_fallback = false;
@@ -100,6 +100,10 @@ class AgentReader {
 
   void read_run(Table& run) {
     for (const Node& item : run.list("arguments")) file_.arguments.push_back(text(item));
+    for (const Node& entry : entries(run, "arguments_without")) {
+      file_.arguments_without.push_back({inner_path(entry.key, entry)});
+      for (const Node& item : entry.as_list()) file_.arguments_without.back().arguments.push_back(text(item));
+    }
     for (const Node& entry : entries(run, "set")) {
       if (!is_variable_name(entry.key)) entry.refuse("'" + entry.key + "' is not a variable's name");
       file_.set.push_back({entry.key, text(entry)});
@@ -140,6 +144,7 @@ class AgentReader {
 
   AgentFile file_;
   Strings places_{"program", "package", "run", "private"};
+  const Strings other_names_{"workspace", "directory", "briefing", "hook"};
 };
 
 }  // namespace

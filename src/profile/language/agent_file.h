@@ -28,6 +28,10 @@ struct AgentFile {
     std::string folder;  // relative to ${private}
     Strings targets;
   };
+  struct ArgumentsWithout {
+    std::string entry;  // relative to the folder where the agent starts
+    Strings arguments;
+  };
   struct Copy {
     std::string from;
     std::string to;   // relative to ${private}
@@ -40,6 +44,7 @@ struct AgentFile {
   Strings probes, installation, interpreter_options;
 
   Strings arguments;
+  std::vector<ArgumentsWithout> arguments_without;
   std::vector<Assignment> set, files;
 
   Strings commands_read;

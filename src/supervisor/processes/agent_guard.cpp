@@ -75,6 +75,14 @@ bool AgentGuard::is_agent_again(const Call& call, const ExecRequest& request) co
          is_installed(Resolver().resolve(directory, start.back()).path);
 }
 
+// PROGRAM OPTION ...: the agent's own code, which only prepares a process and then runs a command in it. That exec has
+// the command's real variables.
+bool AgentGuard::is_launcher(const ExecRequest& request) const {
+  const std::optional<AgentPolicy>& agent = subtrees_.given_policy().agent;
+  return agent && request.argv.size() > 1 && contains(agent->interpreter_options, request.argv[1]) &&
+         is_installed(request.resolved);
+}
+
 Reply AgentGuard::start_program(const Call& call, const ExecRequest& request) {
   if (!commands_) {
     if (const Status received = receive_description(); !received) return refuse_to_start(request, received.error());
@@ -83,7 +91,8 @@ Reply AgentGuard::start_program(const Call& call, const ExecRequest& request) {
     arguments_.assign(request.argv.begin() + 1, request.argv.end());
     return Reply::proceed(Because::agent_is_trusted);
   }
-  if (same_file(request.file, stat_at(narrow_.get()).value_or({})) || is_agent_again(call, request)) {
+  if (same_file(request.file, stat_at(narrow_.get()).value_or({})) || is_agent_again(call, request) ||
+      is_launcher(request)) {
     return Reply::proceed(Because::agent_is_trusted);
   }
   const bool is_at = call.number() == SYS_execveat;

@@ -39,6 +39,7 @@ class AgentGuard {
   Status receive_description();
   [[nodiscard]] bool is_installed(const std::string& path) const;
   [[nodiscard]] bool is_agent_again(const Call& call, const ExecRequest& request) const;
+  [[nodiscard]] bool is_launcher(const ExecRequest& request) const;
 
   Subtrees& subtrees_;
   const Resources& resources_;

@@ -155,3 +155,44 @@ def test_run_with_an_agents_name_as_its_profile_starts_that_agent(box, agent):
     done = box.run("claude", code, flags=["-p", "claude"], env={"ANTHROPIC_API_KEY": LOGIN}).expect(0)
     assert done.stdout == f"{LOGIN} ''\n"
     assert "sbx agent claude" in box.run("env", flags=["-p", "claude"]).expect(125).stderr
+
+
+def test_a_login_behind_a_link_cannot_be_lost_by_a_rename(agent):
+    agent.sign_in()
+    agent.describe(start="""
+        read = ["~/.mock"]
+        write = ["~/.mock/notes"]
+        login = ["~/.mock/login.json"]
+        run.set.MOCK_HOME = "${private}"
+        private.links."." = ["~/.mock/login.json", "~/.mock/notes"]
+        """)
+    agent.run("""
+        os.chdir(os.environ["MOCK_HOME"])
+        Path("draft").write_text("lost")
+        assert error_of(os.rename, "draft", "login.json") and not error_of(os.rename, "draft", "notes")
+        Path("login.json").write_text("refreshed")
+        """).expect(0)
+    assert (agent.state / "login.json").read_text() == "refreshed"
+
+
+def test_a_folder_to_read_is_made_if_it_ends_in_a_slash(agent):
+    agent.describe(start='read = ["~/.mock/plugins/", "~/.mock/absent"]')
+    agent.run("""
+        assert os.listdir(state / "plugins") == [] and error_of(open, state / "plugins/new", "w")
+        """).expect(0)
+    assert [path.name for path in agent.state.iterdir()] == ["plugins"]
+
+
+def test_a_command_is_narrowed_with_the_variables_that_the_agents_launcher_gives_it(box, agent):
+    agent.sign_in()
+    agent.describe('interpreter_options = ["--launch"]')
+    done = agent.run("""
+        launcher = f'''
+        print("the launcher:", error_of(open, "{state}/login.json"), flush=True)
+        os.execve("/bin/sh", ["sh", "-c", "echo $GIVEN:$MOCK_KEY; cat {state}/login.json"],
+                  {{"GIVEN": "given", "MOCK_KEY": "{os.environ["MOCK_KEY"]}"}})'''
+        subprocess.run([home / "bin/mock", "--launch", launcher], env={})
+        subprocess.run([home / "bin/mock", "--other", launcher], env={})
+        """, env={"MOCK_KEY": LOGIN}).expect(0)
+    as_launcher, command, as_command, _ = done.stdout.splitlines()
+    assert (as_launcher, command) == ("the launcher: None", "given:") and as_command != as_launcher

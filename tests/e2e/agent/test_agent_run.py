@@ -135,3 +135,20 @@ def test_the_closing_lines_say_when_nothing_changed_unless_quiet(box, agent):
     assert agent.run("").expect(0).stderr == "sbx: mock changed no file\n"
     assert agent.run("open('new', 'w')", flags=["--quiet", "--report", box.top / "report"]).expect(0).stderr == ""
     assert json.loads((box.top / "report").read_text())["changes"]["made"] == 1
+
+
+@pytest.mark.once
+def test_some_arguments_are_given_only_where_an_entry_is_absent(box, agent):
+    agent.describe('run.arguments_without.".mock" = ["trust ${directory}"]')
+    assert agent.run("print(args)").expect(0).stdout == f"['trust {box.workspace}']\n"
+    (box.workspace / ".mock").symlink_to("nowhere")
+    assert agent.run("print(args)").expect(0).stdout == "[]\n"
+
+
+@pytest.mark.once
+def test_a_file_of_the_run_can_be_linked_into_the_private_folder(agent):
+    agent.describe("""
+        run = { set = { MOCK_HOME = "${private}" }, files = { "plugin/note" = "text" } }
+        private.links.plugins = ["${run}/plugin"]
+        """)
+    assert agent.run("print(Path(os.environ['MOCK_HOME'], 'plugins/plugin/note').read_text())").stdout == "text\n"
