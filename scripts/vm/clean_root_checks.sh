@@ -28,8 +28,23 @@ listing() {
   find /etc -type f ! -name ld.so.cache -exec sha256sum {} + | sort
 }
 
+# The tutorial's reader brings a git server and an agent of their own. Scripts stand in for both.
+# shellcheck disable=SC2016 # other shells expand them
+follow_tutorial() {
+  useradd --create-home --shell /bin/bash me
+  install -d -o me /srv/git
+  printf '#!/bin/sh -e\ngrep -q private ~/.ssh/key\ncd /srv/git\nfor last; do :; done\nsh -c "$last"\n' >/srv/ssh
+  printf '#!/bin/sh\nsbx status\n' >/usr/local/bin/claude
+  chmod 755 /srv/ssh /usr/local/bin/claude
+  runuser --login me -c 'set -e
+    mkdir ~/.ssh && echo private >~/.ssh/key
+    git config --global core.sshCommand /srv/ssh
+    git init -q --bare /srv/git/me/sbx-demo.git
+    LANG=C.UTF-8 bash /srv/follow_page.sh /usr/share/doc/sbx/tutorial.md
+    [[ $(git -C /srv/git/me/sbx-demo.git branch --format="%(refname:short)") == agent/greeting ]]'
+}
+
 check_package() {
-  if compgen -c | grep -xE 'cc|gcc|g\+\+|clang'; then fail "this root has a compiler"; fi
   useradd --create-home --shell /bin/bash user
   apt update
   listing >/tmp/before
@@ -39,6 +54,11 @@ check_package() {
   apt remove --autoremove sbx
   listing | diff /tmp/before - || fail "removing the package left the above behind"
   if dpkg -s sbx &>/dev/null; then fail "dpkg still knows the package"; fi
+
+  # Now as the README does it, with the packages that it recommends.
+  apt-get -qq -y install /srv/sbx_*.deb >/dev/null
+  if compgen -c | grep -xE 'cc|gcc|g\+\+|clang'; then fail "this root has a compiler"; fi
+  follow_tutorial
 }
 
 check_tarball() {
