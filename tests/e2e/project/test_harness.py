@@ -30,3 +30,11 @@ def test_a_sanitizers_report_from_the_supervisor_is_heard(box, sanitizer_reports
     box.run("mkdir", f"planted-{fault}").expect(125)
     report = sanitizer_reports.take()
     assert words in report and "/sbx-supervisor+0x" in report
+
+
+def test_the_core_tests_for_older_kernels_exist(pytestconfig):
+    top = pytestconfig.rootpath
+    lines = (top / "scripts/vm/core-tests.txt").read_text().splitlines()
+    tests = [line.split("[")[0].split("::") for line in lines if line and not line.startswith("#")]
+    assert tests
+    assert [name for file, name in tests if f"def {name}(" not in (top / "tests/e2e" / file).read_text()] == []
