@@ -2,6 +2,7 @@
 
 #include <linux/mount.h>
 #include <sched.h>
+#include <sys/statvfs.h>
 #include <sys/syscall.h>
 
 #include <algorithm>
@@ -230,6 +231,57 @@ class View {
   std::vector<std::pair<std::string, int>> empty_trees_;
 };
 
+Fd open_namespace(const std::string& path) {
+  return Fd(check(::open(path.c_str(), O_RDONLY | O_CLOEXEC), "open a namespace"));
+}
+
+void enter_mounts(const Fd& mounts) { check(::setns(mounts.get(), CLONE_NEWNS), "enter a mount namespace"); }
+
+// A mount can be copied only from one's own namespace, so this process gets one that is like the host's. Returns that
+// of the other process.
+Fd join_with_hosts_mounts(pid_t process) {
+  Fd mounts = open_namespace(process_path(process, "ns/mnt"));
+  check(::setns(open_namespace(process_path(process, "ns/user")).get(), CLONE_NEWUSER), "enter the user namespace");
+  check(::unshare(CLONE_NEWNS), "copy the host's mounts");
+  return mounts;
+}
+
+Fd writable_copy(const Fd& place) {
+  Fd tree = copy_tree(place.get(), inert);
+  set_attributes(tree.get(), {.attr_clr = MOUNT_ATTR_RDONLY}, 0);
+  return tree;
+}
+
+// A path that is missing lies in one of the sandbox's own empty file systems, which are sealed by now.
+void attach_late(const Fd& tree, const std::string& path) {
+  const bool is_directory = S_ISDIR(stat_at(tree.get()).value_or({}).st_mode);
+  ::umask(0);
+  for (size_t end = 0; end < path.size();) {
+    end = std::min(path.find('/', end + 1), path.size());
+    const std::string step = path.substr(0, end), name(base_name(step));
+    if (stat_at(AT_FDCWD, step)) continue;
+    const Fd folder = writable_copy(open_path(AT_FDCWD, std::string(parent_path(step))));
+    check(is_directory || step != path ? ::mkdirat(folder.get(), name.c_str(), 0111)
+                                       : ::mknodat(folder.get(), name.c_str(), S_IFREG, 0),
+          "make the mount point " + step);
+  }
+  attach(tree.get(), open_path(AT_FDCWD, path).get());
+}
+
+// The cover on the way to the path, or the path itself if it is left out. Empty if it shows as on the host.
+std::string covered_part(const std::string& path, const Fd& hosts_root) {
+  for (size_t end = 0; end < path.size();) {
+    end = std::min(path.find('/', end + 1), path.size());
+    std::string step = path.substr(0, end);
+    const Result<struct stat> seen = stat_at(AT_FDCWD, step);
+    if (!seen) return path;
+    if (same_file(*seen, stat_at(hosts_root.get(), '.' + step).value_or({}))) continue;
+    if (!S_ISDIR(seen->st_mode) || (seen->st_mode & ACCESSPERMS) == 0) return step;
+    if (step == path) throw Failure("a mount on " + path + " would hide those beneath it");
+  }
+  return {};
+}
+
 }  // namespace
 
 void apply_mounts(const std::vector<Mount>& mounts, bool supervised) {
@@ -239,27 +291,35 @@ void apply_mounts(const std::vector<Mount>& mounts, bool supervised) {
 }
 
 void add_writable_mount(pid_t process, const std::string& path, int file) {
-  const auto open_namespace = [&](std::string_view name) {
-    return Fd(check(::open(process_path(process, name).c_str(), O_RDONLY | O_CLOEXEC), "open a namespace"));
-  };
-  const Fd mounts = open_namespace("ns/mnt");
-  check(::setns(open_namespace("ns/user").get(), CLONE_NEWUSER), "enter the user namespace");
-  check(::unshare(CLONE_NEWNS), "copy the host's mounts");  // a mount can be copied only from one's own namespace
+  const Fd mounts = join_with_hosts_mounts(process);
   const Fd source = open_path(AT_FDCWD, path);
-  const struct stat info = stat_at(source.get()).value_or({});
-  if (!same_file(info, stat_at(file).value_or({}))) throw Failure(path + " has been replaced");
-  const Fd tree = copy_tree(source.get(), inert);
-
-  check(::setns(mounts.get(), CLONE_NEWNS), "enter the mount namespace");
-  if (!stat_at(AT_FDCWD, path)) {  // it lies in one of the sandbox's own empty file systems, which are sealed by now
-    const Fd folder = copy_tree(open_path(AT_FDCWD, std::string(parent_path(path))).get(), inert);
-    set_attributes(folder.get(), {.attr_clr = MOUNT_ATTR_RDONLY}, 0);
-    const std::string name(base_name(path));
-    check(S_ISDIR(info.st_mode) ? ::mkdirat(folder.get(), name.c_str(), 0)
-                                : ::mknodat(folder.get(), name.c_str(), S_IFREG, 0),
-          "make the mount point " + path);
+  if (!same_file(stat_at(source.get()).value_or({}), stat_at(file).value_or({}))) {
+    throw Failure(path + " has been replaced");
   }
-  attach(tree.get(), open_path(AT_FDCWD, path).get());
+  const Fd tree = copy_tree(source.get(), inert);
+  enter_mounts(mounts);
+  attach_late(tree, path);
+}
+
+void uncover(pid_t process, const std::string& path) {
+  const Fd mounts = join_with_hosts_mounts(process);
+  const Fd hosts_mounts = open_namespace("/proc/self/ns/mnt");
+  const Fd hosts_root = open_path(AT_FDCWD, "/");
+  enter_mounts(mounts);
+  const std::string covered = covered_part(path, hosts_root);
+  if (covered.empty()) return;
+  enter_mounts(hosts_mounts);
+  const Fd tree = copy_tree(open_path(AT_FDCWD, covered).get(), sealed);
+  enter_mounts(mounts);
+  attach_late(tree, covered);
+}
+
+// The copy is of what the sandbox sees, so the covers inside it stay.
+void make_writable(const std::string& path) {
+  const Fd place = open_path(AT_FDCWD, path);
+  struct statvfs system {};
+  if (::fstatvfs(place.get(), &system) < 0 || (system.f_flag & ST_RDONLY) == 0) return;
+  attach(writable_copy(place).get(), place.get());
 }
 
 }  // namespace sbx

@@ -22,4 +22,10 @@ void apply_mounts(const std::vector<Mount>& mounts, bool supervised);
 // in its namespaces, so it must be a helper with one thread. Throws Failure.
 void add_writable_mount(pid_t process, const std::string& path, int file);
 
+// Shows the host's file at the path, read-only, if the mounts of that process cover it or leave it out. The same holds
+// for the caller as above.
+void uncover(pid_t process, const std::string& path);
+// After that, for a path that is to be writable.
+void make_writable(const std::string& path);
+
 }  // namespace sbx

@@ -99,6 +99,21 @@ checked::Message check_exec_question(Message& message, const Policy& policy) {
   return checked::Client{take_channel(message), true};
 }
 
+// Whatever it says, only what a person is shown and approves is granted.
+checked::Message check_access_question(Message& message, const Policy& policy) {
+  expect(policy.approval.ask == Ask::live, "nobody is asked while the command runs");
+  auto query = wire::decode<AccessQuery>(message.body);
+  query.denial = read_denial(wire::encode(query.denial));
+  const Strings& paths = query.change.paths;
+  expect(paths.size() <= 2 && (paths.empty() || contains(paths, query.denial.target)), "it names other paths");
+  expect(!paths.empty() || (!query.change.new_text && !contains(query.denial.allow_with, "--write")),
+         "it names no path");
+  if (!std::ranges::all_of(paths, is_plain_path)) return checked::Void{};
+  Channel answer = take_channel(message);
+  ::fcntl(answer.get(), F_SETFL, O_NONBLOCK);
+  return checked::AccessQuestion{std::move(answer), std::move(query)};
+}
+
 // The monitor sends this signal to itself.
 checked::Message check_stopped(Message& message, const Policy& /*policy*/) {
   const int signal = wire::decode<int>(message.body);
@@ -230,6 +245,7 @@ const std::vector<Row>& message_table() {
          return checked::Client{take_channel(message), false, wire::decode<ClientRights>(message.body)};
        }},
       {ToMonitor::exec_question, {supervisor}, {1}, check_exec_question},
+      {ToMonitor::access_question, {supervisor}, {1}, check_access_question},
       {ToMonitor::stopped, {starting_sandbox, supervisor}, {0}, check_stopped},
       {ToMonitor::finished, {starting_sandbox, supervisor}, {0}, check_finished},
       {ToMonitor::step_begun, {supervisor}, {0}, check_step_begun},

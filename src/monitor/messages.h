@@ -5,6 +5,7 @@
 #include "base/channel.h"
 #include "base/host.h"
 #include "protocol/git.h"
+#include "protocol/live.h"
 #include "protocol/subtrees.h"
 #include "protocol/supervisor.h"
 #include "rules/decide.h"
@@ -46,6 +47,10 @@ struct Client {
   Channel channel;
   bool is_supervisor = false;
   ClientRights rights;
+};
+struct AccessQuestion {
+  Channel answer;
+  AccessQuery query;
 };
 struct Stopped {
   int signal = 0;
@@ -90,8 +95,8 @@ struct Void {};
 
 using Message =
     std::variant<Void, Failed, Obstacle, Started, Denied, Complaint, Repository, RepositoryLeft, ProxyConnection,
-                 Client, Stopped, ExitReport, StepBegun, StepEnded, OpenFile, FindSocket, ReadLocalRules,
-                 ReadGitPointer, MakeRoot, ProxyReady, DomainQuestion, git::Event, git::PushQuestion>;
+                 Client, AccessQuestion, Stopped, ExitReport, StepBegun, StepEnded, OpenFile, FindSocket,
+                 ReadLocalRules, ReadGitPointer, MakeRoot, ProxyReady, DomainQuestion, git::Event, git::PushQuestion>;
 
 }  // namespace checked
 

@@ -93,6 +93,7 @@ std::optional<Obstacle> Monitor::watch(pid_t supervisor, Channel channel, const 
   watchdog_.watch_supervisor(supervisor);
   approvals_.share_terminal_with(supervisor);
   channel_ = std::move(channel);
+  changes_.attach(supervisor, channel_, plan);
   exit_report_.reset();
   obstacle_.reset();
   loop_.watch(channel_.get(), [this] { receive(); });
@@ -143,6 +144,7 @@ void Monitor::end_with(int descriptor) {
 }
 
 void Monitor::dismiss_supervisor() {
+  access_questions_.withdraw_all();
   loop_.forget(channel_.get());
   channel_.close();
   unreaped_.reset(&supervisor_pid_);
@@ -157,7 +159,7 @@ void Monitor::Reaper::operator()(const pid_t* supervisor) const {
 void Monitor::receive() {
   try {
     if (std::optional<Message> message = channel_.receive()) {
-      return act_on(check_message(std::move(*message), origin_, policy_));
+      return act_on(check_message(std::move(*message), origin_, changes_.bounds()));
     }
   } catch (const Failure& failure) {
     if (failure_.empty()) failure_ = failure.what();
@@ -253,6 +255,9 @@ void Monitor::tell_soon(const std::vector<Denial>& felt, std::chrono::millisecon
 void Monitor::ask_about(const std::string& domain, const std::function<void(bool)>& answer) {
   // On the list, an address would also open what is private, which an approval does not.
   const std::optional<Destination> host = parse_destination(domain);
+  if (host && !host->host.ends_with("localhost") && policy_.approval.ask == Ask::live) {
+    return access_questions_.ask_about_host(domain, answer);  // the proxy asks about no private address
+  }
   const bool is_name = host && !host->is_address() && !host->host.ends_with("localhost");
   const Strings flags = is_name ? Strings{"--allow-domain", domain} : Strings();
   approvals_.ask({.kind = QuestionKind::domain,
@@ -295,6 +300,7 @@ void Monitor::act_on(checked::Message message) {
             requests_.receive(std::move(client.channel), client.is_supervisor ? Sender::supervisor : Sender::sandbox,
                               std::move(client.rights));
           },
+          [&](checked::AccessQuestion& question) { access_questions_.receive(std::move(question)); },
           [&](checked::Stopped stopped) {
             if (!approvals_.may_have_stopped_sandbox()) signals_.stop_too(stopped.signal, channel_);
           },

@@ -11,6 +11,7 @@
 #include "monitor/audit/log.h"
 #include "monitor/git_link.h"
 #include "monitor/grants/control_socket.h"
+#include "monitor/live/access_questions.h"
 #include "monitor/missing_roots.h"
 #include "monitor/output_caps.h"
 #include "monitor/outside_reads.h"
@@ -116,6 +117,8 @@ class Monitor {
   OutsideReads outside_reads_{policy_};
   Environment inside_;
   AdviceFilter advice_{policy_, outside_};
+  PolicyChanges changes_{grants_, loop_, steps_};
+  AccessQuestions access_questions_{{grants_, changes_, approvals_, advice_, loop_, command_}};
   DroppedVariables dropped_variables_{policy_, outside_, inside_};
   Denials probes_;  // those that go only to the log
   std::optional<ProxyLink> proxy_;

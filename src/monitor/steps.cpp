@@ -1,5 +1,7 @@
 #include "monitor/steps.h"
 
+#include <algorithm>
+
 #include "base/files.h"
 #include "journal/recording/copying.h"
 #include "rules/undo_scope.h"
@@ -16,7 +18,8 @@ std::string line_for_history(const Strings& words) {
 }  // namespace
 
 void Steps::open(const Strings& command) {
-  if (recorded_roots(policy_).empty()) return;
+  if (!keeps_changes(policy_)) return;
+  roots_ = recorded_roots(policy_);
   command_ = command;
   try {
     journal_.emplace(policy_.places.state, policy_.files.workspace, journal::Journal::IfMissing::make);
@@ -34,9 +37,22 @@ journal::Retention Steps::retention() const {
 
 void Steps::enter(const std::string& name) {
   if (!journal_ || running_.contains(name) || !stat_at(slot(), name)) return;
-  journal::Step step{
-      .began = journal::now_ms(), .command = line_for_history(log_.clean(command_)), .roots = recorded_roots(policy_)};
+  journal::Step step{.began = journal::now_ms(), .command = line_for_history(log_.clean(command_)), .roots = roots_};
   running_.emplace(name, journal_->enter(slot_, name, std::move(step)));
+}
+
+void Steps::add_roots(const Strings& roots) {
+  const size_t known = roots_.size();
+  std::ranges::copy_if(roots, std::back_inserter(roots_), [&](const auto& root) { return !contains(roots_, root); });
+  if (!journal_ || roots_.size() == known) return;
+  for (auto& [name, step] : running_) {
+    step.roots = roots_;
+    try {
+      journal_->rewrite(step, {});  // for whoever seals it, should this process be killed
+    } catch (const Failure&) {
+      continue;  // it is written again at the step's end
+    }
+  }
 }
 
 void Steps::begun(const std::string& name) {
@@ -70,7 +86,7 @@ void Steps::close() {
   try {
     running_.clear();
     for (const journal::Sealed& sealed :
-         journal_->seal_abandoned(slot_, recorded_roots(policy_), retention(), journal::Moment::at_its_end)) {
+         journal_->seal_abandoned(slot_, roots_, retention(), journal::Moment::at_its_end)) {
       tell(sealed, std::nullopt);
     }
   } catch (const Failure&) {

@@ -20,6 +20,9 @@ class Steps {
   [[nodiscard]] int slot() const { return slot_.folder.get(); }  // -1 if nothing can be kept
   [[nodiscard]] uint64_t room() const { return room_; }
 
+  // For a grant that is given while the sandbox runs.
+  void add_roots(const Strings& roots);
+
   void begun(const std::string& name);
   void ended(const checked::StepEnded& ended);
   // Once the supervisor has gone: seals what it could not end.
@@ -40,6 +43,7 @@ class Steps {
   const Policy& policy_;
   const Log& log_;
   Strings command_;
+  Strings roots_;
   std::optional<journal::Journal> journal_;
   std::string why_not_open_;
   journal::Slot slot_;

@@ -86,6 +86,7 @@ void add_process_guarantees(List& list, const Plan& plan, const Policy& policy, 
   if (policy.process.hide_others)
     list.add("hidden processes", {own_pids, {plan.supervision.reads == Reads::by_supervisor, "the supervisor"}});
   if (policy.process.max_processes) list.add("process limit", {supervisor});
+  if (policy.approval.ask == Ask::live) list.add("asking while it runs", {supervisor});
   if (!policy.commands.empty()) list.add("command rules", {supervisor});
 }
 

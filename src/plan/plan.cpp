@@ -26,7 +26,7 @@ int choose_namespaces(const Plan& plan, const Policy& policy, const Host& host, 
   if (run_kind != RunKind::command) return namespaces;
   // With the host's /proc, pids inside and the names of their folders there would disagree.
   if (host.why_no_own_proc.empty()) namespaces |= CLONE_NEWPID;
-  if (!reaches_host_network(policy.network)) namespaces |= CLONE_NEWNET;
+  if (!reaches_host_network(policy.network) && policy.approval.ask != Ask::live) namespaces |= CLONE_NEWNET;
   return namespaces;
 }
 
@@ -53,8 +53,8 @@ Reads choose_reads(const Plan& plan, const Policy& policy, RunKind run_kind) {
   const bool hides_remade =
       layout.hides_within("/proc") || (plan.namespaces != 0 && layout.hole_on_own_mounts() != nullptr);
   if (sees_others || (has_rules && needs_names) || hides_remade) return Reads::by_supervisor;
-  return has_rules && (policy.mechanisms.trace || !policy.files.stand_ins.empty()) ? Reads::watched
-                                                                                   : Reads::by_landlock;
+  const bool explains_reads = policy.mechanisms.trace || policy.approval.ask == Ask::live;
+  return has_rules && (explains_reads || !policy.files.stand_ins.empty()) ? Reads::watched : Reads::by_landlock;
 }
 
 Traits traits_if(bool holds, Traits traits) { return holds ? traits : 0; }

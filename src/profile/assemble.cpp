@@ -94,6 +94,12 @@ void refuse_restrictions_when_unconfined(const Layer& flags, bool more_mechanism
                 "use --profile external --net to restrict only what you name");
 }
 
+// With the network off a name cannot be looked up, so only the proxy can ask about a host.
+void offer_proxy_for_questions(Layer& settings, const Layer& flags) {
+  const Setting<Ask>& ask = flags.approval.ask ? flags.approval.ask : settings.approval.ask;
+  if (ask && ask->value == Ask::live && !settings.network.proxy) settings.network.proxy = {true, ask->origin, true};
+}
+
 void refuse_setting_a_secret(const Layer& settings) {
   for (const Given<Assignment>& set : settings.environment.set) {
     const auto is_its = [&](const Given<Secret>& secret) { return secret.value.variable == set.value.name; };
@@ -318,6 +324,7 @@ Policy build_policy(PolicySource source, const BuildContext& context, Strings& a
     refuse_restrictions_when_unconfined(source.flags,
                                         policy.mechanisms.trace || policy.mechanisms.backend != Backend::automatic);
   }
+  offer_proxy_for_questions(settings, source.flags);  // before a project has its say
   for (const Restrictions& project : source.restrictions) {
     tighten(settings, project, source.flags, environment);
     chain.files.insert(chain.files.end(), project.files.begin(), project.files.end());

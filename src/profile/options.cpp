@@ -111,7 +111,7 @@ std::vector<FlagGroup> policy_groups() {
         {"max-processes", "N", "Refuse a fork beyond this many"},
         {"max-memory", "SIZE", "End it if it uses more"},
         {"background", "end|keep", "What happens to what the command leaves running", word_of<Background>()},
-        {"ask", "POLICY", "When a person is asked: never, on-request (default), on-failure or untrusted",
+        {"ask", "POLICY", "When a person is asked: never, on-request (default), on-failure, untrusted or live",
          word_of<Ask>()}}},
       {"Mechanisms",
        {{"backend", "NAME", "auto (default), landlock or namespace", word_of<Backend>()},

@@ -13,6 +13,8 @@ enum class ToSupervisor : uint8_t {
   setup,    // then, once: SupervisorSetup, with the descriptors that it lists
   pass_on,  // a signal's number
   stop,     // the same, and the tree is to end if that does not end it
+  // Its generation; the channel of its deputy (see protocol/live.h), and one on which to confirm it.
+  new_policy,
 };
 
 enum class Resource : uint8_t {

@@ -25,6 +25,7 @@ enum class ToMonitor : uint8_t {
   proxy_connection,  // ProxyDial; the connection
   client,            // ClientRights; the other end of a channel that a process inside asked for
   exec_question,     // the other end of a channel on which the supervisor itself asks
+  access_question,   // AccessQuery; a channel, to be answered with an AccessAnswer
   stopped,           // the signal
   step_begun,        // the name of its folder in the journal's slot
   step_ended,        // StepEnd; perhaps a channel, to be answered with StepNumbered

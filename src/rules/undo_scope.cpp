@@ -4,9 +4,13 @@
 
 namespace sbx {
 
+// With no file rules, no change passes through the supervisor.
+bool keeps_changes(const Policy& policy) {
+  return policy.undo.enabled && !policy.unconfined && !policy.files.unrestricted;
+}
+
 Strings recorded_roots(const Policy& policy) {
-  // With no file rules, no change passes through the supervisor.
-  if (!policy.undo.enabled || policy.unconfined || policy.files.unrestricted) return {};
+  if (!keeps_changes(policy)) return {};
   std::set<std::string> roots;
   for (const FileRule& rule : policy.files.rules) {
     if (rule.effect == Effect::write && rule.kind == PathKind::plain) roots.insert(rule.path);

@@ -48,6 +48,9 @@ Status Call::read(uint64_t address, char* into, size_t size) const {  // NOLINT(
 }
 
 Result<std::string> Call::bytes(uint64_t address, size_t size) {
+  for (const Copy& kept : copies_) {
+    if (keeps_arguments_ && kept.address == address && kept.bytes.size() == size) return kept.bytes;
+  }
   std::string copy(size, '\0');
   if (const Status copied = read(address, copy.data(), size); !copied) return copied.error();
   copies_.push_back({address, copy});
@@ -57,6 +60,10 @@ Result<std::string> Call::bytes(uint64_t address, size_t size) {
 Result<std::string> Call::text(uint64_t address, size_t limit) {
   constexpr size_t page = 4096;  // the next one may not be mapped
   constexpr size_t usual_length = 256;
+  for (const Copy& kept : copies_) {
+    const size_t end = keeps_arguments_ && kept.address == address ? kept.bytes.find('\0') : limit;
+    if (end < limit) return kept.bytes.substr(0, end);
+  }
   std::string copy;
   while (copy.size() < limit) {
     const size_t start = copy.size();

@@ -11,6 +11,7 @@
 
 #include "base/fd.h"
 #include "base/result.h"
+#include "protocol/live.h"
 #include "supervisor/refusal.h"
 #include "supervisor/thread_files.h"
 
@@ -46,8 +47,10 @@ struct Reply {
   static Reply later(std::function<Reply()> blocking);
 
   Kind kind = Kind::value;
-  long value = 0;                // a negative errno on failure
-  std::optional<Denial> denial;  // a call that succeeds can have one too, for a part that was left undone
+  long value = 0;                       // a negative errno on failure
+  std::optional<Denial> denial;         // a call that succeeds can have one too, for a part that was left undone
+  std::optional<RefusedChange> change;  // under `--ask live`, from the gate
+  bool is_final = false;                // no answer could make this call succeed
   Fd file;
   bool close_on_exec = false;
   bool may_linger = false;     // it does no harm if the caller goes on before the supervisor's copy is closed
@@ -82,6 +85,8 @@ class Call {
     copy->copy(reinterpret_cast<char*>(&value), sizeof value);
     return value;
   }
+  // From now on, what has been read is served from those copies, so the call can be handled a second time.
+  void keep_arguments() { keeps_arguments_ = true; }
   Status write(uint64_t address, const void* data, size_t size) const;
 
   // The /proc link of one of the caller's descriptors, or of its directory for AT_FDCWD.
@@ -129,6 +134,7 @@ class Call {
   std::shared_ptr<ThreadFiles> files_;
   const Subtree* subtree_ = nullptr;
   std::vector<Copy> copies_;
+  bool keeps_arguments_ = false;
   mutable std::string status_;  // read once, at the first need
 };
 

@@ -30,6 +30,7 @@ struct Sandbox {
   Resources resources;
   const Channel& monitor;
   Subtrees subtrees;
+  const RefusedChange* approved = nullptr;  // while a call is handled again after an answer of `once`
   OwnedObjects owned{std::move(resources.shared_folder)};
   DenialReporter denials{monitor, resources.caller, subtrees};
   FileGuard guard{subtrees, resources, monitor};
@@ -38,7 +39,7 @@ struct Sandbox {
   Checkouts checkouts;
   Stashes stashes{guard, git_files};
   WorktreeRemoval worktrees{guard, resources};
-  Journaling journal{subtrees.given_policy(), resources, monitor};
+  Journaling journal{subtrees.given_policy(), resources, guard.file_system, monitor};
   AgentSteps agent_steps{subtrees, journal};
   ErrorMessages errors{guard, denials};
   SocketCopies sockets;

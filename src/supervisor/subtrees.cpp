@@ -65,8 +65,8 @@ bool Subtrees::switch_to_caller(pid_t thread) {
   return found != nullptr;
 }
 
-void Subtrees::replace_policy(std::shared_ptr<const Policy> policy) {
-  given_ = std::move(policy);
+std::shared_ptr<const Policy> Subtrees::replace_policy(std::shared_ptr<const Policy> policy) {
+  given_.swap(policy);
   root_->replace_policy(policy_of_root(given_));
   for (const auto& [mark, subtree] : marked_) {
     if (!subtree->is_nested()) subtree->replace_policy(given_);
@@ -74,6 +74,7 @@ void Subtrees::replace_policy(std::shared_ptr<const Policy> policy) {
       subtree->policy_ = std::make_shared<Policy>(policy_within(subtree->parent()->policy(), subtree->own_policy()));
     }
   }
+  return policy;
 }
 
 Result<Subtree::Mark> Subtrees::next_mark() {

@@ -23,8 +23,8 @@ class Subtrees {
   [[nodiscard]] const std::shared_ptr<Subtree>& root() const { return root_; }
   // As the monitor sent it. Under `sbx agent` it is the commands', and the root's is wider.
   [[nodiscard]] const Policy& given_policy() const { return *given_; }
-  // Not while a PathMatch is held, since that points into the old one.
-  void replace_policy(std::shared_ptr<const Policy> policy);
+  // Not while a PathMatch is held, since that points into the old one, which is returned.
+  std::shared_ptr<const Policy> replace_policy(std::shared_ptr<const Policy> policy);
 
   // Inside the current one. Returns the channel for the nested sbx.
   Result<Channel> add_nested(SubtreeRequest request);

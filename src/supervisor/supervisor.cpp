@@ -83,7 +83,7 @@ bool Supervisor::answer_beside_others(const seccomp_notif& notice, Handler handl
 }
 
 std::optional<Reply> Supervisor::handle_beside_others(Call& call, Handler handler) try {
-  if (is_short_of_descriptors()) return std::nullopt;
+  if (is_short_of_descriptors() || inbox_.has_news()) return std::nullopt;
   if (has_git_files_to_land(sandbox_) || !sandbox_.subtrees.switch_to_caller(call.thread())) return std::nullopt;
   call.belongs_to(sandbox_.subtree());
   return dispatch(handler, call, sandbox_);
@@ -132,10 +132,11 @@ Reply Supervisor::handle(Call& call, const TrappedCall* trap) {
                    ENFILE);
   }
   try {
+    inbox_.adopt(sandbox_);
     land_git_files(sandbox_, GitFiles::Which::closed);
     if (!sandbox_.subtrees.switch_to_caller(call.thread())) return Errno{ENOSYS};  // as if its supervisor had died
     call.belongs_to(sandbox_.subtree());
-    return dispatch(trap->handler, call, sandbox_);
+    return parked_calls_.park(call, trap->handler, dispatch(trap->handler, call, sandbox_));
   } catch (const std::exception&) {
     if (only_looks) return Reply::proceed(Because::nothing_rests_on_it);
     return Errno{ENOMEM};  // only running out of memory or descriptors throws
@@ -169,6 +170,8 @@ void Supervisor::tidy() {
     const Heartbeat heartbeat(longest_close);
     sandbox_.sockets.sweep();
   }
+  inbox_.adopt(sandbox_);
+  parked_calls_.tidy();
   sandbox_.exec.tidy();
   sandbox_.agent.tidy();
   sandbox_.agent_steps.tidy();

@@ -7,6 +7,7 @@
 
 #include "rules/trapped_calls.h"
 #include "supervisor/blocking_calls.h"
+#include "supervisor/live/parked_calls.h"
 #include "supervisor/sandbox.h"
 #include "supervisor/turns.h"
 #include "supervisor/workers.h"
@@ -29,6 +30,7 @@ class Supervisor {
   void tidy();
   void report();
   void clean_up();
+  void take_policy(LaterPolicy later, uint64_t generation) { inbox_.leave(std::move(later), generation); }
   // To be called when arrivals() is readable.
   void drop_connected_sockets();
   [[nodiscard]] int arrivals() const { return sandbox_.sockets.arrivals(); }
@@ -55,6 +57,8 @@ class Supervisor {
   std::atomic<rlim_t> unchecked_calls_ = 0;
   Turns busy_;
   Sandbox sandbox_;
+  PolicyInbox inbox_;
+  ParkedCalls parked_calls_{sandbox_, inbox_, busy_};
   BlockingCalls blocking_calls_;
   std::deque<Undelivered> undelivered_;
   ThreadFilesCache callers_;

@@ -210,7 +210,8 @@ Status Recorder::keep(const Place& place, const State& state, Fate fate, const s
   const uint64_t bytes = (state.size + block - 1) / block * block;
   if (const Status begun = begin(); !begun) return begun;
   if (bytes > setup_.room) return Errno{out_of_room};
-  const Result<Fd> source = open_despite_mode(place.directory, place.name);
+  Result<Fd> source = open_despite_mode(place.directory, place.name);
+  if (!source && setup_.open_otherwise) source = setup_.open_otherwise(place);
   const bool may_link = fate == Fate::goes && state.links == 1;
   const bool is_alone = may_link && source && is_open_nowhere_else(source->get());
   Status done = is_alone ? keep_by_link(place, state, kept) : Errno{EXDEV};
@@ -226,9 +227,10 @@ Status Recorder::keep(const Place& place, const State& state, Fate fate, const s
 Status Recorder::keep_by_link(const Place& place, const State& state, const std::string& kept) const {
   const bool is_hosts = host_root_ >= 0;
   const std::string name = is_hosts ? "." + place.path : place.name;
-  if (::linkat(is_hosts ? host_root_ : place.directory, name.c_str(), folder_.get(), kept.c_str(), 0) < 0) {
-    return Errno::last();
-  }
+  Status linked =
+      status_of(::linkat(is_hosts ? host_root_ : place.directory, name.c_str(), folder_.get(), kept.c_str(), 0));
+  if (!linked && setup_.link_otherwise) linked = setup_.link_otherwise(linked, place, folder_.get(), kept);
+  if (!linked) return linked;
   if (stat_at(folder_.get(), kept).value_or({}).st_ino == state.inode) return Done{};
   ::unlinkat(folder_.get(), kept.c_str(), 0);  // another process has put something else there
   return Errno{ESTALE};

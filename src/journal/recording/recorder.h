@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <set>
@@ -25,6 +26,9 @@ struct RecorderSetup {
   Scope scope;
   uint64_t room = UINT64_MAX;  // bytes that may still be kept
   uint64_t max_file = UINT64_MAX;
+  // If set, for a file that this process may not open or link itself. The second is given its own failure.
+  std::function<Result<Fd>(const Place&)> open_otherwise;
+  std::function<Status(const Status&, const Place&, int folder, const std::string& name)> link_otherwise;
 };
 
 // Something that could not be kept. The error may be one of those in copying.h.
@@ -81,6 +85,7 @@ class Recorder {
   [[nodiscard]] const std::string& step() const { return name_; }
   // Returns that name. The next change begins another step.
   std::string end();
+  void add_root(const std::string& root) { setup_.scope.roots.push_back(root); }
   void set_room(uint64_t room) { setup_.room = room; }
 
  private:

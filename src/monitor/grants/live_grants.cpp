@@ -54,6 +54,11 @@ Strings LiveGrants::apply(Change change) {
   return sentences;
 }
 
+void LiveGrants::taint(const Strings& paths) {
+  Strings& tainted = policy_.places.tainted;
+  std::ranges::copy_if(paths, std::back_inserter(tainted), [&](const auto& path) { return !contains(tainted, path); });
+}
+
 LiveGrants::Preview LiveGrants::preview(const Strings& flags) const {
   try {
     return {change_adding(read_grants(flags)).policy};

@@ -34,6 +34,9 @@ class LiveGrants {
   // Listeners are called in order, once policy() has changed.
   void on_change(Listener listener) { listeners_.push_back(std::move(listener)); }
 
+  // The sandbox may change these without a grant, so no program outside may trust them.
+  void taint(const Strings& paths);
+
   // The policy that add() would give. Nothing changes.
   [[nodiscard]] Preview preview(const Strings& flags) const;
 

@@ -41,7 +41,8 @@ constexpr auto words_of(Ask /*type*/) {
   return std::to_array<Word<Ask>>({{"never", Ask::never},
                                    {"on-request", Ask::on_request},
                                    {"on-failure", Ask::on_failure},
-                                   {"untrusted", Ask::untrusted}});
+                                   {"untrusted", Ask::untrusted},
+                                   {"live", Ask::live}});
 }
 constexpr auto words_of(Ruling /*type*/) {
   return std::to_array<Word<Ruling>>({{"allow", Ruling::allow}, {"ask", Ruling::ask}, {"forbid", Ruling::forbid}});

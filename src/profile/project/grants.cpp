@@ -100,6 +100,7 @@ class GrantList {
     }
     add_if(layer_.process.background, Background::keep, "leave processes running");
     add_if(layer_.approval.ask, Ask::on_failure, "offer to run a failed command again with more");
+    add_if(layer_.approval.ask, Ask::live, "ask for whatever is refused, while the command waits");
     if (const Setting<Strings>& command = layer_.approval.command; command && !command->value.empty()) {
       add("run " + shell_line(command->value) + " outside the sandbox, to answer its questions", command->origin);
     }

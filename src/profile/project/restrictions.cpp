@@ -118,7 +118,8 @@ class Tightening {
                          [](const CommandRule& rule) { return rule.ruling != Ruling::allow; });
     const Setting<Ask>& own = project_.approval.ask;
     Setting<Ask>& ask = settings_.approval.ask;
-    if (!own || own->value == Ask::on_failure || flags.approval.ask) return;
+    const auto offers_grants = [](Ask one) { return one == Ask::on_failure || one == Ask::live; };
+    if (!own || offers_grants(own->value) || flags.approval.ask) return;
     // `never` refuses whatever needs an answer, and `untrusted` has more commands need one: neither holds the other.
     const auto clashes = [&](Ask one, Ask other) { return own->value == one && ask && ask->value == other; };
     if (ask && (clashes(Ask::never, Ask::untrusted) || clashes(Ask::untrusted, Ask::never))) {
@@ -126,7 +127,7 @@ class Tightening {
                         word_for(ask->value) + ", from " + ask->origin,
                     "choose one with --ask");
     }
-    if (own->value != Ask::on_request || value_or(ask, Ask::on_request) == Ask::on_failure) ask = own;
+    if (own->value != Ask::on_request || offers_grants(value_or(ask, Ask::on_request))) ask = own;
   }
 
  private:

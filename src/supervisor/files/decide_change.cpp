@@ -148,7 +148,8 @@ Decision<Permit> decide_vetted_move(Sandbox& sandbox, const change::Move& move, 
   const Result<struct stat> old = stat_at(move.to.parent.get(), move.to.name);
   if (old && same_file(*old, stat_at(from.parent.get(), from.name).value_or({}))) return Permit{.way = Way::pretend};
   Result<std::string> text = std::string();
-  if (target.git != GitPart::rerere_paths) text = read_file(from.parent.get(), from.name, GitFiles::largest_text);
+  if (target.git != GitPart::rerere_paths)
+    text = sandbox.guard.file_system.read(from.parent.get(), from.name, GitFiles::largest_text);
   if (!text) return text.error();
   return as_vetted_copy(sandbox, move.to, std::move(target), std::move(*text));
 }

@@ -80,7 +80,7 @@ Decision<Entry> FileGuard::find_file(Call& call, int directory, uint64_t path, i
 Refusal FileGuard::explain(Errno error, const Lookup& lookup, Operation operation) {
   if (!resources_.host_root || (error.code != ENOENT && error.code != EACCES)) return error;
   const std::string path = lookup.heading();
-  if (!path.starts_with('/') || (only_reads(operation) && !policy().mechanisms.trace)) return error;
+  if (!path.starts_with('/') || (only_reads(operation) && !explains_reads())) return error;
   const PathMatch found = match_at(path, Operation::read);
   if (decide(operation, found) != Verdict::hidden) return error;
   const std::string_view needed = only_reads(operation) || lookup.is_missing() ? path : parent_path(path);
@@ -212,7 +212,7 @@ Refusal FileGuard::refusal(Operation operation, const std::string& path, const P
   require_alone();
   // Landlock refuses most reads in silence. What a person has hidden is worth a line wherever it can have one.
   const bool is_hidden_by_name = match.is_denied() && match.is(PathKind::plain);
-  if (only_reads(operation) && !is_hidden_by_name && !policy().mechanisms.trace) return Errno{EACCES};
+  if (only_reads(operation) && !is_hidden_by_name && !explains_reads()) return Errno{EACCES};
   if (Locks::gave_up()) return Denial{"write", path, "another sandbox is stopped in the middle of changing it"};
   Denial denial = describe(operation, path, match, policy().files, resources_.host_root.get());
   if (decide(operation, match) == Verdict::allowed) denial.rule = "it belongs to a process outside the sandbox";

@@ -5,6 +5,7 @@
 #include "base/channel.h"
 #include "rules/decide.h"
 #include "rules/named_paths.h"
+#include "supervisor/files/file_system.h"
 #include "supervisor/files/folders.h"
 #include "supervisor/files/locks.h"
 #include "supervisor/files/lookup.h"
@@ -24,6 +25,9 @@ class FileGuard {
   // The caller's, by which everything here decides.
   [[nodiscard]] Subtree& subtree() const { return subtrees_.current(); }
   [[nodiscard]] const Policy& policy() const { return subtree().policy(); }
+
+  // Whether each refused read gets a denial.
+  [[nodiscard]] bool explains_reads() const { return policy().mechanisms.trace || policy().approval.ask == Ask::live; }
 
   // These read the path from the caller's memory. `flags` are AT_SYMLINK_NOFOLLOW and AT_EMPTY_PATH.
   Decision<Entry> find_entry(Call& call, int directory, uint64_t path);
@@ -47,6 +51,7 @@ class FileGuard {
   // For a place that has just got a new entry, with its match from before.
   void made(const Entry& entry, const PathMatch& match);
 
+  FileSystem file_system;
   Terminals terminals;
   Repositories repositories;
   Folders folders;

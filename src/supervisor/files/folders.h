@@ -25,6 +25,8 @@ class Folders {
   using Rules = std::shared_ptr<const LocalRules>;
   Rules local_rules(std::string_view path, const Location& folder, FolderKind kind, const FilePolicy& policy,
                     uint64_t subtree, const std::string& beneath);
+  // They follow from the policy too. Only for a thread that is alone.
+  void forget_rules() { rules_.clear(); }
 
  private:
   bool is_new(const std::string& identity);

@@ -25,8 +25,9 @@ journal::State note_new_file(Sandbox& sandbox, const Change& change, const Permi
 Reply pass_gate(Sandbox& sandbox, const Change& change) {
   SharedTurn* const turn = SharedTurn::of_this_thread();
   if (turn != nullptr) claim_or_go_alone(*turn, change);
-  const Decision<Permit> permit = decide_change(sandbox, change);
-  if (!permit) return permit.refusal();
+  Decision<Permit> permit = decide_change(sandbox, change);
+  if (permit && sandbox.approved != nullptr) permit = hold_to_approved(sandbox, change, std::move(*permit));
+  if (!permit) return refuse_change(sandbox, change, permit.refusal());  // a person may be asked: see ParkedCalls
   if (permit->way != Permit::Way::as_asked) require_alone();
   sandbox.agent_steps.before(change);
 

@@ -31,6 +31,7 @@ struct Permit {
   // For a Move.
   PathMatch source_match;  // if something takes the source's place
   mode_t moved_type = 0, exchanged_type = 0;
+  std::optional<mode_t> mode;  // of a vetted copy, if not that of the file it replaces
 };
 
 // Keeps other calls away from the change's paths. Ends the turn unless it is one that can be made beside them.
@@ -41,6 +42,12 @@ Decision<Permit> decide_change(Sandbox& sandbox, const Change& change);
 
 // Part of that decision: a way for git to go on after a refusal.
 std::optional<Permit> exception_for_git(Sandbox& sandbox, const Change& change, const Refusal& refusal);
+
+// With what a question about it needs.
+Reply refuse_change(Sandbox& sandbox, const Change& change, const Refusal& refusal);
+// After an answer of `once`. The second is for a read too.
+Decision<Permit> hold_to_approved(Sandbox& sandbox, const Change& change, Permit permit);
+Objection differs_from_approved(const Sandbox& sandbox, const std::string& operation, const std::string& path);
 
 Reply perform_change(Sandbox& sandbox, const Change& change, const Permit& permit);
 // Part of performing a Move, whose source may be an index that lists a protected file.

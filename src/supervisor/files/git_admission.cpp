@@ -60,7 +60,7 @@ GitFiles::Reason GitFiles::adopt(const std::string& top, const Location& folder,
     if (match.git == GitPart::data) continue;
 
     Result<Fd> parent = duplicate(opened->get());
-    const Result<std::string> text = read_file(opened->get(), listed.name, largest_text);
+    const Result<std::string> text = guard_.file_system.read(opened->get(), listed.name, largest_text);
     if (!parent || !text) return "sbx cannot read " + entry_path;
     const Entry entry{.path = entry_path, .parent = std::move(*parent), .name = listed.name};
     const PathMatch now = guard_.match_at(entry_path, Operation::read);

@@ -68,7 +68,7 @@ std::string GitFiles::as_installed(const Entry& entry, GitPart part, std::string
 }
 
 GitFiles::Reason GitFiles::vet(const Entry& entry, const PathMatch& match, const std::string& text) {
-  const Result<std::string> found = read_file(entry.parent.get(), entry.name, largest_text);
+  const Result<std::string> found = guard_.file_system.read(entry.parent.get(), entry.name, largest_text);
   if (!found && !found.failed_with(ENOENT)) return "sbx cannot read it: " + error_text(found.error().code);
   const std::string current = found.value_or({});
   switch (match.git) {
@@ -88,15 +88,21 @@ GitFiles::Reason GitFiles::vet(const Entry& entry, const PathMatch& match, const
 }
 
 // No descriptor or hard link that the command has leads to the copy.
-Status GitFiles::install(const Entry& entry, const PathMatch& match, const std::string& text) {
+Status GitFiles::install(const Entry& entry, const PathMatch& match, const std::string& text,
+                         std::optional<mode_t> mode) {
+  const FileSystem& file_system = guard_.file_system;
   const int folder = entry.parent.get();
   const std::string draft = std::string(draft_prefix) + random_hex(16);
-  const Result<Fd> copy = open_at(folder, draft, O_WRONLY | O_CREAT | O_EXCL, 0666);
+  const Result<Fd> copy = file_system.open(folder, draft, O_WRONLY | O_CREAT | O_EXCL, 0666);
   if (!copy) return copy.error();
-  if (const Result<struct stat> old = stat_at(folder, entry.name)) ::fchmod(copy->get(), old->st_mode & 0777);
+  if (const Result<struct stat> old = stat_at(folder, entry.name); old && !mode) mode = old->st_mode & 0777;
+  if (mode) ::fchmod(copy->get(), *mode);
   Status done = write_all(copy->get(), text);
-  if (done) done = status_of(::renameat(folder, draft.c_str(), folder, entry.name.c_str()));
-  if (!done) ::unlinkat(folder, draft.c_str(), 0);
+  if (done) {
+    const Status tried = status_of(::renameat(folder, draft.c_str(), folder, entry.name.c_str()));
+    done = file_system.complete(tried, {FileCall::Verb::rename, entry.name, draft}, folder, folder);
+  }
+  if (!done) std::ignore = file_system.remove(folder, draft);
   if (done) guard_.made(entry, match);
   return done;
 }
@@ -127,7 +133,8 @@ Result<Fd> GitFiles::stand_in(Entry& entry, const PathMatch& match, int flags, m
     return memory_file({});
   }
   Result<std::string> start = std::string();
-  if (entry.file && (flags & O_TRUNC) == 0) start = read_file(entry.parent.get(), entry.name, largest_text);
+  if (entry.file && (flags & O_TRUNC) == 0)
+    start = guard_.file_system.read(entry.parent.get(), entry.name, largest_text);
   if (!start) return start.error();
   Result<Fd> text = memory_file(*start);
   if (!text) return text;
@@ -138,7 +145,8 @@ Result<Fd> GitFiles::stand_in(Entry& entry, const PathMatch& match, int flags, m
 
   // Programs that copy a file go on to set its mode and times by name.
   if (!entry.file && is_of_new_repository(match.git)) {
-    Result<Fd> empty = open_at(entry.parent.get(), entry.name, O_RDONLY | O_CREAT | O_EXCL, mode & 0777);
+    Result<Fd> empty =
+        guard_.file_system.open(entry.parent.get(), entry.name, O_RDONLY | O_CREAT | O_EXCL, mode & 0777);
     if (!empty) return empty;
     entry.file = std::move(*empty);
     guard_.made(entry, match);

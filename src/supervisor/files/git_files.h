@@ -27,7 +27,7 @@ class GitFiles {
   Decision<std::string> vetted_text(const Entry& entry, const PathMatch& match, std::string proposed);
   // What may be had in place of a text that has been refused, or empty.
   static std::string lesser_text(const Entry& entry, const PathMatch& match, const std::string& refused);
-  Status install(const Entry& entry, const PathMatch& match, const std::string& text);
+  Status install(const Entry& entry, const PathMatch& match, const std::string& text, std::optional<mode_t> mode = {});
 
   // In place of an open for writing: the command writes to a file in memory, which is vetted once it is closed.
   static Objection refuse_stand_in(const Entry& entry, const PathMatch& match);

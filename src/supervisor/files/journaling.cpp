@@ -39,11 +39,30 @@ const Entry* file_written_by(const Change& change) {
 
 }  // namespace
 
-Journaling::Journaling(const Policy& policy, const Resources& resources, const Channel& monitor) : monitor_(monitor) {
+Journaling::Journaling(const Policy& policy, const Resources& resources, const FileSystem& file_system,
+                       const Channel& monitor)
+    : monitor_(monitor) {
   scope_ = {policy.files.workspace, recorded_roots(policy), scratch_roots(policy), policy.undo.skip};
-  if (scope_.roots.empty()) return;
-  recorder_.emplace(journal::RecorderSetup{scope_, resources.journal_room, policy.undo.max_file},
+  if (!keeps_changes(policy)) return;
+  const auto open = [&file_system](const journal::Place& place) {
+    return file_system.open(place.directory, place.name, O_RDONLY | O_NONBLOCK | (place.name.empty() ? 0 : O_NOFOLLOW));
+  };
+  const auto link = [&file_system](const Status& tried, const journal::Place& place, int folder,
+                                   const std::string& name) {
+    if (!file_system.has_deputy()) return tried;
+    const Result<Fd> file = open_at(place.directory, place.name, O_PATH | O_NOFOLLOW);
+    return file ? file_system.complete(tried, {FileCall::Verb::link, name}, folder, file->get()) : tried;
+  };
+  recorder_.emplace(journal::RecorderSetup{scope_, resources.journal_room, policy.undo.max_file, open, link},
                     resources.journal_slot.get(), resources.host_root.get());
+}
+
+void Journaling::cover(const Policy& policy) {
+  for (const std::string& root : recorded_roots(policy)) {
+    if (!recorder_ || contains(scope_.roots, root)) continue;
+    scope_.roots.push_back(root);
+    recorder_->add_root(root);
+  }
 }
 
 bool Journaling::may_record(const Change& change) const {

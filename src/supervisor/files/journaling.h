@@ -6,6 +6,7 @@
 #include "base/channel.h"
 #include "journal/recording/recorder.h"
 #include "supervisor/files/changes.h"
+#include "supervisor/files/file_system.h"
 #include "supervisor/resources.h"
 
 namespace sbx {
@@ -15,7 +16,10 @@ struct Permit;
 // The gate's step between deciding and acting: it keeps what a change is about to destroy.
 class Journaling {
  public:
-  Journaling(const Policy& policy, const Resources& resources, const Channel& monitor);
+  Journaling(const Policy& policy, const Resources& resources, const FileSystem& file_system, const Channel& monitor);
+
+  // Adds the writable paths of a later policy. None is ever taken away, since a step may have changes there.
+  void cover(const Policy& policy);
 
   // A change that has been recorded and is yet to be made.
   struct Open {

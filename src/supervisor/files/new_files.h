@@ -12,6 +12,8 @@ namespace sbx {
 class NewFiles {
  public:
   void add(const journal::State& file);
+  // For a new policy. Only for a thread that is alone.
+  void forget() { files_ = {}; }
   // False too if the descriptor is not open for writing.
   bool is_being_written_through(int descriptor);
 

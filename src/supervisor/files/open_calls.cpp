@@ -77,6 +77,7 @@ Reply open_existing(Call& call, Sandbox& sandbox, const OpenRequest& request, En
     return pass_gate(sandbox, change::CreateUnnamed{call, unnamed, request});
   }
   if (request.writes()) return pass_gate(sandbox, change::OpenForWriting{call, entry, request});
+  if (Objection objection = differs_from_approved(sandbox, "read", entry.path)) return std::move(*objection);
   if (std::optional<Reply> served = serve_stand_in(sandbox, request, entry)) return std::move(*served);
   const Decision<PathMatch> match =
       sandbox.guard.permit(S_ISDIR(entry.info.st_mode) ? Operation::list : Operation::read, entry);
@@ -112,7 +113,7 @@ bool is_plain_listing(Call& call, Sandbox& sandbox, const OpenRequest& request, 
 
 // Whether the text shows that a read needs no closer look. Landlock still decides, whatever the text says by then.
 bool is_plain_read(Call& call, Sandbox& sandbox, const OpenRequest& request, const std::string& text) {
-  if (!sandbox.policy().mechanisms.trace) {
+  if (!sandbox.guard.explains_reads()) {
     const auto is_its_name = [&](const StandIn& file) { return contains(file.names, base_name(text)); };
     return std::ranges::none_of(sandbox.policy().files.stand_ins, is_its_name);
   }
@@ -137,8 +138,9 @@ Reply open_file(Call& call, Sandbox& sandbox) {
   const Result<OpenRequest> request = read_request(call);
   if (!request) return request.error();
   // openat2 keeps its flags in memory, where they could turn into access mode 3, which Landlock does not check.
-  const bool kernel_decides = sandbox.work().reads != Reads::by_supervisor && !request->writes() &&
-                              !request->has(O_CREAT) && call.number() == SYS_openat;
+  // Landlock knows nothing of a later policy.
+  const bool kernel_decides = sandbox.work().reads != Reads::by_supervisor && !sandbox.guard.file_system.has_deputy() &&
+                              !request->writes() && !request->has(O_CREAT) && call.number() == SYS_openat;
   if (request->has(O_PATH)) return Errno{ENOSYS};  // such a descriptor cannot be injected; callers fall back to openat
 
   const Result<std::string> text = call.text(call.argument(1), PATH_MAX);

@@ -28,11 +28,11 @@ std::function<void()> removal_of(Entry& entry, int file) {
 }
 
 // Handing over can fail with EMFILE, so the file is emptied only after that, and before the caller goes on.
-Reply hand_over_and_truncate(const Call& call, const Fd& file, const OpenRequest& request) {
+Reply hand_over_and_truncate(const Call& call, const FileSystem& file_system, const Fd& file,
+                             const OpenRequest& request) {
   const int access = request.flags & O_ACCMODE;
-  const Result<Fd> writer = access == O_WRONLY || access == O_RDWR
-                                ? duplicate(file.get())
-                                : open_at(AT_FDCWD, descriptor_path(file.get()), O_WRONLY);
+  const Result<Fd> writer =
+      access == O_WRONLY || access == O_RDWR ? duplicate(file.get()) : file_system.open(file.get(), {}, O_WRONLY);
   if (!writer) return writer.error();
   const Result<int> number = call.inject(file.get(), request.has(O_CLOEXEC));
   if (!number) return number.error();
@@ -47,17 +47,17 @@ bool may_open_terminal_itself(const Call& call, const Sandbox& sandbox, const Op
          call.number() == SYS_openat && (request.flags & (O_ACCMODE | O_NOCTTY)) == O_RDWR;
 }
 
-Reply open_regular_for_writing(const Call& call, const OpenRequest& request, const Entry& entry, int flags) {
+Reply open_regular_for_writing(const Call& call, const FileSystem& file_system, const OpenRequest& request,
+                               const Entry& entry, int flags) {
   const bool has_content_to_lose = request.has(O_TRUNC) && entry.info.st_size > 0;
-  Result<Fd> file =
-      open_at(AT_FDCWD, descriptor_path(entry.file.get()), has_content_to_lose ? flags & ~O_TRUNC : flags);
+  Result<Fd> file = file_system.open(entry.file.get(), {}, has_content_to_lose ? flags & ~O_TRUNC : flags);
   if (!file) return file.error();
   // A sealed memfd refuses to shrink, which must be known before the caller has a descriptor.
   const int seals = has_content_to_lose ? ::fcntl(file->get(), F_GET_SEALS) : -1;
   if (seals > 0 && (seals & F_SEAL_SHRINK) != 0) return Errno{EPERM};
   Reply dropped = drop_file_privileges(entry, file->get());
   if (dropped.value < 0) return dropped;
-  Reply reply = has_content_to_lose ? hand_over_and_truncate(call, *file, request)
+  Reply reply = has_content_to_lose ? hand_over_and_truncate(call, file_system, *file, request)
                                     : hand_over(std::move(file), request, entry.info.st_mode);
   reply.denial = std::move(dropped.denial);
   return reply;
@@ -88,8 +88,9 @@ Reply open_permitted(const Call& call, Sandbox& sandbox, const OpenRequest& requ
       return Reply::handing_over(open_at(AT_FDCWD, descriptor_path(fifo->get()), flags), flags);
     });
   }
-  if (S_ISREG(mode) && request.writes()) return open_regular_for_writing(call, request, entry, flags);
-  Result<Fd> file = open_at(AT_FDCWD, descriptor_path(entry.file.get()), flags);
+  const FileSystem& file_system = sandbox.guard.file_system;
+  if (S_ISREG(mode) && request.writes()) return open_regular_for_writing(call, file_system, request, entry, flags);
+  Result<Fd> file = file_system.open(entry.file.get(), {}, flags);
   // The supervisor's own Landlock rules name the files that were there at the start.
   if (file.failed_with(EACCES) && S_ISREG(mode) && ::access(descriptor_path(entry.file.get()).c_str(), R_OK) == 0) {
     file = open_through_monitor(sandbox.monitor, entry.path);

@@ -26,8 +26,8 @@ bool may_hold_linked_file(int directory, const std::string& name, size_t levels_
   });
 }
 
-Status fill_with_copy(int copy, const Entry& entry) {
-  const Result<Fd> original = open_at(AT_FDCWD, descriptor_path(entry.file.get()), O_RDONLY);
+Status fill_with_copy(const FileSystem& file_system, int copy, const Entry& entry) {
+  const Result<Fd> original = file_system.open(entry.file.get(), {}, O_RDONLY);
   if (!original) return original.error();
   const Status copied = journal::copy_content(original->get(), copy, entry.info.st_size, entry.info.st_size);
   if (!copied) return copied;
@@ -56,20 +56,23 @@ bool brings_linked_file(int directory, const std::string& name) {
   return may_hold_linked_file(directory, name, deepest_change);
 }
 
-Status replace_with_copy(Entry& entry) {
+Status replace_with_copy(const FileSystem& file_system, Entry& entry) {
   const int folder = entry.parent.get();
   // A write that would fail anyway leaves the link as it is.
-  if (::access(descriptor_path(entry.file.get()).c_str(), W_OK) < 0) return Errno::last();
+  if (::access(descriptor_path(entry.file.get()).c_str(), W_OK) < 0 && errno != EROFS) return Errno::last();
   if (!same_file(stat_at(folder, entry.name).value_or({}), entry.info)) return Errno{ESTALE};
   const std::string draft = std::string(draft_prefix) + "copy-" + std::to_string(entry.info.st_ino);
-  ::unlinkat(folder, draft.c_str(), 0);  // one that a killed supervisor left
-  const Result<Fd> copy = open_at(folder, draft, O_WRONLY | O_CREAT | O_EXCL, S_IRUSR | S_IWUSR);
+  std::ignore = file_system.remove(folder, draft);  // one that a killed supervisor left
+  const Result<Fd> copy = file_system.open(folder, draft, O_WRONLY | O_CREAT | O_EXCL, S_IRUSR | S_IWUSR);
   if (!copy) return copy.error();
   Result<Fd> held = open_at(AT_FDCWD, descriptor_path(copy->get()), O_PATH);
-  Status done = held ? fill_with_copy(copy->get(), entry) : held.error();
-  if (done) done = status_of(::renameat(folder, draft.c_str(), folder, entry.name.c_str()));
+  Status done = held ? fill_with_copy(file_system, copy->get(), entry) : held.error();
+  if (done) {
+    const Status tried = status_of(::renameat(folder, draft.c_str(), folder, entry.name.c_str()));
+    done = file_system.complete(tried, {FileCall::Verb::rename, entry.name, draft}, folder, folder);
+  }
   if (!done) {
-    ::unlinkat(folder, draft.c_str(), 0);
+    std::ignore = file_system.remove(folder, draft);
     return done;
   }
   entry.file = std::move(*held);

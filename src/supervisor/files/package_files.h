@@ -1,6 +1,7 @@
 #pragma once
 
 #include "rules/file_tree.h"
+#include "supervisor/files/file_system.h"
 #include "supervisor/files/lookup.h"
 
 // pnpm, uv and Bun fill a project with hard links into the user's store. A write through such a link would change the
@@ -18,6 +19,6 @@ bool has_other_names(const Entry& entry);
 bool brings_linked_file(int directory, const std::string& name);
 
 // Puts a copy of `entry.file` under its name, and makes `entry` refer to the copy.
-Status replace_with_copy(Entry& entry);
+Status replace_with_copy(const FileSystem& file_system, Entry& entry);
 
 }  // namespace sbx

@@ -28,6 +28,15 @@ Result<Fd> as_the_host_sees(const Sandbox& sandbox, int descriptor, std::string_
   return twin;
 }
 
+// Landlock does not see these changes, so under a later policy only a read-only mount can be in the way.
+template <class Act>
+Status change_metadata(const Sandbox& sandbox, const Entry& entry, Act act) {
+  const Status changed = act(entry.file.get());
+  if (!changed.failed_with(EROFS) || !sandbox.guard.file_system.has_deputy()) return changed;
+  const Result<Fd> twin = as_the_host_sees(sandbox, entry.file.get(), entry.path);
+  return twin ? act(twin->get()) : changed;
+}
+
 Status link_file(int file, int directory, const char* name) {
   return status_of(::linkat(AT_FDCWD, descriptor_path(file).c_str(), directory, name, AT_SYMLINK_FOLLOW));
 }
@@ -45,7 +54,7 @@ Status rename_entries(const Sandbox& sandbox, const Entry& from, const Entry& to
 
 // The kernel judges by the limit of whoever makes the call, and signals that thread. So the supervisor takes on the
 // caller's limit, and passes the signal on.
-Reply truncate_as_caller(const Call& call, int file, off_t size) {
+Reply truncate_as_caller(const Call& call, const FileSystem& file_system, int file, off_t size) {
   const Result<rlim_t> allowed = call.limit(RLIMIT_FSIZE);
   if (!allowed) return allowed.error();
   sigset_t too_large;
@@ -58,6 +67,10 @@ Reply truncate_as_caller(const Call& call, int file, off_t size) {
   const rlimit callers{*allowed, own.rlim_max};
   if (::setrlimit(RLIMIT_FSIZE, &callers) < 0) return Errno::last();
   Reply reply = status_of(::truncate(descriptor_path(file).c_str(), size));
+  if (file_system.has_deputy() && (reply.value == -EACCES || reply.value == -EROFS)) {
+    const Result<Fd> writer = file_system.open(file, {}, O_WRONLY | O_NONBLOCK);
+    reply = writer ? status_of(::ftruncate(writer->get(), size)) : writer.error();
+  }
   ::setrlimit(RLIMIT_FSIZE, &own);
   if (take_signal()) reply.signal = SIGXFSZ;
   return reply;
@@ -89,9 +102,12 @@ Result<Fd> make_root_file(const Sandbox& sandbox, const change::CreateFile& crea
 Reply perform_one(Sandbox& sandbox, const change::MakeDirectory& make, const Permit& permit) {
   const Entry& entry = make.entry;
   if (const Status adopted = adopt_umask(make.call); !adopted) return adopted;
-  const Status made = permit.way == Permit::Way::by_monitor
-                          ? make_root_folder(sandbox, make)
-                          : status_of(::mkdirat(entry.parent.get(), entry.spelled().c_str(), make.mode));
+  // The monitor holds ready only the roots that were missing at the start.
+  Status made = permit.way == Permit::Way::by_monitor ? make_root_folder(sandbox, make) : Errno{EACCES};
+  const FileSystem& file_system = sandbox.guard.file_system;
+  if (permit.way != Permit::Way::by_monitor || (made.failed_with(EACCES) && file_system.has_deputy())) {
+    made = file_system.make_directory(entry.parent.get(), entry.spelled(), make.mode);
+  }
   if (!made) return made;
   sandbox.guard.made(entry, permit.match);
   if (!permit.match.is_scratch) sandbox.guard.folders.made(entry.parent.get(), entry.name);
@@ -100,13 +116,15 @@ Reply perform_one(Sandbox& sandbox, const change::MakeDirectory& make, const Per
 
 Reply perform_one(Sandbox& sandbox, const change::MakeNode& make, const Permit& permit) {
   if (const Status adopted = adopt_umask(make.call); !adopted) return adopted;
-  const int made = ::mknodat(make.entry.parent.get(), make.entry.spelled().c_str(), make.mode & ~set_id_bits, 0);
-  return note_if_made(sandbox, make.entry, permit, status_of(made));
+  const Status made =
+      sandbox.guard.file_system.make_node(make.entry.parent.get(), make.entry.spelled(), make.mode & ~set_id_bits);
+  return note_if_made(sandbox, make.entry, permit, made);
 }
 
 Reply perform_one(Sandbox& sandbox, const change::MakeSymlink& make, const Permit& permit) {
-  const int made = ::symlinkat(make.target.c_str(), make.entry.parent.get(), make.entry.spelled().c_str());
-  return note_if_made(sandbox, make.entry, permit, status_of(made));
+  const Status made =
+      sandbox.guard.file_system.make_symlink(make.target, make.entry.parent.get(), make.entry.spelled());
+  return note_if_made(sandbox, make.entry, permit, made);
 }
 
 Reply perform_one(Sandbox& sandbox, const change::MakeLink& make, const Permit& permit) {
@@ -117,6 +135,8 @@ Reply perform_one(Sandbox& sandbox, const change::MakeLink& make, const Permit& 
     const Result<Fd> folder = as_the_host_sees(sandbox, entry.parent.get(), parent_path(entry.path));
     if (file && folder) linked = link_file(file->get(), folder->get(), entry.spelled().c_str());
   }
+  linked = sandbox.guard.file_system.complete(linked, {FileCall::Verb::link, entry.spelled()}, entry.parent.get(),
+                                              make.source.file.get());
   return note_if_made(sandbox, entry, permit, linked);
 }
 
@@ -135,7 +155,9 @@ Reply perform_one(Sandbox& sandbox, const change::BindSocket& bind, const Permit
                            ? Errno{EINVAL}
                            : status_of(::bind(socket, reinterpret_cast<const sockaddr*>(&address), sizeof address));
   std::ignore = ::chdir("/");
-  return note_if_made(sandbox, entry, permit, bound);
+  return note_if_made(
+      sandbox, entry, permit,
+      sandbox.guard.file_system.complete(bound, {FileCall::Verb::bind, entry.spelled()}, entry.parent.get(), socket));
 }
 
 // O_EXCL makes sure that what is opened is the new file that was decided on.
@@ -145,9 +167,11 @@ Reply perform_one(Sandbox& sandbox, const change::CreateFile& create, const Perm
   if (permit.way == Permit::Way::stand_in) {
     return Reply::handing_over(sandbox.git_files.stand_in(entry, permit.match, open.flags, open.mode), open.flags);
   }
-  Result<Fd> file = permit.way == Permit::Way::by_monitor
-                        ? make_root_file(sandbox, create)
-                        : open_at(entry.parent.get(), entry.name, open.flags | O_EXCL, open.mode & ~set_id_bits);
+  Result<Fd> file = permit.way == Permit::Way::by_monitor ? make_root_file(sandbox, create) : Errno{EACCES};
+  const FileSystem& file_system = sandbox.guard.file_system;
+  if (permit.way != Permit::Way::by_monitor || (file.failed_with(EACCES) && file_system.has_deputy())) {
+    file = file_system.open(entry.parent.get(), entry.name, open.flags | O_EXCL, open.mode & ~set_id_bits);
+  }
   if (!file) return file.error();
   sandbox.guard.made(entry, permit.match);
   sandbox.stashes.hide_edits(call, entry);
@@ -159,7 +183,8 @@ Reply perform_one(Sandbox& sandbox, const change::CreateFile& create, const Perm
 Reply perform_one(Sandbox& sandbox, const change::CreateUnnamed& create, const Permit& permit) {
   const auto& [call, entry, open] = create;
   if (const Status adopted = adopt_umask(call); !adopted) return adopted;
-  Result<Fd> file = open_at(entry.parent.get(), ".", open.flags, open.mode & ~set_id_bits);
+  Result<Fd> file =
+      sandbox.guard.file_system.open(entry.parent.get(), {}, open.flags & ~O_NOFOLLOW, open.mode & ~set_id_bits);
   if (!file) return file.error();
   entry.file = std::move(*file);
   sandbox.guard.made(entry, permit.match);
@@ -168,21 +193,26 @@ Reply perform_one(Sandbox& sandbox, const change::CreateUnnamed& create, const P
   return reply;
 }
 
-Reply perform_one(Sandbox& /*sandbox*/, const change::Remove& remove, const Permit& /*permit*/) {
-  return status_of(::unlinkat(remove.entry.parent.get(), remove.entry.spelled().c_str(), remove.flags));
+Reply perform_one(Sandbox& sandbox, const change::Remove& remove, const Permit& /*permit*/) {
+  return sandbox.guard.file_system.remove(remove.entry.parent.get(), remove.entry.spelled(), remove.flags);
 }
 
 Reply perform_one(Sandbox& sandbox, const change::Move& move, const Permit& permit) {
   const Entry& from = move.entry;
   const Entry& to = move.to;
   if (permit.way == Permit::Way::vetted_copy) {
-    if (const Status installed = sandbox.git_files.install(to, permit.match, permit.text); !installed) return installed;
+    const Status installed = sandbox.git_files.install(to, permit.match, permit.text, permit.mode);
+    if (!installed) return installed;
   }
-  if (permit.way != Permit::Way::as_asked) return status_of(::unlinkat(from.parent.get(), from.name.c_str(), 0));
+  FileGuard& guard = sandbox.guard;
+  if (permit.way != Permit::Way::as_asked) return guard.file_system.remove(from.parent.get(), from.name);
 
   if (const Status amended = amend_index(sandbox, move); !amended) return amended;
-  if (const Status renamed = rename_entries(sandbox, from, to, move.flags); !renamed) return renamed;
-  FileGuard& guard = sandbox.guard;
+  const Status renamed =
+      guard.file_system.complete(rename_entries(sandbox, from, to, move.flags),
+                                 {FileCall::Verb::rename, to.spelled(), from.spelled(), static_cast<int>(move.flags)},
+                                 to.parent.get(), from.parent.get());
+  if (!renamed) return renamed;
   if (S_ISDIR(permit.moved_type)) guard.repositories.moved(from.path, to.path);
   if (S_ISDIR(permit.exchanged_type)) guard.repositories.moved(to.path, from.path);
   guard.made(to, permit.match);
@@ -197,54 +227,63 @@ Reply perform_one(Sandbox& sandbox, const change::WriteGitFile& write, const Per
 Reply perform_one(Sandbox& sandbox, const change::OpenForWriting& write, const Permit& permit) {
   const auto& [call, entry, open] = write;
   if (permit.way == Permit::Way::unshared) {
-    const Status copied = replace_with_copy(entry);
+    const Status copied = replace_with_copy(sandbox.guard.file_system, entry);
     return copied ? open_permitted(call, sandbox, open, entry) : Reply(copied);
   }
   if (permit.way == Permit::Way::as_asked) return open_permitted(call, sandbox, open, entry);
   return Reply::handing_over(sandbox.git_files.stand_in(entry, permit.match, open.flags, 0), open.flags);
 }
 
-Reply perform_one(Sandbox& /*sandbox*/, const change::SetSize& set, const Permit& permit) {
+Reply perform_one(Sandbox& sandbox, const change::SetSize& set, const Permit& permit) {
+  const FileSystem& file_system = sandbox.guard.file_system;
   if (permit.way == Permit::Way::unshared) {
-    if (const Status copied = replace_with_copy(set.entry); !copied) return copied;
+    if (const Status copied = replace_with_copy(file_system, set.entry); !copied) return copied;
   }
-  return truncate_as_caller(set.call, set.entry.file.get(), set.size);
+  return truncate_as_caller(set.call, file_system, set.entry.file.get(), set.size);
 }
 
-Reply perform_one(Sandbox& /*sandbox*/, const change::SetMode& set, const Permit& /*permit*/) {
-  const int file = set.entry.file.get();
+Reply perform_one(Sandbox& sandbox, const change::SetMode& set, const Permit& /*permit*/) {
   const mode_t mode = S_ISDIR(set.entry.info.st_mode) ? set.mode : set.mode & ~set_id_bits;
-  Status changed = status_of(::fchmod(file, mode));
-  if (changed.failed_with(EBADF)) changed = status_of(::chmod(descriptor_path(file).c_str(), mode));
+  const Status changed = change_metadata(sandbox, set.entry, [&](int file) {
+    const Status by_descriptor = status_of(::fchmod(file, mode));
+    return by_descriptor.failed_with(EBADF) ? status_of(::chmod(descriptor_path(file).c_str(), mode)) : by_descriptor;
+  });
   Reply reply = changed;
   if (changed && mode != set.mode) reply.denial = dropped_set_id(set.entry, set.mode);
   return reply;
 }
 
-Reply perform_one(Sandbox& /*sandbox*/, const change::SetOwner& set, const Permit& /*permit*/) {
-  if (::fchownat(set.entry.file.get(), "", set.user, set.group, AT_EMPTY_PATH) == 0) return {};
+Reply perform_one(Sandbox& sandbox, const change::SetOwner& set, const Permit& /*permit*/) {
+  const Status changed = change_metadata(sandbox, set.entry, [&](int file) {
+    return status_of(::fchownat(file, "", set.user, set.group, AT_EMPTY_PATH));
+  });
   // In a user namespace another user's id is not valid, where on the host it is not permitted.
-  return Errno{errno == EINVAL ? EPERM : errno};
+  return changed.failed_with(EINVAL) ? Errno{EPERM} : changed;
 }
 
-Reply perform_one(Sandbox& /*sandbox*/, const change::SetTimes& set, const Permit& /*permit*/) {
-  return status_of(::utimensat(set.entry.file.get(), "", set.times.data(), AT_EMPTY_PATH));
+Reply perform_one(Sandbox& sandbox, const change::SetTimes& set, const Permit& /*permit*/) {
+  return change_metadata(sandbox, set.entry,
+                         [&](int file) { return status_of(::utimensat(file, "", set.times.data(), AT_EMPTY_PATH)); });
 }
 
-Reply perform_one(Sandbox& /*sandbox*/, const change::SetAttribute& set, const Permit& /*permit*/) {
-  const auto& [entry, name, value, flags] = set;
-  const std::string path = descriptor_path(entry.file.get());
-  const Status changed = status_of(value ? ::setxattr(path.c_str(), name.c_str(), value->data(), value->size(), flags)
-                                         : ::removexattr(path.c_str(), name.c_str()));
+Reply perform_one(Sandbox& sandbox, const change::SetAttribute& set, const Permit& /*permit*/) {
+  const Entry& entry = set.entry;
+  const std::string& name = set.name;
+  const Status changed = change_metadata(sandbox, entry, [&](int file) {
+    const std::string path = descriptor_path(file);
+    return status_of(set.value ? ::setxattr(path.c_str(), name.c_str(), set.value->data(), set.value->size(), set.flags)
+                               : ::removexattr(path.c_str(), name.c_str()));
+  });
   // An ACL is a chmod by another name: it can let others run a set-id file.
   if (!changed || !name.starts_with("system.") || (entry.info.st_mode & set_id_bits) == 0) return changed;
   return drop_file_privileges(entry, entry.file.get());
 }
 
-Reply perform_one(Sandbox& /*sandbox*/, const change::SetFlags& set, const Permit& /*permit*/) {
-  const Result<Fd> opened = open_at(AT_FDCWD, descriptor_path(set.entry.file.get()), O_RDONLY | O_NONBLOCK);
-  if (!opened) return opened.error();
-  return status_of(::ioctl(opened->get(), set.request, set.settings.data()));
+Reply perform_one(Sandbox& sandbox, const change::SetFlags& set, const Permit& /*permit*/) {
+  return change_metadata(sandbox, set.entry, [&](int file) {
+    const Result<Fd> opened = sandbox.guard.file_system.open(file, {}, O_RDONLY | O_NONBLOCK);
+    return opened ? status_of(::ioctl(opened->get(), set.request, set.settings.data())) : opened.error();
+  });
 }
 
 }  // namespace

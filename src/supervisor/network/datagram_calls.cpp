@@ -107,6 +107,7 @@ Reply send_several(Call& call, Sandbox& sandbox, const Socket& socket) {
 }  // namespace
 
 Reply send_datagram(Call& call, Sandbox& sandbox) {
+  if (sandbox.policy().network.enabled) return Reply::proceed(Because::registers_decide);  // by a later grant
   const Result<Socket> socket = sandbox.sockets.find(call, call.integer(0));
   if (!socket || socket->type != SOCK_DGRAM || (socket->family != AF_INET && socket->family != AF_INET6)) {
     return Reply::proceed(Because::kernel_enforces);

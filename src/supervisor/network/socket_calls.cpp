@@ -88,7 +88,11 @@ Reply make_socket(Call& call, Sandbox& sandbox) {
   const int family = call.integer(0);
   const int type = call.integer(1) & ~type_flags;
   if (const Status permitted = permit_kind(sandbox, family, type, call.integer(2)); !permitted) return permitted;
-  const bool needs_tying = is_ip(family) && !sandbox.policy().network.enabled && !sandbox.work().own_network();
+  // A tie cannot be undone. A stream can do without, since each connect and listen is decided here.
+  const bool may_be_approved =
+      type == SOCK_STREAM && sandbox.policy().approval.ask == Ask::live && !sandbox.subtree().is_nested();
+  const bool needs_tying =
+      is_ip(family) && !may_be_approved && !sandbox.policy().network.enabled && !sandbox.work().own_network();
   if (!needs_tying && sandbox.sockets.can_borrow()) return Reply::proceed(Because::registers_decide);
 
   Fd socket(::socket(family, call.integer(1) | SOCK_CLOEXEC, call.integer(2)));
@@ -162,6 +166,7 @@ Reply connect_socket(Call& call, Sandbox& sandbox) {
                 : socket->family == AF_UNIX    ? connect_unix(call, sandbox, *socket, *address)
                 : socket->family == AF_NETLINK ? connect_to(*socket, *address)
                                                : Errno{EACCES};
+  reply.is_final = socket->type == SOCK_DGRAM && is_ip(socket->family);  // it is tied to loopback
   if (socket->type == SOCK_DGRAM) return reply;
   const bool is_under_way = reply.value == -EINPROGRESS || reply.kind == Reply::Kind::later;
   if (is_under_way && is_ip(socket->family)) {

@@ -104,15 +104,24 @@ class ProcessTree {
   }
 
   void obey() {
-    const std::optional<Message> order = monitor_.receive();
+    std::optional<Message> order = monitor_.receive();
     if (!order) {
       loop_.forget(monitor_.get());
       out_of_patience_ = is_stopping_ = true;
     } else if (order->is(ToSupervisor::stop)) {
       stop(wire::decode<int>(order->body));
+    } else if (order->is(ToSupervisor::new_policy)) {
+      take_policy(*order);
     } else if (command_ != 0) {
       ::kill(command_, wire::decode<int>(order->body));
     }
+  }
+
+  void take_policy(Message& order) {
+    std::optional<LaterPolicy> later = receive_from_deputy(std::move(order.descriptors.at(0)));
+    if (!later || supervisor_ == nullptr) return;
+    supervisor_->take_policy(std::move(*later), wire::decode<uint64_t>(order.body));
+    Channel(std::move(order.descriptors.at(1))).send(0);
   }
 
   void stop(int signal) {

@@ -48,6 +48,15 @@ def test_the_terminal_shows_the_command_and_takes_the_answer(box, answer, status
     assert (box.outside / "new").exists() == (status == 0)
 
 
+def test_the_terminal_can_let_a_waiting_call_go_on(box):
+    pane = Pane(box)
+    pane.run("sbx", "run", "--ask", "live", "touch", box.outside / "new")
+    assert f"--write {box.outside}" in pane.expect(PROMPT)
+    pane.enter("once")
+    pane.expect("status=0.")
+    assert (box.outside / "new").exists()
+
+
 @pytest.mark.once
 def test_input_that_was_waiting_does_not_answer(box):
     pane = Pane(box)
