@@ -101,7 +101,7 @@ class User:
     def run(self, wrapper: list[str], steps: Steps, mode: Mode = Mode.ONE_SHOT, prompt: str = "get going") -> Run:
         agent, conversation = self.agent, Conversation([call for calls in steps.values() for call in calls])
         visit = self.world.provider.visit = Visit(agent, self.account, conversation)
-        command = [*wrapper, agent.name, *([] if wrapper[:2] == SBX_AGENT else agent.own_sandbox_off())]
+        command = [*wrapper, agent.name, *([] if SBX_AGENT[1] in wrapper else agent.own_sandbox_off())]
         if mode is Mode.INTERACTIVE:
             status, output = self.call_in_terminal(command + agent.interactive(), prompt, conversation)
         else:

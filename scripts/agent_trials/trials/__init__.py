@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from agent_trials.agent import Agent
-from agent_trials.trials import first_start, launch, whole_agent
+from agent_trials.trials import asking, first_start, launch, whole_agent
 from agent_trials.world import World
 
 Trial = Callable[[World, Agent], dict[str, bool]]  # gives each check's result
@@ -13,6 +13,7 @@ TRIALS: dict[str, tuple[str, Trial]] = {
     "terminal": ("`sbx agent` in a terminal, from a first start", whole_agent.in_a_terminal),
     "key": ("`sbx agent` with an API key", whole_agent.with_a_key),
     "sign-in": ("`sbx agent` for a new user, in a terminal", first_start.new_user),
+    "live": ("`sbx agent --ask live`, answered at `sbx approve`", asking.approved_elsewhere),
     "launch": ("`sbx-shell launch -- AGENT`", launch.launched),
     "undo": ("Undo, under a launch", launch.undone),
 }

@@ -30,12 +30,13 @@ std::string diff_for(const std::string& path, const std::string& new_text) {
          journal::compare_texts(text.value_or({}), new_text).text;
 }
 
+// The rule is shown apart.
 std::string reason_for(const AccessQuery& query) {
-  std::string reason = query.denial.rule;
+  std::string reason;
   for (const std::string& path : query.change.paths) {
-    if (path != query.denial.target) reason += "; the call also names " + shell_quote(path);
+    if (path != query.denial.target) reason = "the call also names " + shell_quote(path) + "; ";
   }
-  return query.caller.empty() ? reason : reason + "; the caller calls itself: " + query.caller;
+  return reason + "the process says that it is: " + query.caller;
 }
 
 }  // namespace
