@@ -41,6 +41,8 @@ std::optional<Environment> settle_inside(const Options& options, const Environme
   Strings flags = options.policy_flags;
   if (is_same_line) flags.insert(flags.end(), {"--workspace", outer->files.workspace});
   const Policy inner = load_hook_policy(flags, environment, &*outer);
+  // This very line made the enclosing sandbox, which is wider only by what a person has granted it since.
+  if (is_same_line && inner.profile == outer->profile) return environment;
   require_held(*outer, inner);
   if (is_same_line) return environment;
   if (options.has("report")) throw Failure("--report cannot be had inside a sandbox", "give it to the outer sbx");

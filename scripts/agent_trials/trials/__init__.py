@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from agent_trials.agent import Agent
-from agent_trials.trials import asking, first_start, launch, whole_agent
+from agent_trials.trials import asking, first_start, launch, live, whole_agent
 from agent_trials.world import World
 
 Trial = Callable[[World, Agent], dict[str, bool]]  # gives each check's result
@@ -16,4 +16,6 @@ TRIALS: dict[str, tuple[str, Trial]] = {
     "live": ("`sbx agent --ask live`, answered at `sbx approve`", asking.approved_elsewhere),
     "launch": ("`sbx-shell launch -- AGENT`", launch.launched),
     "undo": ("Undo, under a launch", launch.undone),
+    "allow": ("A key at `sbx approve`, and `sbx allow`, under `sbx agent`", live.under_sbx_agent),
+    "allow-launch": ("The same under a launch", live.under_a_launch),
 }

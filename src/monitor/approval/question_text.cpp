@@ -89,7 +89,7 @@ class QuestionText {
       const std::string line = is_access ? denial.rule : denial_line({denial.operation, denial.target, denial.rule});
       if (denial.sensitive) {
         show("SENSITIVE", line, colour::warning);
-      } else if (line != question_.reason) {
+      } else if (!is_access || !question_.reason.starts_with(line)) {
         show(is_access ? "rule" : "", line);
       }
     }
@@ -113,7 +113,13 @@ class QuestionText {
     constexpr size_t screenful = 1000;
     show("workspace", shell_quote(question_.workspace));
     if (question_.cwd != question_.workspace) show("directory", shell_quote(question_.cwd));
-    const std::string command = shell_line(question_.argv);
+    std::string command = shell_line(question_.argv);
+    // It is running already, and is not what is approved. Agents put a page of their own before the model's words.
+    constexpr size_t head = 40;
+    constexpr size_t tail = 240;
+    if (question_.kind == QuestionKind::access && command.size() > 2 * head + tail) {
+      command = command.substr(0, head) + " [...] " + command.substr(command.size() - tail);
+    }
     show("command", command, question_.kind == QuestionKind::access ? colour::none : colour::bold);
     if (command.size() > screenful) {
       show("warning", "that was " + std::to_string(command.size()) + " bytes; read them all", colour::warning);

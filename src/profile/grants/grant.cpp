@@ -89,6 +89,14 @@ FlagGroup grant_flags() {
     std::ranges::copy_if(group.flags, std::back_inserter(grants.flags),
                          [](const Flag& flag) { return find_grant_name(flag.name) != nullptr; });
   }
+  // These can also narrow a policy, or set a variable, which a grant cannot.
+  for (Flag& flag : grants.flags) {
+    if (flag.name == "read") flag.help = "Allow reading";
+    if (flag.name == "git")
+      flag = {"git", "MODE", "Let more change in .git: commit or write", one_of({"commit", "write"})};
+    if (flag.name == "loopback") flag = {"loopback", "MODE", "private or host", one_of({"private", "host"})};
+    if (flag.name == "env") flag = {"env", "NAME", "Pass a variable on"};
+  }
   return grants;
 }
 

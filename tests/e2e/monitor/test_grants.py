@@ -39,6 +39,15 @@ def test_the_later_shells_of_a_launch_get_a_grant_and_lose_it(box):
 
 
 @once
+def test_a_shell_with_the_hook_line_still_starts_after_a_grant(box):
+    agent = launched(box)
+    box.sbx("allow", "--write", box.outside).expect(0)
+    assert agent.succeeds(f"""bash -c 'eval "$(sbx-shell init)"; {WRITE}'"""), agent.output
+    assert not agent.succeeds("""bash -c 'eval "$(sbx-shell init -p read-only)"; touch new'""")
+    assert not (box.workspace / "new").exists()
+
+
+@once
 def test_each_kind_of_grant_reaches_a_later_shell(box):
     (box.home / "notes").write_text("notes")
     agent = launched(box, env={"API_TOKEN": "a-token-of-some-length"})

@@ -30,6 +30,15 @@ TEST(Question, MarksACredentialAndShowsADiffAsText) {
   EXPECT_NE(text.find("sbx:   | -a\nsbx:   | +\\x1b[2Kb\n"), std::string::npos);
 }
 
+TEST(Question, ShortensOnlyACommandThatIsRunningAlready) {
+  const std::string middle(500, 'm');
+  const Strings argv{"sh", middle, "end"};
+  EXPECT_NE(question_text({QuestionKind::escalate, argv}).find(middle), std::string::npos);
+  const std::string text = question_text({QuestionKind::access, argv});
+  EXPECT_EQ(text.find(middle), std::string::npos);
+  EXPECT_NE(text.find("m end\n"), std::string::npos);
+}
+
 TEST(Question, OffersARetryOnlyWhatItCanGive) {
   const Question no_grants{.kind = QuestionKind::retry, .may_leave = true};
   const Question no_way_out{.kind = QuestionKind::retry, .grants = {"--net"}};
