@@ -30,6 +30,19 @@ std::string diff_for(const std::string& path, const std::string& new_text) {
          journal::compare_texts(text.value_or({}), new_text).text;
 }
 
+// A granted file is held in place, so its own grant would keep it from being replaced once its folder is granted.
+Strings file_grants_within(const Strings& flags, const LiveGrants& grants) {
+  Strings within;
+  if (flags.size() != 2 || flags.front() != "--write") return within;
+  for (const UserGrant& old : grants.grants()) {
+    if (old.kind == UserGrant::Kind::write && old.value != flags.back() && is_within(old.value, flags.back()) &&
+        S_ISREG(stat_at(AT_FDCWD, old.value).value_or({}).st_mode)) {
+      within.insert(within.end(), {"--write", old.value});
+    }
+  }
+  return within;
+}
+
 // The rule is shown apart.
 std::string reason_for(const AccessQuery& query) {
   std::string reason;
@@ -148,6 +161,8 @@ void AccessQuestions::act_on(const Response& response) {
 std::optional<std::string> AccessQuestions::grant(const Strings& flags, Answer answer) {
   try {
     answer == Answer::save ? parts_.grants.save(flags) : parts_.grants.add(flags);
+    if (const Strings needless = file_grants_within(flags, parts_.grants); !needless.empty())
+      parts_.grants.revoke(needless);
     return std::nullopt;
   } catch (const Failure& failure) {
     return std::string("approved, but ") + failure.what();

@@ -128,6 +128,13 @@ def test_always_releases_all_that_wait_for_the_same_grant(box):
     assert all((box.outside / str(n)).exists() for n in range(1, 21)) and len(approver.questions()) == 1
 
 
+def test_a_grant_on_the_folder_takes_the_place_of_one_on_a_file_in_it(box):
+    approver = live(box, "always")
+    box.sh("cd $OUTSIDE; echo first > file; sed -i s/first/second/ file", flags=approver.flags).expect(0)
+    assert (box.outside / "file").read_text() == "second\n"
+    assert [one["grants"][1] for one in approver.questions()] == [str(box.outside / "file"), str(box.outside)]
+
+
 @pytest.mark.once
 def test_save_holds_for_later_runs(box):
     box.sh("echo saved > $OUTSIDE/file", flags=live(box, "save").flags).expect(0)
