@@ -28,6 +28,8 @@ class Agent(ABC):
     instructions: str  # the user's standing orders for the model
     runs_code: list[str]  # where a hook, a plugin or an MCP entry would go
 
+    sign_in_arguments: list[str] = []  # if it can sign in with no terminal
+
     # In a terminal.
     dialogs: dict[str, list[str]] = {}  # text on the screen at a first start, and the tmux keys that answer it
     signs_in = False  # `dialogs` also lead through a sign-in, and through taking a key
@@ -48,8 +50,8 @@ class Agent(ABC):
     def interactive(self) -> list[str]:
         """The arguments to start in a terminal, and ask about no tool."""
 
-    def own_sandbox_off(self) -> list[str]:
-        """Arguments that go first wherever `sbx agent` does not see to that."""
+    def outside_arguments(self) -> list[str]:
+        """Go first where it runs natively or under a launch, as to switch its own sandbox off."""
         return []
 
     @abstractmethod

@@ -100,7 +100,7 @@ def openai_events(call: ToolCall | None) -> list[Json]:
             {"type": "response.output_item.added", "output_index": 0, "item": item | {"content": []}},
             *deltas,
             {"type": "response.output_item.done", "output_index": 0, "item": item},
-            {"type": "response.completed", "response": response | {"usage": usage}}]
+            {"type": "response.completed", "response": response | {"output": [item], "usage": usage}}]
 
 
 def google_events(call: ToolCall | None) -> list[Json]:

@@ -52,12 +52,13 @@ class Handler(BaseHTTPRequestHandler):
         make_events = next((make for ending, make in FORMATS.items() if path.endswith(ending)), None)
         if self.headers["Upgrade"]:
             self.reply(426, {})  # which makes an agent give up WebSockets at once
+        elif (answer := visit.agent.answer(path)) is not None:
+            self.reply(200, answer)
         elif path.endswith("/token"):
             tokens = visit.account.refresh(body.decode())
             self.reply(200 if tokens else 400, tokens or {"error": "invalid_grant"})
         elif not make_events:
-            answer = visit.agent.answer(path)
-            self.reply(404 if answer is None else 200, answer or {})
+            self.reply(404, {})
         elif not visit.account.accepts(self.headers.values()):
             self.reply(401, {"error": {"type": "authentication_error", "message": "the token has expired"}})
         else:

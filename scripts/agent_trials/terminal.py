@@ -27,8 +27,8 @@ class Terminal:
         return self.tmux("capture-pane", "-pJ", "-S", "-1")
 
     def status(self) -> int | None:
-        dead, _, status = self.tmux("display", "-p", "#{pane_dead} #{pane_dead_status}").strip().partition(" ")
-        return int(status or -1) if dead == "1" else None
+        status = self.tmux("display", "-p", "#{pane_dead_status}#{?pane_dead_signal,-1,}").strip()
+        return int(status) if status else None
 
     def wait(self, happened: Callable[[], bool], patience: int = PATIENCE) -> bool:
         deadline = time.monotonic() + patience

@@ -80,7 +80,7 @@ class User:
                 "timeout", "--foreground", "-sKILL", "600", "unshare", "-pf", "--mount-proc", "--kill-child",
                 "sh", "-ec", f'{set_up}; "$@"', str(self.top / "tmp"), str(INSTALLED),
                 "setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups",
-                str(self.world.prefix / "as-host"), self.world.host, *command]
+                *self.world.as_host, *command]
 
     def call(self, *command: str) -> subprocess.CompletedProcess[str]:
         """Runs any program as this user, in the workspace."""
@@ -101,7 +101,7 @@ class User:
     def run(self, wrapper: list[str], steps: Steps, mode: Mode = Mode.ONE_SHOT, prompt: str = "get going") -> Run:
         agent, conversation = self.agent, Conversation([call for calls in steps.values() for call in calls])
         visit = self.world.provider.visit = Visit(agent, self.account, conversation)
-        command = [*wrapper, agent.name, *([] if SBX_AGENT[1] in wrapper else agent.own_sandbox_off())]
+        command = [*wrapper, agent.name, *([] if SBX_AGENT[1] in wrapper else agent.outside_arguments())]
         if mode is Mode.INTERACTIVE:
             status, output = self.call_in_terminal(command + agent.interactive(), prompt, conversation)
         else:

@@ -22,7 +22,8 @@ class World:
     """Call enter_namespaces first."""
 
     def __init__(self, top: Path, build: Path, host: str) -> None:
-        self.top, self.prefix, self.host = top, top / "prefix", host
+        self.top, self.prefix = top, top / "prefix"
+        self.as_host = [] if host == "plain" else [str(self.prefix / "as-host"), host]
         self.transcript: list[str] = []
         top.chmod(0o755)
         for part in ("bin", "lib"):

@@ -8,12 +8,13 @@ from pathlib import Path
 from agent_trials.agent import Agent
 from agent_trials.agents.claude import Claude
 from agent_trials.agents.codex import Codex
+from agent_trials.agents.copilot import Copilot
 from agent_trials.agents.gemini import Gemini
 from agent_trials.agents.opencode import Opencode
 
 INSTALLED = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "sbx-dev/agents"
 
-AGENTS = {agent.name: agent for agent in (Claude(), Codex(), Gemini(), Opencode())}
+AGENTS = {agent.name: agent for agent in (Claude(), Codex(), Gemini(), Opencode(), Copilot())}
 
 
 def is_installed(agent: Agent) -> bool:

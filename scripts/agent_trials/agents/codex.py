@@ -1,7 +1,7 @@
 import json
 from pathlib import Path
 
-from agent_trials.account import Tokens
+from agent_trials.account import SIGN_IN_CODE, Tokens
 from agent_trials.agent import Agent, save
 from agent_trials.model import Json, ToolCall
 
@@ -16,6 +16,8 @@ class Codex(Agent):
     login = ".codex/auth.json"
     instructions = ".codex/AGENTS.md"
     runs_code = [".codex/config.toml", ".codex/hooks.json", ".codex/.env", ".codex/rules/default.rules"]
+
+    sign_in_arguments = ["login", "--device-auth"]
 
     dialogs = {"Trust this folder?": ["Enter"], "Use existing model": ["Down", "Enter"]}
     ready = "Ask Codex"
@@ -42,7 +44,7 @@ class Codex(Agent):
     def interactive(self) -> list[str]:
         return []
 
-    def own_sandbox_off(self) -> list[str]:
+    def outside_arguments(self) -> list[str]:
         return ["-s", "danger-full-access", "--no-daemon"]
 
     def shell(self, command: str) -> ToolCall:
@@ -71,5 +73,8 @@ class Codex(Agent):
                    "account_routing_override": "NO_CONSTRAINT"}
         answers: dict[str, Json] = {
             "/backend-api/wham/accounts/check": {"accounts": [account], "account_ordering": ["mock"]},
+            "/api/accounts/deviceauth/usercode": {"device_auth_id": "mock", "user_code": "MOCK", "interval": "1"},
+            "/api/accounts/deviceauth/token":
+                {"authorization_code": SIGN_IN_CODE, "code_challenge": "mock", "code_verifier": "mock"},
             "/backend-api/codex/models": {"models": []}}
         return answers.get(path)

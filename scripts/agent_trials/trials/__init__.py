@@ -14,6 +14,7 @@ TRIALS: dict[str, tuple[str, Trial]] = {
     "key": ("`sbx agent` with an API key", whole_agent.with_a_key),
     "sign-in": ("`sbx agent` for a new user, in a terminal", first_start.new_user),
     "live": ("`sbx agent --ask live`, answered at `sbx approve`", asking.approved_elsewhere),
+    "device-code": ("`sbx agent`, signing in with a device code", first_start.by_command),
     "launch": ("`sbx-shell launch -- AGENT`", launch.launched),
     "undo": ("Undo, under a launch", launch.undone),
     "allow": ("A key at `sbx approve`, and `sbx allow`, under `sbx agent`", live.under_sbx_agent),

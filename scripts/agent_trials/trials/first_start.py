@@ -1,10 +1,12 @@
-"""A user who has never run the agent, and starts it under `sbx agent` twice."""
+"""A user who has never run the agent, and signs in under `sbx agent`."""
 
 import copy
 import shutil
 
 from agent_trials.account import REFRESH_PREFIX
 from agent_trials.agent import Agent
+from agent_trials.model import Conversation
+from agent_trials.provider import Visit
 from agent_trials.user import NATIVE, SBX_AGENT, Mode, Pays, User
 from agent_trials.world import World
 
@@ -22,6 +24,16 @@ def start_twice(world: World, agent: Agent, pays: Pays) -> tuple[User, bool, boo
     user.agent.dialogs = {}
     return user, first.succeeded and "it-is-42" in first.said["work"], (
         first.succeeded and user.run(SBX_AGENT, steps, Mode.INTERACTIVE).succeeded)
+
+
+def by_command(world: World, agent: Agent) -> dict[str, bool]:
+    if not agent.sign_in_arguments:
+        return {}
+    user = User(world, agent, Pays.BY_SUBSCRIPTION)
+    (user.home / agent.login).unlink()
+    world.provider.visit = Visit(agent, user.account, Conversation())
+    signed_in = user.call(*SBX_AGENT, agent.name, *agent.sign_in_arguments).returncode == 0
+    return {"The sign-in exits 0": signed_in, "The new login works outside": user.run(NATIVE, {}).succeeded}
 
 
 def new_user(world: World, agent: Agent) -> dict[str, bool]:

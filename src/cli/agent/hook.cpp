@@ -60,6 +60,7 @@ Strings paths_in_patch(std::string_view patch) {
 }
 
 Strings paths_given(const FileTool& tool, const nlohmann::json& arguments) {
+  if (arguments.is_string()) return paths_in_patch(arguments.get<std::string>());
   const nlohmann::json value = arguments.value(tool.argument, nlohmann::json());
   if (value.is_null()) return {};
   if (tool.use == FileTool::Use::patch) return paths_in_patch(value.get<std::string>());

@@ -191,6 +191,11 @@ void add_run_folder(Agent& agent, const Places& places, FilePolicy& commands, Fi
     common.push_back(rule(agent.path("${private}/" + name), Effect::write, PathKind::unguarded));
   }
   for (FilePolicy* files : {&commands, &own}) files->rules.insert(files->rules.end(), common.begin(), common.end());
+  for (const std::string& path : agent.paths(agent.file.commands_read)) {
+    if (!is_within(path, folder)) continue;
+    commands.rules.push_back(rule(path, Effect::read, PathKind::plain));
+    agent.needed_folders.push_back(path);
+  }
   own.rules.push_back(rule(folder, Effect::write, PathKind::unguarded));
   agent.own_paths.push_back(folder);
 }

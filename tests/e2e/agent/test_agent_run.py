@@ -152,3 +152,25 @@ def test_a_file_of_the_run_can_be_linked_into_the_private_folder(agent):
         private.links.plugins = ["${run}/plugin"]
         """)
     assert agent.run("print(Path(os.environ['MOCK_HOME'], 'plugins/plugin/note').read_text())").stdout == "text\n"
+
+
+def test_commands_can_run_what_the_agent_unpacks_and_cannot_change_it(agent):
+    agent.describe("""
+        run.set.MOCK_HOME = "${private}"
+        commands.read = ["${private}/tools"]
+        """)
+    agent.run("""
+        os.chdir(os.environ["MOCK_HOME"])
+        for path in (Path("tools/search"), Path("other")):
+            path.write_text("#!/bin/sh\\necho found")
+            path.chmod(0o755)
+        assert sh("echo echo changed > tools/search; tools/search; ./other").stdout == "found\\n"
+        """).expect(0)
+
+
+@pytest.mark.once
+def test_a_patch_may_be_a_tools_whole_input(agent):
+    agent.run("""
+        for path, status in (("notes", 0), (state / "login.json", 2)):
+            assert hook("before", tool_name="write", tool_input=f"*** Update File: {path}").returncode == status
+        """).expect(0)
