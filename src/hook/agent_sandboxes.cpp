@@ -98,10 +98,21 @@ std::string gemini_remedy(const Strings& command, const Environment& environment
                    {Strings{"tools", "sandbox"}, Strings{"tools", "sandbox", "enabled"}});
 }
 
+// Copilot CLI starts /bin/bash by its full path, and by default without BASH_ENV.
+std::string copilot_warning(const Strings& command, const Environment& environment) {
+  const std::string flag = flag_value(command, "--bash-env", "--bash-env");
+  const bool is_off = flag == "off" || contains(command, "--no-bash-env");
+  const bool is_on = flag == "on" || contains(command, "--bash-env") ||
+                     setting(folder(environment, "COPILOT_HOME", ".copilot") + "/settings.json", {"bashEnv"}) == "true";
+  return is_on && !is_off ? ""
+                          : "warning: copilot's shells will not be confined: give it --bash-env=on, or use sbx agent";
+}
+
 }  // namespace
 
 std::string own_sandbox_warning(const Strings& command, const Environment& environment, const std::string& workspace) {
   const std::string agent(base_name(command.front()));
+  if (agent == "copilot") return copilot_warning(command, environment);
   const std::string remedy = agent == "codex"    ? codex_remedy(command, environment, workspace)
                              : agent == "claude" ? claude_remedy(environment, workspace)
                              : agent == "gemini" ? gemini_remedy(command, environment, workspace)

@@ -118,6 +118,7 @@ def test_a_launch_inside_a_sandbox_is_held_or_refused(box):
      "default_permissions"),
     ("gemini", ".gemini/settings.json", '{"tools": {"sandbox": {"enabled": true}}}',
      '{"tools": {"sandbox": {"enabled": false, "command": "docker"}}}', "tools.sandbox.enabled"),
+    ("copilot", ".copilot/settings.json", "{}", '{"bashEnv": true}', "--bash-env=on"),
     ("claude", ".claude/settings.json", '{"sandbox": {"enabled": true}}', "{}", "sandbox.enabled"),
     ("gemini", ".gemini/settings.json", '{"tools": {"sandbox": "docker"}}', "not JSON", "tools.sandbox")])
 def test_it_warns_of_the_agents_own_sandbox(box, agent, file, on, off, named):
