@@ -10,7 +10,7 @@
 #include "base/result.h"
 #include "base/wire.h"
 
-// What the journal says about a file, and how it is written down. docs/undo.md describes the format.
+// What the journal says about a file, and how it is written down. docs/journal.md describes the format.
 namespace sbx::journal {
 
 enum class Content : uint8_t {
