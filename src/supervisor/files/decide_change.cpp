@@ -89,6 +89,7 @@ Decision<PathMatch> permit_folder_move(Sandbox& sandbox, const Entry& from, cons
   if (!guard.allows(Operation::remove, to, target)) return guard.refusal(Operation::remove, to.path, target);
   const GitPart part = std::exchange(target.git, target.git == GitPart::dot_git ? GitPart::outside : target.git);
   if (!same_rules_beneath(source, target)) return Errno{EXDEV};
+  if (sandbox.subtree().is_nested() && !guard.each_level_lets_folder_move(from, to)) return Errno{EXDEV};
   target.git = part;
   if (target.is_scratch || sandbox.policy().files.git == GitMode::write) return target;
   if (holds_linked_worktree(from) || !guard.repositories.diverted_by_move(from.path, to.path).empty()) {

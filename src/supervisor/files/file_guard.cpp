@@ -87,9 +87,19 @@ Refusal FileGuard::explain(Errno error, const Lookup& lookup, Operation operatio
   return stat_at(resources_.host_root.get(), "." + std::string(needed)) ? refusal(operation, path, found) : error;
 }
 
+PathMatch FileGuard::match_by(const Subtree& level, const Entry& entry, Operation operation) {
+  return level.own_tree().match(entry.path, EntryDisk(entry, repositories, folders, locks, level.mark()), operation);
+}
+
 PathMatch FileGuard::match_under(const Subtree& subtree, const Entry& entry, Operation operation) {
-  return match_each_level(subtree, operation, [&](const Subtree& level) {
-    return level.own_tree().match(entry.path, EntryDisk(entry, repositories, folders, locks, level.mark()), operation);
+  return match_each_level(subtree, operation, [&](const Subtree& level) { return match_by(level, entry, operation); });
+}
+
+bool FileGuard::each_level_lets_folder_move(const Entry& from, const Entry& to) {
+  return std::ranges::all_of(subtree().levels(), [&](const Subtree* level) {
+    PathMatch target = match_by(*level, to, Operation::plant);
+    if (target.git == GitPart::dot_git) target.git = GitPart::outside;
+    return same_rules_beneath(match_by(*level, from, Operation::remove), target);
   });
 }
 

@@ -38,6 +38,8 @@ class FileGuard {
   PathMatch match(const Entry& entry, Operation operation);
   // For a path that a file names. Nothing holds it in place meanwhile.
   PathMatch match_at(const std::string& path, Operation operation);
+  // Whether each policy by itself has the same rules beneath both. A combined match can hide that one of them differs.
+  bool each_level_lets_folder_move(const Entry& from, const Entry& to);
   // False if no directory of this name, wherever it lies, has a rule beneath it.
   bool may_be_on_the_way(std::string_view name);
   bool allows(Operation operation, const Entry& entry, const PathMatch& match);
@@ -64,6 +66,7 @@ class FileGuard {
     mode_t mode;  // to put back
   };
   std::vector<ClosedFolder> open_the_way(const std::string& path);
+  PathMatch match_by(const Subtree& level, const Entry& entry, Operation operation);
   PathMatch match_under(const Subtree& subtree, const Entry& entry, Operation operation);
   bool is_own_stream(Operation operation, const Entry& entry);
   [[nodiscard]] std::optional<bool> judge_process_file(Operation operation, const Entry& entry) const;

@@ -275,3 +275,15 @@ def test_a_bad_request_gets_an_error_and_the_sandbox_goes_on(box):
         open("after", "w")
     """)
     assert done.expect(0) and (box.workspace / "after").exists()
+
+
+def test_no_inner_grant_lets_a_folder_leave_scratch_space_unchecked(box):
+    scratch = box.top / "scratch"
+    scratch.mkdir()
+    move = line(*python("print(error_of(os.rename, *args))"))
+    done = box.sh(f"""
+        cd $TMPDIR; mkdir -p open/made/.git/hooks; touch open/made/.git/hooks/pre-commit; cd - > /dev/null
+        {inner(f"{move} $0/made src/made; mkdir src/a; {move} src/a src/b", "--read", "README")
+         .replace("sbx run", "sbx run --write $TMPDIR/open")} $TMPDIR/open
+    """, env={"TMPDIR": scratch}).expect(0)
+    assert done.stdout.split() == ["EXDEV", "None"] and not (box.workspace / "src/made").exists()
