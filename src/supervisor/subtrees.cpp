@@ -112,9 +112,11 @@ Result<std::shared_ptr<Subtree>> Subtrees::enter(Subtree::Mark mark, pid_t threa
 }
 
 void Subtrees::tidy() {
-  std::erase_if(marked_, [](const auto& present) {
-    pollfd owner{present.second->owner().get(), 0, 0};
-    return present.second->is_nested() && ::poll(&owner, 1, 0) > 0;
+  std::erase_if(marked_, [this](const auto& present) {
+    const Subtree& subtree = *present.second;
+    if (!subtree.parent()->is_root() && !marked_.contains(subtree.parent()->mark())) return true;
+    pollfd owner{subtree.owner().get(), 0, 0};
+    return subtree.is_nested() && ::poll(&owner, 1, 0) > 0;
   });
 }
 

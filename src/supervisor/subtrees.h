@@ -33,7 +33,7 @@ class Subtrees {
   // Moves a process of the current subtree into one that is directly inside it.
   Result<std::shared_ptr<Subtree>> enter(Subtree::Mark mark, pid_t thread);
 
-  // Ends those whose sbx has gone.
+  // Ends those whose sbx has gone, and all inside them.
   void tidy();
 
  private:

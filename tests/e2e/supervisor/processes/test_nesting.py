@@ -104,23 +104,25 @@ def test_a_process_cannot_leave_its_subtree(box):
 
 
 @pytest.mark.once
-def test_what_outlives_a_killed_nested_sbx_can_change_nothing(box):
+@pytest.mark.parametrize("deeper", [[], ["sbx", "run", "--timeout", "20s", "--"]], ids=["itself", "deeper"])
+def test_what_outlives_a_killed_nested_sbx_can_change_nothing(box, deeper):
     survivor = python("""
-        print(os.getppid(), flush=True)
+        print(os.environ["NESTED_SHELL"], flush=True)
         while error_of(os.utime, "README") is None:
             time.sleep(0.05)
         print(error_of(open, "late", "w"))
     """)
     outer = python("""
         import subprocess
-        nested = subprocess.Popen(["sbx", "run", "--read", "src", "--", "sh", "-c", '"$@"; true', "sh", *args],
+        text = 'NESTED_SHELL=$$ "$@"; true'
+        nested = subprocess.Popen(["sbx", "run", "--read", "src", "--", "sh", "-c", text, "sh", *args],
                                   stdout=subprocess.PIPE, text=True)
         shell = int(nested.stdout.readline())
         tender = int(open(f"/proc/{shell}/stat").read().split()[3])
         for pid, number in (nested.pid, signal.SIGSTOP), (tender, signal.SIGKILL), (nested.pid, signal.SIGKILL):
             os.kill(pid, number)
         print(nested.stdout.read(), end="")
-    """, *survivor)
+    """, *deeper, *survivor)
     assert box.run(*outer).expect(0).stdout == "ENOSYS\n" and not (box.workspace / "late").exists()
 
 
