@@ -177,6 +177,11 @@ bool is_covered_by(const Policy& outer, const CommandRule& rule) {
 
 bool may_escalate(const ApprovalPolicy& policy) { return policy.may_leave && policy.ask != Ask::never; }
 
+// Where nothing may run outside, there are still the questions about hosts, pushes and refused calls.
+bool asks_less(const ApprovalPolicy& outer, const ApprovalPolicy& inner) {
+  return (may_escalate(outer) && !may_escalate(inner)) || (outer.ask != Ask::never && inner.ask == Ask::never);
+}
+
 // The journal holds what the workspace and the granted paths once had in them.
 bool hides_recorded_file(const FilePolicy& outer, const FilePolicy& inner) {
   const FileTree outer_tree(outer);
@@ -198,7 +203,9 @@ Loss lost_commands(const Policy& outer, const Policy& inner) {
     for (const Strings& choices : rule.prefix) words += ' ' + join(choices, "|");
     return words;
   }
-  if (may_escalate(outer.approval) && !may_escalate(inner.approval)) return "asking to run a command outside";
+  if (asks_less(outer.approval, inner.approval)) {
+    return may_escalate(outer.approval) ? "asking to run a command outside" : "asking for more";
+  }
   if (inner.approval.ask == Ask::untrusted && outer.approval.ask != Ask::untrusted) return "running commands unasked";
   return std::nullopt;
 }
@@ -230,7 +237,7 @@ const CommandRule* rule_that_asks_more(const Policy& outer, const Policy& inner)
 }
 
 ClientRights client_rights(const Policy& outer, const Policy& inner) {
-  return {.may_ask = may_escalate(inner.approval) || !may_escalate(outer.approval),
+  return {.may_ask = !asks_less(outer.approval, inner.approval),
           .reads_journal = !hides_recorded_file(outer.files, inner.files),
           .signs = inner.git.sign,
           .fetches = inner.git.fetch,

@@ -27,6 +27,20 @@ Supervision enclosing_supervision() {
   return wire::decode<Supervision>(read_all(encoded.get(), Channel::largest_body).value_or({}));
 }
 
+// These ask for something, and do not take anything away.
+void require_from_enclosing(const Policy& outer, const Policy& inner) {
+  if (const CommandRule* rule = rule_that_asks_more(outer, inner)) {
+    cannot_narrow("only the outermost one can ask about a command, as " + rule->origin + " does");
+  }
+  if (inner.undo.is_demanded && (!outer.undo.enabled || outer.files.unrestricted)) {
+    cannot_narrow("the profile demands undo, and the enclosing one keeps no changes");
+  }
+  const Backend backend = inner.mechanisms.backend;
+  if (backend == Backend::namespaces && !enclosing_supervision().own_mounts())
+    cannot_narrow("it can make no namespaces");
+  if (backend == Backend::landlock && enclosing_supervision().landlock_files == 0) cannot_narrow("Landlock is missing");
+}
+
 Channel ask_for_subtree(const SubtreeRequest& request) {
   const std::string bytes = wire::encode(request);
   Channel owner(Fd(query_sandbox(Query::new_subtree, bytes.data(), bytes.size())));
@@ -50,6 +64,8 @@ void enter_subtree(uint64_t mark, const Fd& ruleset, Filter filter) {
 
 NestedRun::NestedRun(Policy policy, const Policy& outer, const Environment& outside) : request_{std::move(policy)} {
   Policy& inner = request_.policy;
+  require_from_enclosing(outer, inner);
+  inner.undo = outer.undo;  // what is in force, for the runs inside this one
   environment_ = command_environment(inner, outside);
   const auto keep = [&](const std::string& name) {
     if (outside.contains(name)) environment_[name] = value_of(outside, name);
@@ -60,7 +76,7 @@ NestedRun::NestedRun(Policy policy, const Policy& outer, const Environment& outs
   }
   // Beside its parent, a command could read a dropped variable there, or end the process that keeps its time.
   const auto is_dropped = [&](const auto& variable) { return !environment_.contains(variable.first); };
-  is_narrower_ = narrowing(outer, inner) ||
+  is_narrower_ = narrowing(outer, inner) || (inner.mechanisms.trace && !outer.mechanisms.trace) ||
                  (!inner.unconfined && (has_limits(inner.process) || std::ranges::any_of(outside, is_dropped)));
   if (!is_narrower_) return;
   if (inner.files.unrestricted) inner.files = outer.files;
@@ -74,12 +90,6 @@ void NestedRun::plan(const Policy& outer) {
   const Policy& inner = request_.policy;
   const Supervision enclosing = enclosing_supervision();
   if (outer.files.unrestricted && !inner.files.unrestricted) cannot_narrow("the enclosing one has no file rules");
-  if (const CommandRule* rule = rule_that_asks_more(outer, inner)) {
-    cannot_narrow("only the outermost one can ask about a command, as " + rule->origin + " does");
-  }
-  if (inner.mechanisms.backend == Backend::namespaces && !enclosing.own_mounts()) {
-    cannot_narrow("it can make no namespaces");
-  }
   host_.landlock = {.abi = enclosing.landlock_files != 0 ? 1 : 0,
                     .handles = {.files = enclosing.landlock_files, .scopes = enclosing.landlock_scopes}};
   // Its network and its pids are shared with processes that are not its own.
@@ -98,7 +108,12 @@ void NestedRun::plan(const Policy& outer) {
   request_.has_own_proxy = uses_proxy && (narrows_proxy(outer.network, inner.network) || !request_.rights.may_ask);
 }
 
-bool NestedRun::needs_monitor() const { return is_narrower_ || has_limits(request_.policy.process); }
+bool NestedRun::needs_monitor() const {
+  const Policy& inner = request_.policy;
+  const bool judges_command = inner.approval.ask == Ask::untrusted || !inner.commands.empty();
+  return is_narrower_ || has_limits(inner.process) ||
+         (inner.unconfined && (inner.process.max_memory || judges_command));
+}
 
 Policy NestedRun::monitor_policy() const {
   const Policy& inner = request_.policy;
@@ -111,13 +126,16 @@ Policy NestedRun::monitor_policy() const {
                 .environment = {.inherit = Inherit::all, .pass = {"*"}},
                 .process = {limits.timeout_ms, limits.max_output, limits.max_lines, {}, {}, limits.background},
                 .approval = {.ask = Ask::never}};
-  if (!is_narrower_) return policy;
-  policy.places.private_tmp = inner.places.private_tmp;
+  if (!is_narrower_ && !inner.unconfined) return policy;
+  if (is_narrower_) policy.places.private_tmp = inner.places.private_tmp;
   policy.process.max_memory = limits.max_memory;
   policy.mechanisms.trace = inner.mechanisms.trace;
   if (inner.approval.ask == Ask::untrusted) {
     policy.approval = inner.approval;
     policy.commands = inner.commands;
+  } else if (inner.unconfined) {  // no subtree holds its rules
+    std::ranges::copy_if(inner.commands, std::back_inserter(policy.commands),
+                         [](const CommandRule& rule) { return rule.ruling == Ruling::forbid; });
   }
   return policy;
 }

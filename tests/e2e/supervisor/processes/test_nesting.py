@@ -289,3 +289,26 @@ def test_no_inner_grant_lets_a_folder_leave_scratch_space_unchecked(box):
          .replace("sbx run", "sbx run --write $TMPDIR/open")} $TMPDIR/open
     """, env={"TMPDIR": scratch}).expect(0)
     assert done.stdout.split() == ["EXDEV", "None"] and not (box.workspace / "src/made").exists()
+
+
+@pytest.mark.once
+def test_an_option_holds_though_the_policy_takes_nothing_away(box):
+    quiet_read = line(*python("error_of(open, os.path.expanduser('~/.' + 'ssh/key')); sys.exit(1)"))
+    assert "denied read" not in box.sh(f"sbx run -- {quiet_read}").expect(1).stderr
+    assert "denied read" in box.sh(f"sbx run --trace -- {quiet_read}").expect(1).stderr
+    grow = line(*python("held = b'x' * (64 << 20); time.sleep(20)"))
+    assert "--max-memory" in box.sh(f"sbx run -p danger-full-access --max-memory 16MiB -- {grow}").stderr
+    rule = box.profile('extends = "danger-full-access"\n[[rule]]\nprefix = ["touch"]\ndecision = "forbid"')
+    box.sh(line("sbx", "run", *rule, "--", "touch", "ran")).expect(126)
+    assert not (box.workspace / "ran").exists()
+
+
+@pytest.mark.once
+def test_a_demand_that_the_enclosing_sandbox_does_not_meet_is_refused(box):
+    undoable = inner("touch ran", *box.profile('extends = "workspace-write"\nundo.enabled = true'))
+    for text in undoable, inner(undoable, "--timeout", "1m"):
+        assert "keeps no changes" in box.sh(text, flags=["--no-undo"]).expect(125).stderr
+    done = box.sh(inner("touch ran", "--backend", "namespace"), flags=["--backend", "landlock"]).expect(125)
+    assert "no namespaces" in done.stderr and not (box.workspace / "ran").exists()
+    box.sh(undoable).expect(0)
+    assert (box.workspace / "ran").exists()
