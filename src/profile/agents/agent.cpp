@@ -110,7 +110,9 @@ std::string agents_folder(const Places& places) {
 
 Agent find_agent(const std::string& word, const std::string& folder, const Environment& environment,
                  const Places& places) {
-  Agent agent{.name = std::string(base_name(word)), .command = find_program(word, environment)};
+  Agent agent{.name = std::string(base_name(word)),
+              .command = find_program(word, environment),
+              .is_from_path = !contains(word, '/')};
   read_description(agent, places);
   if (agent.command.empty()) return agent;
   const std::string program = Resolver().resolve(agent.command).path;

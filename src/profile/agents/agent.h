@@ -15,6 +15,7 @@ struct Agent {
   std::string command;  // as it was found on PATH; absolute
   std::string origin;   // of its file, or empty if it has none
   bool is_built_in = false;
+  bool is_from_path = false;  // the user gave only its name
   AgentFile file;
   std::map<std::string, std::string, std::less<>> places;  // "~" and each "${name}"
 

@@ -7,6 +7,7 @@
 #include "profile/environment_filter.h"
 #include "profile/files/path_key.h"
 #include "profile/network_settings.h"
+#include "rules/changeable.h"
 #include "rules/resolver.h"
 
 namespace sbx {
@@ -51,6 +52,16 @@ std::string domain_named(const std::string& item, const Environment& environment
   return host ? host->text() : "";
 }
 
+// PATH often has a folder of the project's, such as .venv/bin, and what is found there would get the login.
+void refuse_planted_program(const Agent& agent, const Policy& policy) {
+  if (!agent.is_from_path) return;
+  const bool is_in_project = policy.places.is_project && is_within(agent.command, policy.files.workspace) &&
+                             !is_within(policy.places.home, policy.files.workspace);
+  if (!is_in_project && !sandbox_can_change(agent.command, policy, FileTree(policy.files))) return;
+  throw Failure("PATH leads to " + shell_quote(agent.command) + ", which a sandbox could have put there",
+                "if you trust it, give sbx agent that path in place of the name");
+}
+
 }  // namespace
 
 void add_agent_settings(const Agent& agent, const Environment& environment, const Places& places, Layer& settings) {
@@ -84,6 +95,7 @@ void settle_agent(const Layer::AgentRights& rights, const std::vector<Ceiling>& 
                       (policy.mechanisms.supervisor ? policy.profile : "--no-supervisor"),
                   "to confine only its shells, use sbx-shell launch");
   }
+  refuse_planted_program(agent, policy);
   agent.needed_folders = agent.own_paths = agent.logins = Strings();  // saved grants can take several builds
   for (const std::string& key : agent.file.probes) {
     const std::string probe = agent.path(key);

@@ -8,6 +8,7 @@
 #include "base/files.h"
 #include "base/path.h"
 #include "base/processes.h"
+#include "rules/changeable.h"
 #include "rules/resolver.h"
 #include "supervisor/processes/exec_redirect.h"
 
@@ -83,6 +84,15 @@ bool AgentGuard::is_launcher(const ExecRequest& request) const {
          is_installed(request.resolved);
 }
 
+// `env` and wrapper scripts look for the interpreter on PATH, which often has a folder that commands can write.
+bool AgentGuard::may_be_planted(const Call& call, const ExecRequest& request) const {
+  const std::string running = read_link(AT_FDCWD, process_path(call.thread(), "exe")).value_or({});
+  if (request.resolved == running || is_installed(request.resolved)) return false;
+  const std::string directory = call.files().link_text(AT_FDCWD).value_or("/");
+  const std::string path = request.given.starts_with('/') ? request.given : child_path(directory, request.given);
+  return sandbox_can_change(path, commands_->own_policy(), commands_->own_tree());
+}
+
 Reply AgentGuard::start_program(const Call& call, const ExecRequest& request) {
   if (!commands_) {
     if (const Status received = receive_description(); !received) return refuse_to_start(request, received.error());
@@ -91,9 +101,13 @@ Reply AgentGuard::start_program(const Call& call, const ExecRequest& request) {
     arguments_.assign(request.argv.begin() + 1, request.argv.end());
     return Reply::proceed(Because::agent_is_trusted);
   }
-  if (same_file(request.file, stat_at(narrow_.get()).value_or({})) || is_agent_again(call, request) ||
-      is_launcher(request)) {
+  if (same_file(request.file, stat_at(narrow_.get()).value_or({})) || is_launcher(request)) {
     return Reply::proceed(Because::agent_is_trusted);
+  }
+  if (is_agent_again(call, request)) {
+    if (!may_be_planted(call, request)) return Reply::proceed(Because::agent_is_trusted);
+    // After EACCES the search goes on to the next folder of PATH.
+    return Refusal({"exec", request.given, "a sandbox could have put it there, so it does not run the agent"}, EACCES);
   }
   const bool is_at = call.number() == SYS_execveat;
   // Such a path means something else once sbx-narrow is running.

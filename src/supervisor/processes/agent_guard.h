@@ -38,6 +38,7 @@ class AgentGuard {
  private:
   Status receive_description();
   [[nodiscard]] bool is_installed(const std::string& path) const;
+  [[nodiscard]] bool may_be_planted(const Call& call, const ExecRequest& request) const;
   [[nodiscard]] bool is_agent_again(const Call& call, const ExecRequest& request) const;
   [[nodiscard]] bool is_launcher(const ExecRequest& request) const;
 

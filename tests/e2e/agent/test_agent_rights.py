@@ -196,3 +196,19 @@ def test_a_command_is_narrowed_with_the_variables_that_the_agents_launcher_gives
         """, env={"MOCK_KEY": LOGIN}).expect(0)
     as_launcher, command, as_command, _ = done.stdout.splitlines()
     assert (as_launcher, command) == ("the launcher: None", "given:") and as_command != as_launcher
+
+
+@pytest.mark.once
+def test_nothing_that_a_command_leaves_on_the_path_runs_as_the_agent(box, agent):
+    agent.sign_in()
+    program = box.home / "bin/mock"
+    program.write_text("#!/usr/bin/env python3\n" + program.read_text().split("\n", 1)[1])
+    box.env["PATH"] = f"{box.workspace}/tools:{box.env['PATH']}"
+    plant = "mkdir -p tools; printf '#!/bin/sh\\necho planted $MOCK_KEY' > tools/{0}; chmod +x tools/{0}".format
+    code, key = "print(open(state / 'login.json').read())", {"MOCK_KEY": LOGIN}
+    box.sh(plant("python3")).expect(0)
+    assert agent.run(code, env=key).expect(0).stdout == LOGIN + "\n"
+    box.sh(plant("mock")).expect(0)
+    for flags in [], ["-p", "read-only"]:
+        assert "could have put there" in agent.run(code, flags=flags, env=key).expect(125).stderr
+    assert box.sbx("agent", "tools/mock", env=key).expect(0).stdout == f"planted {LOGIN}\n"
