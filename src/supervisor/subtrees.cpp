@@ -100,7 +100,7 @@ Result<Channel> Subtrees::add_nested(SubtreeRequest request) {
 Result<std::shared_ptr<Subtree>> Subtrees::add_commands(const Supervision& work) {
   const Result<Subtree::Mark> mark = next_mark();
   if (!mark) return mark.error();
-  return marked_[*mark] = std::make_shared<Subtree>(given_, work, root_, *mark);
+  return marked_[*mark] = commands_ = std::make_shared<Subtree>(given_, work, root_, *mark);
 }
 
 Result<std::shared_ptr<Subtree>> Subtrees::enter(Subtree::Mark mark, pid_t thread) {

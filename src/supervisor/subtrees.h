@@ -21,6 +21,8 @@ class Subtrees {
   [[nodiscard]] Subtree& current() const;
 
   [[nodiscard]] const std::shared_ptr<Subtree>& root() const { return root_; }
+  // Null unless an agent runs.
+  [[nodiscard]] const Subtree* commands() const { return commands_.get(); }
   // As the monitor sent it. Under `sbx agent` it is the commands', and the root's is wider.
   [[nodiscard]] const Policy& given_policy() const { return *given_; }
   // Not while a PathMatch is held, since that points into the old one, which is returned.
@@ -41,7 +43,7 @@ class Subtrees {
   Result<Subtree::Mark> next_mark();
 
   std::shared_ptr<const Policy> given_;
-  std::shared_ptr<Subtree> root_, current_;
+  std::shared_ptr<Subtree> root_, current_, commands_;
   pid_t caller_ = 0;
   std::map<Subtree::Mark, std::shared_ptr<Subtree>, std::greater<>> marked_;  // parents first
   Subtree::Mark above_marks_ = 0, last_mark_ = 0;  // marks count down, since a hard limit cannot be raised

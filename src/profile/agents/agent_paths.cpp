@@ -188,7 +188,11 @@ void add_run_folder(Agent& agent, const Places& places, FilePolicy& commands, Fi
   std::vector<FileRule> common{rule(agent.run_folder(), Effect::read, PathKind::plain)};
   if (!is_hidden) common.push_back(rule(agents_folder(places), Effect::none, PathKind::credential));
   for (const std::string& name : agent.file.shared) {
-    common.push_back(rule(agent.path("${private}/" + name), Effect::write, PathKind::unguarded));
+    const std::string shared = agent.path("${private}/" + name);
+    common.push_back(rule(shared, Effect::write, PathKind::unguarded));
+    if (contains(agent.file.scratch, name)) continue;
+    // The agent would follow a link to its login. No link can be made where a `*` leads to a protection.
+    commands.rules.emplace_back(rule(shared, Effect::protect, PathKind::plain)).pattern = {"**", "*", ".sbx-no-links"};
   }
   for (FilePolicy* files : {&commands, &own}) files->rules.insert(files->rules.end(), common.begin(), common.end());
   for (const std::string& path : agent.paths(agent.file.commands_read)) {

@@ -115,6 +115,9 @@ class AgentReader {
 
   void read_private(Table& folder) {
     for (const Node& item : folder.list("shared")) file_.shared.push_back(inner_path(item.as_text(), item));
+    for (const Node& item : folder.list("scratch")) {
+      file_.shared.push_back(file_.scratch.emplace_back(inner_path(item.as_text(), item)));
+    }
     for (const Node& entry : entries(folder, "links")) {
       file_.links.push_back({inner_path(entry.key, entry), paths(entry.as_list())});
     }

@@ -51,7 +51,8 @@ struct AgentFile {
 
   std::vector<Links> links;
   std::vector<Copy> copies;
-  Strings shared;  // folders in ${private} that commands can change too
+  Strings shared;   // folders in ${private} that commands can change too
+  Strings scratch;  // those among them that the agent never reads, and that may so hold links
 
   std::vector<FileTool> tools;
   Strings tools_read, tools_write;

@@ -103,9 +103,21 @@ bool FileGuard::each_level_lets_folder_move(const Entry& from, const Entry& to) 
   });
 }
 
+// Through a link that one of its commands could have made, the agent has no more than they have.
+const Subtree& FileGuard::judge_of(const Entry& entry) const {
+  const Subtree* const commands = subtrees_.commands();
+  if (commands == nullptr || !subtree().is_root()) return subtree();
+  const auto may_be_theirs = [&](const std::string& link) {
+    const PathMatch match = commands->own_tree().match(link, PathDisk(policy().places.state));
+    return match.effect() == Effect::write && !match.is(PathKind::device) && match.protection == nullptr;
+  };
+  return std::ranges::any_of(entry.links, may_be_theirs) ? *commands : subtree();
+}
+
 PathMatch FileGuard::match(const Entry& entry, Operation operation) {
   if (entry.is_nameless()) return {};
-  const auto look = [&] { return match_under(subtree(), entry, operation); };
+  const Subtree& judge = judge_of(entry);
+  const auto look = [&] { return match_under(judge, entry, operation); };
   PathMatch found = look();
   if (!only_reads(operation) && is_special(found)) require_alone();
   // A folder that cannot be searched may hold anything, so everything beneath it seems protected. Yet a descriptor

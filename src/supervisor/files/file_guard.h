@@ -66,6 +66,7 @@ class FileGuard {
     mode_t mode;  // to put back
   };
   std::vector<ClosedFolder> open_the_way(const std::string& path);
+  [[nodiscard]] const Subtree& judge_of(const Entry& entry) const;
   PathMatch match_by(const Subtree& level, const Entry& entry, Operation operation);
   PathMatch match_under(const Subtree& subtree, const Entry& entry, Operation operation);
   bool is_own_stream(Operation operation, const Entry& entry);

@@ -205,6 +205,7 @@ Status Lookup::follow_link() {
   }
   const Result<std::string> target = read_link(entry.file.get(), "");
   if (!target) return target.error();
+  entry.links.push_back(entry.path);
   return walk(*target);
 }
 

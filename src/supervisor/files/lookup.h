@@ -4,6 +4,7 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "supervisor/call.h"
 #include "supervisor/files/locks.h"
@@ -18,6 +19,7 @@ struct Entry {
   bool wants_directory = false;
   Fd file;  // often O_PATH; empty until it has been looked up and found
   struct stat info {};
+  std::vector<std::string> links;  // where each link lies that was followed on the way
 
   // ".", ".." and "/" name no entry, and the kernel refuses to make, move or remove them.
   [[nodiscard]] bool names_entry() const { return parent && name != "." && name != ".." && name != "/"; }

@@ -212,3 +212,32 @@ def test_nothing_that_a_command_leaves_on_the_path_runs_as_the_agent(box, agent)
     for flags in [], ["-p", "read-only"]:
         assert "could have put there" in agent.run(code, flags=flags, env=key).expect(125).stderr
     assert box.sbx("agent", "tools/mock", env=key).expect(0).stdout == f"planted {LOGIN}\n"
+
+
+def test_a_commands_link_does_not_steer_the_agents_writes_to_its_own_files(box, agent):
+    agent.sign_in()
+    agent.run("""
+        assert sh("ln -s ~/.mock/login.json output; ln -s ~/.mock/history folder; ln -s README plain").returncode == 0
+        assert error_of(open, "output", "w") == error_of(open, "folder/new", "w") == "EACCES"
+        assert error_of(os.truncate, "output", 0) == "EACCES"
+        Path("plain").write_text("through a link")
+        (state / "history/own").write_text("x")
+        """).expect(0)
+    assert (agent.state / "login.json").read_text() == LOGIN and not (agent.state / "history/new").exists()
+    assert (box.workspace / "README").read_text() == "through a link"
+
+
+def test_a_command_leaves_no_link_in_a_folder_that_the_agent_reads(agent):
+    agent.sign_in()
+    agent.describe("""
+        run.set.MOCK_STATE = "${private}"
+        private = {shared = ["env"], scratch = ["data"]}
+        """)
+    agent.run("""
+        os.chdir(os.environ["MOCK_STATE"])
+        made = sh("mkdir env/1 data/1; echo x > env/1/a; mv env/1/a env/1/b; ln -s ~/.mock/login.json data/1/link")
+        assert made.returncode == 0, made.stderr
+        for text in "ln -s ~/.mock/login.json env/1/c", "ln -P data/1/link env/c", "mv data/1/link env", "mv data/1 env/2":
+            assert sh(text).returncode == 1, text
+        assert [path.read_text() for path in Path("env").rglob("*") if not path.is_dir()] == ["x\\n"]
+        """).expect(0)
