@@ -237,7 +237,8 @@ def test_a_command_leaves_no_link_in_a_folder_that_the_agent_reads(agent):
         os.chdir(os.environ["MOCK_STATE"])
         made = sh("mkdir env/1 data/1; echo x > env/1/a; mv env/1/a env/1/b; ln -s ~/.mock/login.json data/1/link")
         assert made.returncode == 0, made.stderr
-        for text in "ln -s ~/.mock/login.json env/1/c", "ln -P data/1/link env/c", "mv data/1/link env", "mv data/1 env/2":
+        for text in ("ln -s ~/.mock/login.json env/1/c", "ln -P data/1/link env/c", "mv data/1/link env",
+                     "mv data/1 env/2"):
             assert sh(text).returncode == 1, text
         assert [path.read_text() for path in Path("env").rglob("*") if not path.is_dir()] == ["x\\n"]
         """).expect(0)

@@ -4,6 +4,7 @@ import shlex
 import socket
 
 import pytest
+from approver import Approver
 from harness import free_port, python
 from internet import OTHER, WEB
 
@@ -283,12 +284,10 @@ def test_no_inner_grant_lets_a_folder_leave_scratch_space_unchecked(box):
     scratch = box.top / "scratch"
     scratch.mkdir()
     move = line(*python("print(error_of(os.rename, *args))"))
-    done = box.sh(f"""
-        cd $TMPDIR; mkdir -p open/made/.git/hooks; touch open/made/.git/hooks/pre-commit; cd - > /dev/null
-        {inner(f"{move} $0/made src/made; mkdir src/a; {move} src/a src/b", "--read", "README")
-         .replace("sbx run", "sbx run --write $TMPDIR/open")} $TMPDIR/open
-    """, env={"TMPDIR": scratch}).expect(0)
-    assert done.stdout.split() == ["EXDEV", "None"] and not (box.workspace / "src/made").exists()
+    plant = "mkdir -p $TMPDIR/open/made/.git/hooks; touch $TMPDIR/open/made/.git/hooks/pre-commit; "
+    work = f"{move} {scratch}/open/made src/made; mkdir src/a; {move} src/a src/b"
+    done = box.sh(plant + inner(work, "--write", scratch / "open", "--timeout", "1m"), env={"TMPDIR": scratch})
+    assert done.expect(0).stdout.split() == ["EXDEV", "None"] and not (box.workspace / "src/made").exists()
 
 
 @pytest.mark.once
@@ -298,9 +297,20 @@ def test_an_option_holds_though_the_policy_takes_nothing_away(box):
     assert "denied read" in box.sh(f"sbx run --trace -- {quiet_read}").expect(1).stderr
     grow = line(*python("held = b'x' * (64 << 20); time.sleep(20)"))
     assert "--max-memory" in box.sh(f"sbx run -p danger-full-access --max-memory 16MiB -- {grow}").stderr
-    rule = box.profile('extends = "danger-full-access"\n[[rule]]\nprefix = ["touch"]\ndecision = "forbid"')
-    box.sh(line("sbx", "run", *rule, "--", "touch", "ran")).expect(126)
+    (box.top / "ceiling.toml").write_text('unconfined = true\n[[rule]]\nprefix = ["touch"]\ndecision = "forbid"')
+    flags = ["-p", "danger-full-access", "--requirements", box.top / "ceiling.toml"]
+    box.sh(line("sbx", "run", *flags, "--", "touch", "ran")).expect(126)
     assert not (box.workspace / "ran").exists()
+
+
+@pytest.mark.once
+def test_never_asks_nobody_though_nothing_could_run_outside_anyway(box, internet):
+    server, approver = internet.serve(port=80), Approver(box, rules="[network]\nproxy = true")
+    (box.top / "ceiling.toml").write_text("unconfined = false")
+    flags = [*approver.flags, "--requirements", box.top / "ceiling.toml"]
+    box.sh(inner("no curl -sf api.test", *flags, "--ask", "never"), flags=flags).expect(0)
+    assert (approver.questions(), server.contacts) == ([], 0)
+    box.sh(inner("curl -sf api.test", *flags), flags=flags).expect(0)
 
 
 @pytest.mark.once
