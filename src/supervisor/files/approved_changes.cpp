@@ -21,6 +21,15 @@ bool is_any_of(const Change& change) {
   return (std::holds_alternative<Kinds>(change) || ...);
 }
 
+// To a person, "write" means new content. A link goes on steering the name after `once` has run out.
+std::string more_than_writing(const Change& change) {
+  if (const auto* link = std::get_if<change::MakeSymlink>(&change)) {
+    return "; the call would make it a link to " + shell_quote(link->target);
+  }
+  if (is_any_of<change::MakeLink>(change)) return "; the call would make a hard link";
+  return is_any_of<change::Remove>(change) ? "; the call would remove it" : "";
+}
+
 // Editors and agents write a file under another name, and then move it into place.
 std::optional<std::string> text_moved_by(Sandbox& sandbox, const change::Move& move) {
   const Entry& from = move.entry;
@@ -41,6 +50,7 @@ Reply refuse_change(Sandbox& sandbox, const Change& change, const Refusal& refus
   reply.change = {
       paths_named_by(change),
       is_any_of<MakeDirectory, MakeNode, MakeSymlink, MakeLink, BindSocket, CreateFile, CreateUnnamed>(change)};
+  reply.denial->rule += more_than_writing(change);
   const auto* move = std::get_if<Move>(&change);
   if (move != nullptr && reply.denial->sensitive && reply.denial->target == move->to.path) {
     reply.change->new_text = text_moved_by(sandbox, *move);

@@ -86,6 +86,14 @@ def test_a_question_says_what_is_asked_and_once_covers_one_call(box):
     assert second["target"] == str(box.outside / "b")
 
 
+@pytest.mark.once
+def test_a_question_says_if_the_call_links_or_removes(box):
+    approver = live(box)
+    box.sh("ln -s $PWD/README $OUTSIDE/a; rm $OUTSIDE/a; ln README .mcp.json", flags=approver.flags).expect(0)
+    link, removal, hard_link = (question["text"] for question in approver.questions())
+    assert f"a link to {box.workspace}/README" in link and "remove it" in removal and "a hard link" in hard_link
+
+
 @EVERY_BACKEND
 def test_a_read_waits_too_and_a_credential_is_marked(box):
     (box.home / "notes").write_text("notes\n")
