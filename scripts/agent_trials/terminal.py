@@ -13,11 +13,13 @@ PATIENCE = 120  # seconds for which the agent may seem to do nothing
 
 class Terminal:
     def __init__(self, socket: Path, command: list[str]) -> None:
-        self.socket = socket
+        self.socket, self.status_file = socket, socket.with_suffix(".status")
+        self.status_file.write_text("")
         self.screens: list[str] = []  # as they were at each thing typed, and at the end
-        # The pane outlives the command, so that its last screen and its status can be read.
+        # The pane outlives the command, so that its last screen can be read. tmux at times misses the exit status.
         self.tmux("start-server", ";", "set", "-g", "remain-on-exit", "on", ";",
-                  "new-session", "-d", "-x", "160", "-y", "50", *command)
+                  "new-session", "-d", "-x", "160", "-y", "50",
+                  "sh", "-c", '"$@"; echo $? > "$0"', str(self.status_file), *command)
 
     def tmux(self, *arguments: str) -> str:
         return subprocess.run(["tmux", "-u", "-f", "/dev/null", "-S", self.socket, *arguments], check=True,
@@ -27,7 +29,7 @@ class Terminal:
         return self.tmux("capture-pane", "-pJ", "-S", "-1")
 
     def status(self) -> int | None:
-        status = self.tmux("display", "-p", "#{pane_dead_status}#{?pane_dead_signal,-1,}").strip()
+        status = self.status_file.read_text()
         return int(status) if status else None
 
     def wait(self, happened: Callable[[], bool], patience: int = PATIENCE) -> bool:
