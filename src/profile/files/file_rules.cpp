@@ -335,7 +335,7 @@ class Expansion {
     const std::string root = installation_root();
     for (const std::string_view name : own_programs) {
       const Resolution place = resolver_.resolve(root, name);
-      restrict(protection, place);
+      list_.restrict(protection, place);  // the links in there lead only to these, so they need no search
       // `sbx status` and `sbx escalate` are run from inside.
       if (place.exists() && tree.match(place.path, disk_).effect() == Effect::none) {
         list_.add_at(built_in(Effect::read, PathKind::own), place);
