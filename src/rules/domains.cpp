@@ -278,6 +278,9 @@ HostVerdict decide_host(const NetworkPolicy& policy, const Destination& destinat
     return {Listing::allowed, found.front()->set + " allows downloads", {}, true};
   }
   const std::vector<const Registry*> found = registries_at(known, destination);
+  if (found.empty() && matching_domain_pattern(policy.agent_domains, destination) != nullptr) {
+    return {Listing::denied, "only the agent's own process may reach its provider"};
+  }
   if (!found.empty() &&
       (verdict.listing == Listing::unlisted ||
        (!found.front()->is_users && contains(policy.domain_ceiling.value_or(Strings()), found.front()->set)))) {

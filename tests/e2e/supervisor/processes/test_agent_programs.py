@@ -126,6 +126,7 @@ def test_only_the_agent_reaches_its_provider(agent, internet):
         print(urllib.request.urlopen("http://api.test/").read().decode(), end="")
     """)
     assert done.expect(0).stdout == "ran\nhello\n" and provider.contacts == 1
+    assert "may reach its provider" in done.stderr and "--allow-domain" not in done.stderr
 
 
 @pytest.mark.core
