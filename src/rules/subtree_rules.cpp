@@ -91,7 +91,7 @@ Policy policy_within(const Policy& outer, const Policy& inner) {
 
 bool is_well_formed(const FilePolicy& files) {
   constexpr size_t longest_path = 8192;
-  const auto is_short = [](const std::string& text) { return text.size() <= longest_path; };
+  const auto is_short = [](const std::string& path) { return path.size() <= longest_path; };
   const auto is_in_order = [&](const FileRule& rule) {
     return rule.path.starts_with('/') && is_short(rule.path) && is_short(spelling(rule));
   };

@@ -157,10 +157,13 @@ def test_a_connection_that_waits_is_given_up_and_leaves_no_process(box, remote):
     wait_until(lambda: not [process_name(pid) for pid in box.running()], "the broker's end")
 
 
-def test_a_run_inside_cannot_pretend_to_push_less(box, remote):
+def test_a_run_inside_pushes_only_what_it_is_given(box, remote):
     inner = "sbx run -p dev {} -- git push origin HEAD:agent/a"
-    assert "pushing agent/*" in box.sh(inner.format(""), flags=AGENT).expect(125).stderr
+    box.sh(inner.format(""), flags=AGENT).expect_failure()
+    box.sh(inner.format("--git-push agent/b"), flags=AGENT).expect_failure()
+    assert "agent/a" not in remote.references()
     box.sh(inner.format("--git-push 'agent/*'"), flags=AGENT).expect(0)
+    assert "agent/a" in remote.references()
 
 
 def test_a_hooked_shell_pushes(box, remote):
