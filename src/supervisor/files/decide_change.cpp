@@ -179,6 +179,7 @@ Decision<Permit> decide_one(Sandbox& sandbox, const change::MakeSymlink& make) {
                         sandbox.guard.match(make.entry, Operation::plant).in_new_repository;
   Decision<Permit> permit = decide_new_name(sandbox, is_probe ? Operation::write : Operation::plant, make.entry);
   Objection objection = permit ? keep_pointers_on_course(sandbox.guard, make.entry) : std::nullopt;
+  if (permit && !objection) objection = sandbox.agent.refuse_link(make.entry.path, make.target);
   if (objection) return std::move(*objection);
   return permit;
 }

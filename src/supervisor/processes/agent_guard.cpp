@@ -23,6 +23,18 @@ Refusal refuse_to_start(const ExecRequest& request, Errno cause) {
           EPERM};
 }
 
+std::set<std::string> names_of_secrets(const FilePolicy& of_commands, const FileTree& of_agent) {
+  std::set<std::string> names{"environ"};
+  for (const FileRule& rule : of_commands.rules) {
+    if (rule.effect != Effect::none || rule.kind != PathKind::credential || !rule.pattern.empty()) continue;
+    const Effect effect = of_agent.match(rule.path, EmptyDisk()).effect();
+    if (effect == Effect::none) continue;
+    const Result<struct stat> file = stat_at(AT_FDCWD, rule.path);
+    if (file ? !S_ISDIR(file->st_mode) : effect == Effect::write) names.insert(folded(base_name(rule.path)));
+  }
+  return names;
+}
+
 }  // namespace
 
 Reply AgentGuard::expect_description() {
@@ -44,6 +56,7 @@ Status AgentGuard::receive_description() {
   commands_->entry_program = stat_at(narrow->get()).value_or({});
   setup_ = std::move(message->descriptors);
   narrow_ = std::move(*narrow);
+  secret_names_ = names_of_secrets(subtrees_.given_policy().files, subtrees_.root()->own_tree());
   description_.close();
   return Done{};
 }
@@ -128,6 +141,17 @@ Reply AgentGuard::start_command(const Call& call) {
   if (!ours.send(AgentMessage::command, program.mapped(), descriptors)) return Errno::last();
   const auto entered = subtrees_.enter(commands_->mark(), call.thread());
   return entered ? Reply::handing_over(theirs.release(), O_CLOEXEC) : entered.error();
+}
+
+Objection AgentGuard::refuse_link(const std::string& path, const std::string& target) const {
+  if (secret_names_.empty() || subtrees_.current().is_root()) return std::nullopt;
+  for (const std::string_view name : split(target, '/')) {
+    if (!secret_names_.contains(folded(name))) continue;
+    return Denial{
+        "write", path, "a link to a file called " + std::string(name) + " could show the model the agent's login",
+        {},      true, true};
+  }
+  return std::nullopt;
 }
 
 void AgentGuard::tidy() {

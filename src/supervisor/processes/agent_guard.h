@@ -33,6 +33,10 @@ class AgentGuard {
   void listens_on(uint16_t port) { ports_.insert(port); }
   [[nodiscard]] bool has_listened_on(uint16_t port) const { return ports_.contains(port); }
 
+  // An agent follows a link in the place of a file such as AGENTS.md, and shows the model what it finds. A folder on
+  // the way can be swapped later, but every link to a login must hold the login's own name.
+  [[nodiscard]] Objection refuse_link(const std::string& path, const std::string& target) const;
+
   void tidy();
 
  private:
@@ -53,6 +57,7 @@ class AgentGuard {
   Strings arguments_;                      // that the user gave the agent
   std::map<pid_t, std::string> programs_;  // that each redirected process meant to run
   std::set<uint16_t> ports_;
+  std::set<std::string> secret_names_;  // folded: of the files that only the agent can read
 };
 
 }  // namespace sbx

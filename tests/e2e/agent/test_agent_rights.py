@@ -216,8 +216,9 @@ def test_nothing_that_a_command_leaves_on_the_path_runs_as_the_agent(box, agent)
 
 def test_a_commands_link_does_not_steer_the_agents_writes_to_its_own_files(box, agent):
     agent.sign_in()
+    (box.workspace / "output").symlink_to(agent.state / "login.json")
     agent.run("""
-        assert sh("ln -s ~/.mock/login.json output; ln -s ~/.mock/history folder; ln -s README plain").returncode == 0
+        assert sh("ln -s ~/.mock/history folder; ln -s README plain").returncode == 0
         assert error_of(open, "output", "w") == error_of(open, "folder/new", "w") == "EACCES"
         assert error_of(os.truncate, "output", 0) == "EACCES"
         Path("plain").write_text("through a link")
@@ -235,10 +236,23 @@ def test_a_command_leaves_no_link_in_a_folder_that_the_agent_reads(agent):
         """)
     agent.run("""
         os.chdir(os.environ["MOCK_STATE"])
-        made = sh("mkdir env/1 data/1; echo x > env/1/a; mv env/1/a env/1/b; ln -s ~/.mock/login.json data/1/link")
+        made = sh("mkdir env/1 data/1; echo x > env/1/a; mv env/1/a env/1/b; ln -s ~/.mock data/1/link")
         assert made.returncode == 0, made.stderr
-        for text in ("ln -s ~/.mock/login.json env/1/c", "ln -P data/1/link env/c", "mv data/1/link env",
+        for text in ("ln -s ~/.mock env/1/c", "ln -P data/1/link env/c", "mv data/1/link env",
                      "mv data/1 env/2"):
             assert sh(text).returncode == 1, text
         assert [path.read_text() for path in Path("env").rglob("*") if not path.is_dir()] == ["x\\n"]
         """).expect(0)
+
+
+@pytest.mark.parametrize("is_signed_in", [True, False], ids=["signed in", "not yet"])
+def test_a_command_makes_no_link_that_could_come_to_lead_to_the_login(box, agent, is_signed_in):
+    if is_signed_in:
+        agent.sign_in()
+    done = agent.run("""
+        for target in "~/.mock/login.json", "later/login.json", "later/login.json/.", "/proc/self/environ":
+            assert sh(f"ln -s {target} AGENTS.md").returncode == 1, target
+        assert not os.path.lexists("AGENTS.md") and sh("ln -s README AGENTS.md").returncode == 0
+        """).expect(0)
+    assert "could show the model the agent's login" in done.stderr
+    box.sh("ln -s later/login.json plain").expect(0)
