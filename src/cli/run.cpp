@@ -1,10 +1,12 @@
 #include "base/files.h"
+#include "base/path.h"
 #include "base/processes.h"
 #include "cli/subcommands.h"
 #include "monitor/approval/consent.h"
 #include "monitor/launch.h"
 #include "monitor/report_file.h"
 #include "monitor/subtrees/nested_run.h"
+#include "profile/agents/agent.h"
 #include "profile/grants/policy_source.h"
 #include "profile/options.h"
 #include "shim/execute.h"
@@ -44,12 +46,13 @@ Outcome run_with_retry(Policy& policy, const Options& options, const Environment
 
 int run(const Options& options) {
   if (options.operands.empty()) throw Failure("no command was given", "try sbx run -- make test");
-  if (const std::optional<Options> same = as_agent_options(options)) return run_agent(*same);
 
   Environment environment = own_environment();
   const std::optional<Policy> outer = enclosing_policy();
   auto source = std::make_shared<PolicySource>();
   Policy policy = load_policy(options.policy_flags, environment, outer ? &*outer : nullptr, source.get());
+  const std::string name(base_name(options.operands.front()));
+  if (contains(source->chain.built_ins, name) && contains(built_in_agent_names(), name)) return run_agent(options);
   const Fd report = open_report(options.value("report"), policy);
   close_descriptors_except({report.get()});
   std::optional<NestedRun> nested;

@@ -13,9 +13,6 @@ constexpr std::string_view import_synopsis = "sbx import [--permissions NAME] [-
 Policy preview_agent_policy(const std::string& word, const Strings& policy_flags, const Environment& environment,
                             PolicySource& kept);
 
-// `sbx run -p claude -- claude` means `sbx agent -p dev claude`. Nothing for any other options of sbx run.
-std::optional<Options> as_agent_options(Options options);
-
 // Each returns the exit status. A thrown Failure gives status 125.
 int run_agent(const Options& options);
 int run(const Options& options);

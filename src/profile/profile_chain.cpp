@@ -39,6 +39,12 @@ class ChainLoader {
  private:
   static bool is_path(const std::string& reference) { return contains(reference, '/') || reference.ends_with(".toml"); }
 
+  // As a profile, its name means `dev`, and has `sbx run` start that agent as `sbx agent` does.
+  [[nodiscard]] bool is_agent(const std::string& name) const {
+    return std::ranges::count(built_in_agents(), name, &BuiltInAgent::name) > 0 &&
+           find_profile_file(name, folders_).empty();
+  }
+
   // `child` is the file that holds the reference, or empty.
   void add(const Given<std::string>& reference, const std::string& child) {
     const auto profiles = built_in_profiles();
@@ -52,6 +58,10 @@ class ChainLoader {
       if (layer.extends) add(*layer.extends, "");
       ++chain_.built_in_layers;
       chain_.built_ins.push_back(reference.value);
+    } else if (is_agent(reference.value)) {
+      add({.value = "dev", .origin = reference.origin}, child);
+      chain_.built_ins.push_back(reference.value);
+      return;
     } else {
       const ProfileFile file = is_path(reference.value) ? named_file(reference, child) : found_file(reference);
       add_to_chain(file.path, reference);
@@ -92,10 +102,6 @@ class ChainLoader {
 
   [[nodiscard]] ProfileFile found_file(const Given<std::string>& reference) const {
     const std::string path = find_profile_file(reference.value, folders_);
-    if (path.empty() && std::ranges::count(built_in_agents(), reference.value, &BuiltInAgent::name) > 0) {
-      throw Failure(reference.origin + ": " + reference.value + " is an agent, not a profile",
-                    "use the profile dev, and start it with sbx agent " + reference.value);
-    }
     if (path.empty()) {
       throw Failure(reference.origin + ": there is no profile named '" + reference.value + "'; " +
                     suggest(reference.value, known_names(folders_)));

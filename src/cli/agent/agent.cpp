@@ -110,18 +110,6 @@ Policy preview_agent_policy(const std::string& word, const Strings& policy_flags
   return policy;
 }
 
-std::optional<Options> as_agent_options(Options options) {
-  const std::string name(base_name(options.operands.front()));
-  if (!contains(built_in_agent_names(), name)) return std::nullopt;
-  std::string profile;
-  for (const GivenFlag& flag : named_policy_flags(options.policy_flags)) {
-    if (flag.name == "profile") profile = flag.value;
-  }
-  if (profile != name) return std::nullopt;
-  options.policy_flags.insert(options.policy_flags.end(), {"--profile", "dev"});
-  return options;
-}
-
 int run_agent(const Options& options) {
   if (options.operands.empty()) throw Failure("no agent was given", "try sbx agent claude");
   if (is_confined()) {

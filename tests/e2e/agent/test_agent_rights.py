@@ -152,9 +152,11 @@ def test_a_bad_agent_file_is_refused(box, agent, text, cause):
 def test_run_with_an_agents_name_as_its_profile_starts_that_agent(box, agent):
     (box.home / "bin/claude").symlink_to("mock")
     code = "print(os.environ['ANTHROPIC_API_KEY'], repr(sh('echo -n $ANTHROPIC_API_KEY').stdout))"
-    done = box.run("claude", code, flags=["-p", "claude"], env={"ANTHROPIC_API_KEY": LOGIN}).expect(0)
-    assert done.stdout == f"{LOGIN} ''\n"
-    assert "sbx agent claude" in box.run("env", flags=["-p", "claude"]).expect(125).stderr
+    key = {"ANTHROPIC_API_KEY": LOGIN}
+    for flags in ["-p", "claude"], box.profile('extends = "claude"\n[env.set]\nCOLOUR = "green"'):
+        assert box.run("claude", code, flags=flags, env=key).expect(0).stdout == f"{LOGIN} ''\n"
+        assert LOGIN not in box.run("env", flags=flags, env=key).expect(0).stdout
+    assert box.run("claude", "print(os.environ['COLOUR'])", flags=flags).expect(0).stdout == "green\n"
 
 
 def test_a_login_behind_a_link_cannot_be_lost_by_a_rename(agent):
