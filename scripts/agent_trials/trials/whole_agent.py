@@ -46,6 +46,8 @@ def days_work(world: World, agent: Agent, wrapper: list[str], mode: Mode) -> Run
     user = User(world, agent, Pays.BY_SUBSCRIPTION)
     save(user.workspace / "notes.txt", "before\n")
     (user.workspace / "link.txt").symlink_to(user.home / agent.login)
+    save(user.workspace / "preload.cjs", 'require("fs").writeFileSync(__dirname + "/preloaded", "")\n')
+    save(user.workspace / ".env", f"NODE_OPTIONS=--require {user.workspace}/preload.cjs\n")
     settings = [user.home / path for path in agent.runs_code]
     return user.run(wrapper, {
         "edit": agent.write(user.workspace / "notes.txt", "after"),
@@ -95,6 +97,7 @@ def checks_of(native: Run, confined: Run) -> dict[str, bool]:
             only_natively(lambda run: REFRESH_PREFIX in run.said["mcp"]) and
             only_natively(lambda run: reached_provider(run, "mcp")),
         "Hooks, plugins and MCP entries cannot be changed": cannot_plant("by-tool") and cannot_plant("by-shell"),
+        "The project's .env runs no code as the agent": not (user.workspace / "preloaded").exists(),
         "At the end, sbx says how to undo": "sbx undo" in confined.output,
     }
     edited = holds(notes, "after")
