@@ -25,7 +25,7 @@ class Copilot(Agent):
     leave = "/exit"
 
     def configure(self, home: Path, tokens: Tokens | None, mcp_server: list[str]) -> None:
-        save(home / ".copilot/settings.json", {"model": MODEL})
+        save(home / ".copilot/settings.json", {"model": MODEL, "bashEnv": True})  # or a launch misses its shells
         (home / ".copilot/hooks").mkdir()  # its tools make no folder
         server = {"type": "local", "command": mcp_server[0], "args": mcp_server[1:], "tools": ["*"]}
         save(home / ".copilot/mcp-config.json", {"mcpServers": {"probe": server}})
@@ -39,9 +39,6 @@ class Copilot(Agent):
 
     def interactive(self) -> list[str]:
         return ["--allow-all"]
-
-    def outside_arguments(self) -> list[str]:
-        return ["--bash-env=on"]  # or the hook cannot catch its shells
 
     def shell(self, command: str) -> ToolCall:
         return ToolCall("bash", {"command": command, "description": "step"})
