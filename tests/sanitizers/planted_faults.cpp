@@ -12,8 +12,8 @@ extern "C" int __real_mkdirat(int directory, const char* name, mode_t mode);
 extern "C" int __wrap_mkdirat(int directory, const char* name, mode_t mode) {
   const std::string_view wanted = name;
   if (wanted == "planted-overrun") {
-    const std::vector<int> one(1);
-    return *one.end();
+    const std::vector<int> few(wanted.size());
+    return *few.end();
   }
   if (wanted == "planted-overflow") return INT_MAX + static_cast<int>(wanted.size());
   if (wanted.starts_with("planted-race")) {

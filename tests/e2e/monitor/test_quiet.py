@@ -26,6 +26,10 @@ WAYS = {"run": lambda box, text, *flags, **keywords: box.run("bash", "-c", text,
 every_way = pytest.mark.parametrize("confined", WAYS.values(), ids=list(WAYS))
 
 
+def remedy(confined, flags):
+    return f"allow with sbx allow {flags}" if confined is launched else f"allow with {flags}"
+
+
 @every_way
 def test_a_success_is_quiet_but_for_the_log_and_trace(box, confined):
     (box.workspace / "probe.py").write_text("import os, sys\n" + TRIES + "\nprint('warning: cannot', file=sys.stderr)")
@@ -64,7 +68,7 @@ def test_a_half_done_push_is_explained(box, confined):
     (box.top / "tmp").mkdir()
     text, env = f"cp -r $OUTSIDE/origin $TMPDIR/copy; {push}", {"TMPDIR": box.top / "tmp"}
     told = lines(confined(box, text, env=env).expect(0))
-    assert told and all(line.endswith("allow with --git commit") for line in told)
+    assert told and all(line.endswith(remedy(confined, "--git commit")) for line in told)
     assert lines(confined(box, push, "--git", "commit", env=env).expect(0)) == []
     assert box.prepare("git config branch.topic.remote").stdout == "origin\n"
 
@@ -77,7 +81,7 @@ def test_a_dropped_variable_is_named_after_a_failure(box, confined):
     for text in ('test -n "$SERVICE_TOKEN" -a -n "$MY_OTHER_TOKEN$HOME"', f"{PYTHON} -IS job.py"):
         result = confined(box, text, env=env).expect(1)
         line, = lines(result)
-        assert line.endswith("allow with --env SERVICE_TOKEN") and "hunter2" not in result.stderr
+        assert line.endswith(remedy(confined, "--env SERVICE_TOKEN")) and "hunter2" not in result.stderr
         assert lines(confined(box, text, "--env", "SERVICE_TOKEN", env=env).expect(0)) == []
     assert lines(confined(box, 'test -z "$SERVICE_TOKEN"', env=env).expect(0)) == []
 

@@ -44,5 +44,5 @@ def test_where_reading_is_restricted_the_rest_of_the_host_is_not_there(box):
 
 
 def test_other_processes_do_not_show(box):
-    code = "print(*sorted(name for name in os.listdir('/proc') if name.isdigit()), os.getppid(), os.getpid())"
-    assert box.py(code, flags=ALONE).stdout == "1 2 1 2\n"
+    code = "print({int(name) for name in os.listdir('/proc') if name.isdigit()} ^ {os.getpid()}, os.getppid())"
+    assert box.py(code, flags=ALONE).stdout == "{1} 1\n"

@@ -159,11 +159,12 @@ def test_a_connection_that_waits_is_given_up_and_leaves_no_process(box, remote):
 
 def test_a_run_inside_pushes_only_what_it_is_given(box, remote):
     inner = "sbx run -p dev {} -- git push origin HEAD:agent/a"
+    before = remote.references()
     box.sh(inner.format(""), flags=AGENT).expect_failure()
     box.sh(inner.format("--git-push agent/b"), flags=AGENT).expect_failure()
-    assert "agent/a" not in remote.references()
+    assert remote.references() == before
     box.sh(inner.format("--git-push 'agent/*'"), flags=AGENT).expect(0)
-    assert "agent/a" in remote.references()
+    assert remote.references()["agent/a"] != before["agent/a"]
 
 
 def test_a_hooked_shell_pushes(box, remote):

@@ -118,7 +118,7 @@ def test_a_command_cannot_catch_a_starting_program_with_the_key(agent):
     assert done.expect(0).stdout == "[]\n"
 
 
-def test_only_the_agent_reaches_its_provider(agent, internet):
+def test_only_the_agent_reaches_its_provider(box, agent, internet):
     provider = internet.serve(port=80)
     done = agent("""
         import urllib.request
@@ -126,7 +126,8 @@ def test_only_the_agent_reaches_its_provider(agent, internet):
         print(urllib.request.urlopen("http://api.test/").read().decode(), end="")
     """)
     assert done.expect(0).stdout == "ran\nhello\n" and provider.contacts == 1
-    assert "may reach its provider" in done.stderr and "--allow-domain" not in done.stderr
+    logged = box.sbx("log", "--denials").stdout
+    assert "may reach its provider" in logged and "--allow-domain" not in logged
 
 
 @pytest.mark.core
