@@ -37,7 +37,7 @@ Subtree::Subtree(std::shared_ptr<const Policy> policy, const Supervision& work, 
   if (parent_) streams = parent_->streams;
 }
 
-Subtree::Subtree(SubtreeRequest request, Channel owner, std::shared_ptr<Subtree> parent, Mark mark)
+Subtree::Subtree(SubtreeRequest request, Channel owner, const std::shared_ptr<Subtree>& parent, Mark mark)
     : Subtree(std::make_shared<Policy>(std::move(request.policy)), work_within(parent->work(), request.work), parent,
               mark) {
   owner_ = std::move(owner);

@@ -30,7 +30,7 @@ class Subtree : public std::enable_shared_from_this<Subtree> {
   Subtree(std::shared_ptr<const Policy> policy, const Supervision& work, std::shared_ptr<Subtree> parent = nullptr,
           Mark mark = 0);
   // Under a policy from a nested sbx, which listens on the other end of the channel.
-  Subtree(SubtreeRequest request, Channel owner, std::shared_ptr<Subtree> parent, Mark mark);
+  Subtree(SubtreeRequest request, Channel owner, const std::shared_ptr<Subtree>& parent, Mark mark);
   Subtree(const Subtree&) = delete;
   Subtree(Subtree&&) = delete;
   Subtree& operator=(const Subtree&) = delete;

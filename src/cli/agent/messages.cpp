@@ -38,6 +38,7 @@ std::vector<journal::Change> net_changes(const Policy& policy, const std::vector
     }
   }
   std::vector<journal::Change> changes;
+  changes.reserve(by_path.size());
   for (auto& [path, change] : by_path) changes.push_back(std::move(change));
   return changes;
 }

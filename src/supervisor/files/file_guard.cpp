@@ -146,13 +146,13 @@ std::vector<FileGuard::ClosedFolder> FileGuard::open_the_way(const std::string& 
   return opened;
 }
 
-PathMatch FileGuard::match_at(const std::string& path, Operation operation) {
+PathMatch FileGuard::match_at(const std::string& path, Operation operation) const {
   const PathDisk disk(policy().places.state);
   return match_each_level(subtree(), operation,
                           [&](const Subtree& level) { return level.own_tree().match(path, disk, operation); });
 }
 
-bool FileGuard::may_be_on_the_way(std::string_view name) {
+bool FileGuard::may_be_on_the_way(std::string_view name) const {
   const std::string fold = folded(name);  // empty for "." and ".."
   const auto has_it = [&](const Subtree* level) { return level->own_names_on_the_way().contains(fold); };
   return fold.empty() || std::ranges::any_of(subtree().levels(), has_it);

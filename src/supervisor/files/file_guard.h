@@ -37,11 +37,11 @@ class FileGuard {
 
   PathMatch match(const Entry& entry, Operation operation);
   // For a path that a file names. Nothing holds it in place meanwhile.
-  PathMatch match_at(const std::string& path, Operation operation);
+  [[nodiscard]] PathMatch match_at(const std::string& path, Operation operation) const;
   // Whether each policy by itself has the same rules beneath both. A combined match can hide that one of them differs.
   bool each_level_lets_folder_move(const Entry& from, const Entry& to);
   // False if no directory of this name, wherever it lies, has a rule beneath it.
-  bool may_be_on_the_way(std::string_view name);
+  [[nodiscard]] bool may_be_on_the_way(std::string_view name) const;
   bool allows(Operation operation, const Entry& entry, const PathMatch& match);
   Decision<PathMatch> permit(Operation operation, const Entry& entry);
   // See HiddenReads.

@@ -83,7 +83,7 @@ Reply send_one(Sandbox& sandbox, const Socket& socket, Result<Datagram> datagram
   if (!destination.is_loopback() || may_be_redirected(sandbox, destination))
     return refuse_remote(sandbox, "send", destination);
   if (sandbox.work().own_network()) return Reply::proceed(Because::kernel_enforces);
-  const ConnectionVerdict verdict = sandbox.subtree().decide_listening(destination.port);
+  const Subtree::Verdict verdict = sandbox.subtree().decide_listening(destination.port);
   if (verdict.reach != Reach::allowed) return Refusal(describe("send", destination.text(), verdict), EPERM);
   const bool is_plain = (datagram->flags & ~(MSG_DONTWAIT | MSG_NOSIGNAL | MSG_CONFIRM)) == 0;
   return is_plain ? deliver(sandbox, socket, destination, *datagram) : Reply::proceed(Because::kernel_enforces);

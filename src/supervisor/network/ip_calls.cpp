@@ -153,7 +153,7 @@ Reply permit_listening(Sandbox& sandbox, const Socket& socket) {
   if (network.enabled) return {};
   const Result<IpAddress> local = IpAddress::bound_to(socket.copy.get());
   if (!local) return local.error();
-  const ConnectionVerdict verdict = sandbox.subtree().decide_listening(local->port);
+  const Subtree::Verdict verdict = sandbox.subtree().decide_listening(local->port);
   if (verdict.reach != Reach::allowed) {
     return Refusal(describe("listen", local->text(), verdict), EACCES);
   }
