@@ -1,12 +1,10 @@
 #include "supervisor/supervisor.h"
 
 #include <sched.h>
-#include <sys/ioctl.h>
 
 #include <algorithm>
 
 #include "base/heartbeat.h"
-#include "base/kernel.h"
 #include "base/processes.h"
 #include "base/shortage.h"
 #include "supervisor/handlers.h"
@@ -28,7 +26,6 @@ void Supervisor::serve(Fd listener) {
   rlimit limit{};
   ::getrlimit(RLIMIT_NOFILE, &limit);
   most_descriptors_ = limit.rlim_cur;
-  ::ioctl(listener_.get(), seccomp::set_listener_flags, seccomp::sync_wake_up);  // only speed is lost without it
   if (most_descriptors_ < fewest_descriptors) {
     throw Failure("cannot start the supervisor, which needs " + std::to_string(fewest_descriptors) +
                   " descriptors: " + too_many_descriptors);

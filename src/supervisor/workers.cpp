@@ -29,6 +29,7 @@ void Workers::work() {
     std::unique_lock lock(receiving_);
     if (!receive(notice)) return;
     count_caller(notice.pid);
+    wake_ups_.count(notice.pid);
     const Callers callers = callers_;
     // A signal can interrupt a call until it has been received, so another thread should be ready for the next.
     if (--ready_ == 0 && callers == Callers::several && threads_ < most_threads_) start_thread();

@@ -6,6 +6,8 @@
 #include <functional>
 #include <mutex>
 
+#include "supervisor/wake_ups.h"
+
 namespace sbx {
 
 // The threads that receive trapped calls and answer them. There is one, and more only while several callers are busy.
@@ -36,6 +38,7 @@ class Workers {
   std::mutex receiving_;  // the kernel would wake every thread that waits for a call, so only one does
   uint32_t last_caller_ = 0;
   int alternation_ = 0;  // rises when the caller changes, and sinks while it stays
+  WakeUps wake_ups_{listener_};
 };
 
 }  // namespace sbx
