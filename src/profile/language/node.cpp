@@ -59,7 +59,7 @@ const std::string& Node::as_one_of(std::span<const std::string_view> words) cons
 }
 
 const Node* Table::find(std::string_view key) {
-  asked_.emplace_back(key);
+  if (!contains(asked_, key)) asked_.emplace_back(key);
   const auto found = std::ranges::find(entries_, key, &Node::key);
   return found == entries_.end() ? nullptr : &*found;
 }
