@@ -87,11 +87,11 @@ def test_a_command_that_outlives_all_of_sbx_gains_nothing(box):
     process = box.start("sbx", "run", "--", *python("""
         if os.fork():  # the command itself dies with the supervisor, but its child does not
             os.wait()
-        open("up", "w").close()
+        print("up", flush=True)  # a file would be there before its open had been answered
         sys.stdin.read()
         print(*(error_of(open, path, "w") for path in (".git/config", args[0])))
     """, box.outside / "new"), stdin=-1)
-    wait_for_file(box.workspace / "up")
+    assert process.stdout.readline() == "up\n"
     config = (box.workspace / ".git/config").read_text()
     own = [process.pid, *sbx_processes(process.pid)]
     for pid in own:
