@@ -4,6 +4,7 @@
 
 #include "base/files.h"
 #include "base/query.h"
+#include "rules/searched_files.h"
 #include "shim/ruleset.h"
 
 namespace sbx {
@@ -49,20 +50,28 @@ Environment agent_environment(const AgentPolicy& agent, Environment of_commands,
   return of_commands;
 }
 
-Fd build_commands_ruleset(const Attempt& attempt) {
-  Ruleset ruleset = command_ruleset(attempt.commands->plan, attempt.commands->policy, attempt.host);
-  for (const int root : attempt.future_roots_of_commands)
-    ruleset.grants.push_back({.rights = landlock::reading, .file = root});
-  return shim::build_ruleset(ruleset);
+std::vector<Fd> build_commands_rulesets(const Attempt& attempt) {
+  std::vector<Fd> rulesets;
+  const auto add = [&](const Plan& plan, const Policy& policy) {
+    Ruleset ruleset = command_ruleset(plan, policy, attempt.host);
+    for (const int root : attempt.future_roots_of_commands)
+      ruleset.grants.push_back({.rights = landlock::reading, .file = root});
+    if (Fd built = shim::build_ruleset(ruleset)) rulesets.push_back(std::move(built));
+  };
+  add(attempt.commands->plan, attempt.commands->policy);
+  Policy narrower = attempt.commands->policy;
+  narrower.files = hiding(std::move(narrower.files), narrower.tools.searched);
+  add(make_subtree_plan(narrower, attempt.host, attempt.plan.supervision), narrower);
+  return rulesets;
 }
 
-void describe_agent(const AgentCommands& commands, const Fd& ruleset) {
+void describe_agent(const AgentCommands& commands, const std::vector<Fd>& rulesets) {
   const Channel supervisor(Fd(check(query_sandbox(Query::describe_agent), "reach the supervisor")));
   const Fd setup = require_memory_file(wire::encode(commands.setup));
-  const bool is_sent =
-      supervisor.send(AgentMessage::description, wire::encode(AgentDescription{commands.plan.supervision}),
-                      ruleset ? std::vector{setup.get(), ruleset.get()} : std::vector{setup.get()});
-  if (!is_sent) check(-1, "reach the supervisor");
+  std::vector descriptors{setup.get()};
+  for (const Fd& ruleset : rulesets) descriptors.push_back(ruleset.get());
+  const std::string description = wire::encode(AgentDescription{commands.plan.supervision});
+  if (!supervisor.send(AgentMessage::description, description, descriptors)) check(-1, "reach the supervisor");
 }
 
 }  // namespace sbx

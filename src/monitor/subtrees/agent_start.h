@@ -20,10 +20,10 @@ AgentCommands plan_commands(const Policy& policy, const Host& host, Plan& plan, 
 // The commands' environment, and what only the agent gets.
 Environment agent_environment(const AgentPolicy& agent, Environment of_commands, const Environment& outside);
 
-// Among the sandbox's mounts, and before this process is confined. Throws Failure.
-Fd build_commands_ruleset(const Attempt& attempt);
+// Those of AgentMessage::description. Among the sandbox's mounts, and before this process is confined. Throws Failure.
+std::vector<Fd> build_commands_rulesets(const Attempt& attempt);
 
 // In the first process, once it is confined. Throws Failure.
-void describe_agent(const AgentCommands& commands, const Fd& ruleset);
+void describe_agent(const AgentCommands& commands, const std::vector<Fd>& rulesets);
 
 }  // namespace sbx

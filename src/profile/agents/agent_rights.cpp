@@ -107,7 +107,8 @@ void settle_agent(const Layer::AgentRights& rights, const std::vector<Ceiling>& 
   AgentPolicy own{.name = agent.name,
                   .variables = values_of(rights.variables),
                   .installation = installation_of(agent),
-                  .interpreter_options = agent.file.interpreter_options};
+                  .interpreter_options = agent.file.interpreter_options,
+                  .launcher_options = agent.file.launcher_options};
   // Else a command could change what the agent then starts with the agent's rights.
   for (const std::string& path : own.installation) {
     policy.files.rules.push_back({.path = path, .effect = Effect::protect, .origin = "the agent's program"});

@@ -94,6 +94,7 @@ class AgentReader {
     file_.probes = paths(top.list("probes"));
     file_.installation = paths(top.list("installation"));
     for (const Node& item : top.list("interpreter_options")) file_.interpreter_options.push_back(read_nonempty(item));
+    for (const Node& item : top.list("launcher_options")) file_.launcher_options.push_back(read_nonempty(item));
     for (const Node& item : top.list("domains")) file_.domains.push_back(read_nonempty(item));
     for (const Node& item : top.list("env")) file_.variables.push_back(read_variable_pattern(item));
   }

@@ -41,7 +41,7 @@ struct AgentFile {
 
   std::vector<Place> places;
   Strings read, write, login, domains, variables;
-  Strings probes, installation, interpreter_options;
+  Strings probes, installation, interpreter_options, launcher_options;
 
   Strings arguments;
   std::vector<ArgumentsWithout> arguments_without;

@@ -16,7 +16,8 @@ namespace sbx {
 // arguments.
 class AgentGuard {
  public:
-  AgentGuard(Subtrees& subtrees, const Resources& resources) : subtrees_(subtrees), resources_(resources) {}
+  AgentGuard(Subtrees& subtrees, const Resources& resources, const Channel& monitor)
+      : subtrees_(subtrees), resources_(resources), monitor_(monitor) {}
 
   [[nodiscard]] bool is_agent(const Subtree& subtree) const { return subtree.is_root() && subtree.policy().agent; }
   // Whether each program that the agent started has a Landlock domain of its own, which no signal can leave.
@@ -45,9 +46,11 @@ class AgentGuard {
   [[nodiscard]] bool may_be_planted(const Call& call, const ExecRequest& request) const;
   [[nodiscard]] bool is_agent_again(const Call& call, const ExecRequest& request) const;
   [[nodiscard]] bool is_launcher(const ExecRequest& request) const;
+  [[nodiscard]] bool ruleset_grants_a_secret() const;
 
   Subtrees& subtrees_;
   const Resources& resources_;
+  const Channel& monitor_;
   Channel description_;
   std::shared_ptr<Subtree> commands_;
   std::vector<Fd> setup_;  // for sbx-narrow

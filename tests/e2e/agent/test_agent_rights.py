@@ -187,7 +187,7 @@ def test_a_folder_to_read_is_made_if_it_ends_in_a_slash(agent):
 
 def test_a_command_is_narrowed_with_the_variables_that_the_agents_launcher_gives_it(box, agent):
     agent.sign_in()
-    agent.describe('interpreter_options = ["--launch"]')
+    agent.describe('launcher_options = ["--launch"]')
     done = agent.run("""
         launcher = f'''
         print("the launcher:", error_of(open, "{state}/login.json"), flush=True)
