@@ -1,8 +1,10 @@
-"""Sixty commands of an agent's kind in a clone of this repository, each in a sandbox of its own."""
+"""Sixty commands of an agent's kind in a clone of this repository."""
 
+import json
 import shlex
 
 from benchmarks.bench import ROOT, Bench, Command
+from benchmarks.hook import HOOKS
 from benchmarks.sandboxes import BUBBLEWRAP, CODEX, NATIVE, RUNTIME, SHOWN, SUPERVISED, available, for_work
 
 # For each of five changes: a word to search for, and the file to edit.
@@ -32,12 +34,17 @@ def steps_for(word: str, file: str) -> list[str]:
             "git diff"]
 
 
-def session(bench: Bench) -> None:
-    """sixty commands that search, read, edit, test, compile and unpack"""
+def prepare(bench: Bench) -> list[str]:
+    """Fills the workspace, and returns the commands."""
     # In a user namespace, git would take a file of any other group for changed, and read it again each time.
     # It does the same with a file that is no older than the index.
     bench.shell(f"git pull -q {shlex.quote(str(ROOT))} HEAD; chgrp -hR $(id -g) .; sleep 1; git status -s")
-    steps = [step for word, file in CHANGES[:bench.sized(len(CHANGES))] for step in steps_for(word, file)] + LAST_STEPS
+    return [step for word, file in CHANGES[:bench.sized(len(CHANGES))] for step in steps_for(word, file)] + LAST_STEPS
+
+
+def session(bench: Bench) -> None:
+    """sixty commands that search, read, edit, test, compile and unpack, each in a sandbox of its own"""
+    steps = prepare(bench)
     commands = {}
     for name, prefix in available(bench).items():
         if name in SHOWN and name in (*for_work(bench), CODEX, RUNTIME):
@@ -54,4 +61,19 @@ def session(bench: Bench) -> None:
             bench.report.plot(f"Time for {title.lower()}, against native", "×", name, ratio)
 
 
-MEASURES = {"session": session}
+def agent_session(bench: Bench) -> None:
+    """the same commands under one sbx agent, with xargs for the agent"""
+    (bench.top / "steps").write_text("\0".join(prepare(bench)))
+    description = bench.home / ".config/sbx/agents/xargs.toml"
+    description.parent.mkdir(parents=True, exist_ok=True)
+    description.write_text(f'read = [{json.dumps(str(bench.top / "steps"))}]\n')
+    agent = ["xargs", "-0", "-a", str(bench.top / "steps"), "-n", "1", "bash", "-c"]
+    commands = {NATIVE: Command(agent)}
+    for name, (_, backend) in HOOKS.items():
+        if name in available(bench):
+            commands[name] = Command(["sbx", "agent", "-p", "workspace-write", "--backend", backend, "--", *agent])
+    title = "The same session under `sbx agent`"
+    bench.report.show_ratios(title, bench.compare(title, commands, rounds=6, reset=RESET))
+
+
+MEASURES = {"session": session, "agent-session": agent_session}
