@@ -301,6 +301,8 @@ void add_writable_mount(pid_t process, const std::string& path, int file) {
   attach_late(tree, path);
 }
 
+void join_mounts(pid_t process) { enter_mounts(join_with_hosts_mounts(process)); }
+
 void uncover(pid_t process, const std::string& path) {
   const Fd mounts = join_with_hosts_mounts(process);
   const Fd hosts_mounts = open_namespace("/proc/self/ns/mnt");

@@ -28,4 +28,7 @@ void uncover(pid_t process, const std::string& path);
 // After that, for a path that is to be writable.
 void make_writable(const std::string& path);
 
+// Moves the caller, which must be such a helper, among the mounts of that process. Throws Failure.
+void join_mounts(pid_t process);
+
 }  // namespace sbx

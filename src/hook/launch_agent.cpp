@@ -141,6 +141,13 @@ int run_agent(Launch& launch, const Environment& environment) {
       ::_exit(exit_status::refused);
     }
   }
+  launch.agent = agent;
+  grants.on_change([&](const Policy& /*policy*/) {
+    launch.is_outdated = true;
+    files.replace_record(launch);
+    return Strings();
+  });
+  if (!launch.is_held) grants.keep_current(loop);
   const int status = wait_for_agent(agent, loop);
   files.lifeline.reset();
   end_the_rest();

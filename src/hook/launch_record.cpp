@@ -25,6 +25,15 @@ Fd placed_at(int number, const Fd& file) {
   return Fd(check(::dup3(file.get(), number, O_CLOEXEC), "place a descriptor"));
 }
 
+Fd new_record() {
+  return Fd(check(::memfd_create("sbx-launch", MFD_CLOEXEC | MFD_ALLOW_SEALING), "make a file in memory"));
+}
+
+void write_record(const Fd& record, const Launch& launch) {
+  const Status written = write_all(record.get(), wire::encode(launch));
+  check(written ? ::fcntl(record.get(), F_ADD_SEALS, seals) : -1, "record the policy");
+}
+
 std::string descriptor_of(pid_t pid, int number) { return process_path(pid, "fd/" + std::to_string(number)); }
 
 Environment as_environment(const std::vector<Assignment>& assignments) {
@@ -35,9 +44,7 @@ Environment as_environment(const std::vector<Assignment>& assignments) {
 
 }  // namespace
 
-LaunchFiles::LaunchFiles() {
-  const Fd file(check(::memfd_create("sbx-launch", MFD_CLOEXEC | MFD_ALLOW_SEALING), "make a file in memory"));
-  record = placed_at(record_number, file);
+LaunchFiles::LaunchFiles() : record(placed_at(record_number, new_record())) {
   std::array<int, 2> ends{};
   check(::pipe2(ends.data(), O_CLOEXEC), "make a pipe");
   ::close(ends[0]);
@@ -50,9 +57,12 @@ LaunchFiles::LaunchFiles() {
   grants = placed_at(grants_number, in_memory("sbx-grants"));
 }
 
-void LaunchFiles::seal(const Launch& launch) const {
-  const Status written = write_all(record.get(), wire::encode(launch));
-  check(written ? ::fcntl(record.get(), F_ADD_SEALS, seals) : -1, "record the policy");
+void LaunchFiles::seal(const Launch& launch) const { write_record(record, launch); }
+
+void LaunchFiles::replace_record(const Launch& launch) const {
+  const Fd next = new_record();
+  write_record(next, launch);
+  check(::dup3(next.get(), record.get(), O_CLOEXEC), "place a descriptor");
 }
 
 std::optional<Launch> find_launch() {

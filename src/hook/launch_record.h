@@ -25,13 +25,15 @@ struct Launch {
   std::vector<Assignment> originals;  // the user's own BASH_ENV, ZDOTDIR and SHELL, where they were set
   std::vector<Assignment> shells;     // the program behind each wrapper
   PolicySource source;
-  SBX_WIRE(launcher, agent, command, options, policy, is_held, obstacles, originals, shells, source)
+  bool is_outdated = false;  // the policy lacks grants or safeguards, so each shell must plan again
+  SBX_WIRE(launcher, agent, command, options, policy, is_held, obstacles, originals, shells, source, is_outdated)
 };
 
 // The launcher's descriptors. Shells end when the second is closed.
 struct LaunchFiles {
   LaunchFiles();
   void seal(const Launch& launch) const;
+  void replace_record(const Launch& launch) const;
 
   Fd record, lifeline, answers, new_folders, grants;
 };

@@ -32,7 +32,6 @@ std::string group_name(Policy policy) {
   }
   policy.places.start.clear();
   policy.places.private_tmp.clear();
-  policy.tools.searched.clear();
   // The workspace stays out of the hash, so that no collision can join two of them.
   const struct stat workspace = stat_at(AT_FDCWD, policy.files.workspace).value_or({});
   return std::to_string(workspace.st_dev) + '-' + std::to_string(workspace.st_ino) + '-' +

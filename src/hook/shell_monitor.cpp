@@ -16,7 +16,6 @@
 #include "monitor/report_file.h"
 #include "profile/grants/regrant.h"
 #include "profile/places.h"
-#include "profile/tools/later_secrets.h"
 #include "protocol/shell.h"
 
 namespace sbx::shell {
@@ -47,20 +46,19 @@ void examine_host(const Policy& policy, Starter& starter) {
   }
 }
 
-// The launch's policy, with the grants that it has been given since. Takes the launch's source.
+// The launch's policy, with the grants and safeguards that it has gained since. Takes the launch's source.
 Policy join_launch(Launch& launch, WaitingShell& shell, Starter& starter) {
   const std::string list = grants_path(launch.launcher);
   const Grants grants = GrantList({}, list).read();
   const bool has_launchs_tmp = !launch.policy.places.private_tmp.empty();
   Policy policy = std::move(launch.policy);
   policy.tools.in_hooked_shell = true;
-  shell.group = group_name(policy);
-  if (wire::encode(grants) != wire::encode(launch.source.grants)) {
+  if (launch.is_outdated || wire::encode(grants) != wire::encode(launch.source.grants)) {
+    shell.group = group_name(policy);
     BuiltPolicy built = regrant(policy, launch.source, grants, SandboxState::starting);
     policy = std::move(built.policy);
     launch.source.grants = std::move(built.grants);
   }
-  hide_gained_secrets(policy);
   starter.tmp = has_launchs_tmp ? Scratch::Tmp::borrowed : Scratch::Tmp::own;
   starter.grants = {std::make_shared<PolicySource>(std::move(launch.source)), launch.launcher, list};
   return policy;

@@ -76,6 +76,7 @@ void Monitor::begin(const Strings& command, bool was_approved, const PromptSetti
   command_ = command;
   log_.started(command);
   steps_.open(command);
+  grants_.keep_current(loop_);
   if (was_approved) requests_.expect_exec(command);
 }
 

@@ -117,7 +117,7 @@ class Monitor {
   OutsideReads outside_reads_{policy_};
   Environment inside_;
   AdviceFilter advice_{policy_, outside_};
-  PolicyChanges changes_{grants_, loop_, steps_};
+  PolicyChanges changes_{grants_, loop_, steps_, missing_roots_};
   AccessQuestions access_questions_{{grants_, changes_, approvals_, advice_, loop_, command_}};
   DroppedVariables dropped_variables_{policy_, outside_, inside_};
   Denials probes_;  // those that go only to the log

@@ -8,7 +8,6 @@
 #include "base/processes.h"
 #include "monitor/approval/outside.h"
 #include "monitor/repository_records.h"
-#include "profile/tools/later_secrets.h"
 #include "rules/git/layout.h"
 #include "rules/local_rules.h"
 #include "shim/confine.h"
@@ -35,7 +34,6 @@ void OutsideReads::answer(const checked::OpenFile& query) {
 
     const FileTree tree(policy_.agent ? policy_.agent->files : policy_.files);
     if (decide(Operation::read, tree.match(query.path, PathDisk(policy_.places.state))) != Verdict::allowed) return;
-    if (has_gained_secret(policy_, query.path, found->get())) return;
     const Result<Fd> file = open_at(AT_FDCWD, descriptor_path(found->get()), O_RDONLY);
     if (file) query.answer.send(0, {}, {file->get()});
   });

@@ -94,7 +94,7 @@ void start_sandbox(const Attempt& attempt, Fd program, const Channel& monitor) {
     if (plan.namespaces != 0) set_up_namespaces(attempt, monitor);
     check(::prctl(PR_SET_DUMPABLE, 0), "hide the monitor's memory");
     Rulesets rulesets = build_network_and_rulesets(attempt, program, monitor);
-    const auto of_commands = attempt.commands != nullptr ? build_commands_rulesets(attempt) : std::vector<Fd>();
+    const Fd of_commands = attempt.commands != nullptr ? build_commands_ruleset(attempt) : Fd();
     Filter filter = plan.confined ? filter_for(plan.supervision.traits) : Filter();
     // The directory from before the mounts lies beneath them.
     const std::string& directory = attempt.policy.places.start;

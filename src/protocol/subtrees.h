@@ -31,10 +31,8 @@ struct CommandSetup {
 
 // On the channels that Query::describe_agent and Query::start_command give.
 enum class AgentMessage : uint8_t {
-  // From the first process: AgentDescription; a file with the CommandSetup; and with Landlock, the commands' ruleset
-  // and one that lacks the searched settings files.
-  description,
-  command,  // to sbx-narrow: the path of the program; that file, and one of the rulesets
+  description,  // from the first process: AgentDescription; a file with the CommandSetup, and perhaps the ruleset
+  command,      // to sbx-narrow: the path of the program; the same descriptors
 };
 
 struct AgentDescription {

@@ -14,6 +14,7 @@ enum class ToSupervisor : uint8_t {
   pass_on,  // a signal's number
   stop,     // the same, and the tree is to end if that does not end it
   // Its generation; the channel of its deputy (see protocol/live.h), and one on which to confirm it.
+  // Under `sbx agent` with Landlock, also the ruleset for the commands.
   new_policy,
 };
 

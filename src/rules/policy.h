@@ -110,29 +110,13 @@ struct CachedSettings {
   SBX_WIRE(path, original, text)
 };
 
-struct FileVersion {
-  uint64_t inode = 0;
-  int64_t size = 0, changed_s = 0, changed_ns = 0;
-  SBX_WIRE(inode, size, changed_s, changed_ns)
-  bool operator==(const FileVersion&) const = default;
-};
-
-// A settings file that had no secret at the start.
-struct SearchedFile {
-  std::string path;  // with links resolved
-  SettingsFormat format = SettingsFormat::ini;
-  FileVersion version;
-  SBX_WIRE(path, format, version)
-};
-
 struct ToolPolicy {
   std::vector<Tool> users;  // the built-in ones are the same in every process
   std::vector<SettingsCopy> copies;
   std::vector<CachedSettings> cached;
-  std::vector<SearchedFile> searched;
   Strings owner_checked;  // files of root's that a tool would refuse if they seemed to be nobody's; links resolved
   bool in_hooked_shell = false;
-  SBX_WIRE(users, copies, cached, searched, owner_checked, in_hooked_shell)
+  SBX_WIRE(users, copies, cached, owner_checked, in_hooked_shell)
 };
 
 enum class Loopback : uint8_t { off, own, host };  // `own` is spelled "private"

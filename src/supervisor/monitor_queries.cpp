@@ -3,7 +3,6 @@
 #include <poll.h>
 
 #include "base/files.h"
-#include "rules/searched_files.h"
 
 namespace sbx {
 namespace {
@@ -25,11 +24,6 @@ Result<Fd> open_through_monitor(const Channel& monitor, const std::string& path)
   std::optional<Message> answer = query_monitor(monitor, ToMonitor::open_file, path);
   if (!answer || answer->descriptors.empty()) return Errno{EACCES};
   return std::move(answer->descriptors.front());
-}
-
-bool may_have_gained_secret(const Channel& monitor, const Policy& policy, const std::string& path,
-                            const struct stat& now) {
-  return changed_since_search(policy, path, now) != nullptr && !open_through_monitor(monitor, path);
 }
 
 std::optional<std::shared_ptr<const LocalRules>> local_rules_through_monitor(const Channel& monitor,

@@ -10,10 +10,6 @@ namespace sbx {
 
 Result<Fd> open_through_monitor(const Channel& monitor, const std::string& path);
 
-// The monitor searches a settings file that has changed.
-bool may_have_gained_secret(const Channel& monitor, const Policy& policy, const std::string& path,
-                            const struct stat& now);
-
 std::optional<std::shared_ptr<const LocalRules>> local_rules_through_monitor(const Channel& monitor,
                                                                              std::string_view path,
                                                                              const Location& folder, FolderKind kind);

@@ -46,7 +46,7 @@ struct Sandbox {
   Listeners listeners;
   Listeners host_listeners{std::move(resources.host_listeners)};
   IpcObjects ipc;
-  AgentGuard agent{subtrees, resources, monitor};
+  AgentGuard agent{subtrees, resources};
   ExecGuard exec{subtrees, agent, resources, monitor};
 };
 

@@ -95,4 +95,18 @@ Strings LiveGrants::catch_up() {
   return apply(change_to(wanted));
 }
 
+void LiveGrants::replan_after(std::chrono::milliseconds pause, EventLoop& loop) {
+  if (!setup_.source) return;
+  loop.after(pause, [this, &loop] {
+    const auto began = EventLoop::Clock::now();
+    try {
+      apply(change_to(list_.read()));
+    } catch (const Failure&) {  // NOLINT(bugprone-empty-catch): the disk may be halfway through a change
+    }
+    constexpr int rest_per_work = 100;  // where planning is slow, as on a network file system
+    const auto rest = std::chrono::ceil<std::chrono::milliseconds>(rest_per_work * (EventLoop::Clock::now() - began));
+    replan_after(std::clamp<std::chrono::milliseconds>(rest, std::chrono::seconds(2), std::chrono::seconds(10)), loop);
+  });
+}
+
 }  // namespace sbx

@@ -3,6 +3,7 @@
 #include <functional>
 #include <optional>
 
+#include "base/event_loop.h"
 #include "monitor/grants/grant_list.h"
 #include "monitor/grants/grant_setup.h"
 
@@ -46,7 +47,11 @@ class LiveGrants {
   Strings revoke(const Strings& flags);  // leaves the saved file alone
   Strings catch_up();                    // with the launch's other shells
 
+  // From now on, plans again every two seconds, for the sake of safeguards.h.
+  void keep_current(EventLoop& loop) { replan_after(std::chrono::seconds(2), loop); }
+
  private:
+  void replan_after(std::chrono::milliseconds pause, EventLoop& loop);
   struct Change;
   [[nodiscard]] Change change_to(const Grants& grants) const;
   [[nodiscard]] Change change_adding(const Grants& added) const;

@@ -10,6 +10,7 @@
 #include "monitor/approval/outside.h"
 #include "monitor/broker_process.h"
 #include "monitor/live/fixed_walls.h"
+#include "monitor/subtrees/agent_start.h"
 #include "rules/undo_scope.h"
 #include "shim/confine.h"
 #include "shim/mounts.h"
@@ -21,8 +22,8 @@ constexpr std::chrono::seconds time_for_one_call{10};
 
 }  // namespace
 
-PolicyChanges::PolicyChanges(LiveGrants& grants, EventLoop& loop, Steps& steps)
-    : grants_(grants), loop_(loop), steps_(steps) {
+PolicyChanges::PolicyChanges(LiveGrants& grants, EventLoop& loop, Steps& steps, const MissingRoots& missing_roots)
+    : grants_(grants), loop_(loop), steps_(steps), missing_roots_(missing_roots) {
   grants.on_change([this](const Policy& policy) { return follow(policy); });
 }
 
@@ -42,9 +43,14 @@ Strings PolicyChanges::follow(const Policy& policy) {
                        [&](const std::string& sentence) { return !contains(last_sentences_, sentence); });
   last_sentences_ = prevented;
 
+  Fd commands_ruleset;
+  if (policy.agent && work_.landlock_files != 0) {
+    commands_ruleset = rebuild_commands_ruleset(policy, work_, missing_roots_, supervisor_);
+    if (!commands_ruleset) sentences.emplace_back("the agent's commands keep the Landlock rules that they had");
+  }
   const Started started = start_deputy(policy, std::nullopt);
   dismiss_soon(std::exchange(deputy_, started.pid));
-  if (started.for_supervisor && send_to_supervisor(started.for_supervisor)) {
+  if (started.for_supervisor && send_to_supervisor(started.for_supervisor, commands_ruleset)) {
     ++generation_;
   } else {
     sentences.emplace_back("the supervisor has not confirmed the change, so it may keep its rules");
@@ -53,11 +59,13 @@ Strings PolicyChanges::follow(const Policy& policy) {
 }
 
 // Whoever asked for the change is told only once every later call is decided by it.
-bool PolicyChanges::send_to_supervisor(const Channel& deputy) const {
+bool PolicyChanges::send_to_supervisor(const Channel& deputy, const Fd& commands_ruleset) const {
   constexpr int patience_ms = 3000;
   auto [ours, theirs] = Channel::make_pair();
+  std::vector descriptors{deputy.get(), theirs.get()};
+  if (commands_ruleset) descriptors.push_back(commands_ruleset.get());
   if (!has_room(channel_->get()) ||
-      !channel_->send(ToSupervisor::new_policy, wire::encode(generation_ + 1), {deputy.get(), theirs.get()})) {
+      !channel_->send(ToSupervisor::new_policy, wire::encode(generation_ + 1), descriptors)) {
     return false;
   }
   theirs.close();

@@ -5,6 +5,7 @@
 #include "base/event_loop.h"
 #include "monitor/grants/live_grants.h"
 #include "monitor/live/deputy.h"
+#include "monitor/missing_roots.h"
 #include "monitor/steps.h"
 #include "plan/plan.h"
 
@@ -14,7 +15,7 @@ namespace sbx {
 // a deputy makes the file calls that the supervisor cannot, and the sandbox's mounts are made to show what is granted.
 class PolicyChanges {
  public:
-  PolicyChanges(LiveGrants& grants, EventLoop& loop, Steps& steps);
+  PolicyChanges(LiveGrants& grants, EventLoop& loop, Steps& steps, const MissingRoots& missing_roots);
 
   // The channel must outlive this object.
   void attach(pid_t supervisor, const Channel& channel, const Plan& plan);
@@ -35,13 +36,14 @@ class PolicyChanges {
   Strings follow(const Policy& policy);
   Started start_deputy(const Policy& policy, std::optional<Strings> paths);
   void dismiss_soon(pid_t deputy);
-  [[nodiscard]] bool send_to_supervisor(const Channel& deputy) const;
+  [[nodiscard]] bool send_to_supervisor(const Channel& deputy, const Fd& commands_ruleset) const;
   Strings mount_grants(const Policy& policy);
   [[nodiscard]] bool show(std::string path, Effect effect) const;
 
   LiveGrants& grants_;
   EventLoop& loop_;
   Steps& steps_;
+  const MissingRoots& missing_roots_;
   pid_t supervisor_ = 0;
   const Channel* channel_ = nullptr;
   bool is_supervised_ = false;

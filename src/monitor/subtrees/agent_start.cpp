@@ -1,10 +1,13 @@
 #include "monitor/subtrees/agent_start.h"
 
+#include <sys/wait.h>
+
 #include <algorithm>
 
 #include "base/files.h"
 #include "base/query.h"
-#include "rules/searched_files.h"
+#include "monitor/approval/outside.h"
+#include "shim/mounts.h"
 #include "shim/ruleset.h"
 
 namespace sbx {
@@ -21,6 +24,12 @@ CommandSetup variables_for_commands(const AgentPolicy& agent, const Environment&
     if (std::ranges::count(agent.set, name, &Assignment::name) > 0) setup.restored.push_back({name, value});
   }
   return setup;
+}
+
+Fd build_ruleset_of(const Plan& plan, const Policy& policy, const Host& host, const std::vector<int>& future_roots) {
+  Ruleset ruleset = command_ruleset(plan, policy, host);
+  for (const int root : future_roots) ruleset.grants.push_back({.rights = landlock::reading, .file = root});
+  return shim::build_ruleset(ruleset);
 }
 
 }  // namespace
@@ -50,28 +59,37 @@ Environment agent_environment(const AgentPolicy& agent, Environment of_commands,
   return of_commands;
 }
 
-std::vector<Fd> build_commands_rulesets(const Attempt& attempt) {
-  std::vector<Fd> rulesets;
-  const auto add = [&](const Plan& plan, const Policy& policy) {
-    Ruleset ruleset = command_ruleset(plan, policy, attempt.host);
-    for (const int root : attempt.future_roots_of_commands)
-      ruleset.grants.push_back({.rights = landlock::reading, .file = root});
-    if (Fd built = shim::build_ruleset(ruleset)) rulesets.push_back(std::move(built));
-  };
-  add(attempt.commands->plan, attempt.commands->policy);
-  Policy narrower = attempt.commands->policy;
-  narrower.files = hiding(std::move(narrower.files), narrower.tools.searched);
-  add(make_subtree_plan(narrower, attempt.host, attempt.plan.supervision), narrower);
-  return rulesets;
+Fd build_commands_ruleset(const Attempt& attempt) {
+  const AgentCommands& commands = *attempt.commands;
+  return build_ruleset_of(commands.plan, commands.policy, attempt.host, attempt.future_roots_of_commands);
 }
 
-void describe_agent(const AgentCommands& commands, const std::vector<Fd>& rulesets) {
+Fd rebuild_commands_ruleset(const Policy& policy, const Supervision& work, const MissingRoots& missing,
+                            pid_t supervisor) {
+  const Host host = probe_host();
+  const Plan plan = make_subtree_plan(policy, host, work);
+  const std::vector<int> future_roots = missing.descriptors(plan.layout->tree());
+  std::pair<Channel, Channel> ends = Channel::make_pair();
+  std::vector<int> kept = future_roots;
+  kept.push_back(ends.second.get());
+  const Result<pid_t> helper = fork_helper(kept, [&] {
+    if (work.own_mounts()) join_mounts(supervisor);
+    const Fd ruleset = build_ruleset_of(plan, policy, host, future_roots);
+    ends.second.send(0, {}, {ruleset.get()});
+  });
+  ends.second.close();
+  if (helper) TEMP_FAILURE_RETRY(::waitpid(*helper, nullptr, 0));
+  std::optional<Message> answer = ends.first.receive();
+  return answer && !answer->descriptors.empty() ? std::move(answer->descriptors.front()) : Fd();
+}
+
+void describe_agent(const AgentCommands& commands, const Fd& ruleset) {
   const Channel supervisor(Fd(check(query_sandbox(Query::describe_agent), "reach the supervisor")));
   const Fd setup = require_memory_file(wire::encode(commands.setup));
-  std::vector descriptors{setup.get()};
-  for (const Fd& ruleset : rulesets) descriptors.push_back(ruleset.get());
-  const std::string description = wire::encode(AgentDescription{commands.plan.supervision});
-  if (!supervisor.send(AgentMessage::description, description, descriptors)) check(-1, "reach the supervisor");
+  const bool is_sent =
+      supervisor.send(AgentMessage::description, wire::encode(AgentDescription{commands.plan.supervision}),
+                      ruleset ? std::vector{setup.get(), ruleset.get()} : std::vector{setup.get()});
+  if (!is_sent) check(-1, "reach the supervisor");
 }
 
 }  // namespace sbx

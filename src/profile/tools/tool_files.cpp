@@ -9,7 +9,6 @@
 #include "profile/secrets/scrubbing.h"
 #include "profile/tools/git_settings.h"
 #include "profile/tools/tools.h"
-#include "rules/searched_files.h"
 
 namespace sbx {
 namespace {
@@ -131,13 +130,11 @@ class ToolFileSearch {
     Resolution place = resolver_.resolve(path);
     if (!S_ISREG(place.type) || is_settled(place.path)) return nullptr;
     SettingsFile& file = found_.files[{path, entry.format}] = {.path = path, .place = std::move(place)};
-    const FileVersion version = version_of(stat_at(AT_FDCWD, file.place.path).value_or({}));
     const Result<std::string> text = read_file(AT_FDCWD, file.place.path, largest_settings);
     if (text) file.text = without_secrets(entry.format, *text);
     file.has_secret = !text || file.text != *text;
     // In layer 0, so that any other rule on the same path decides instead.
     if (file.has_secret) hide(path, 0, tool_origin::secret);
-    if (!file.has_secret) found_.without_secrets.push_back({file.place.path, entry.format, version});
     if (text && entry.format == SettingsFormat::git && depth < deepest_git_include) {
       for (const std::string& included : git_includes(*text, path, policy_.places.home)) {
         read_settings(included, entry, depth + 1);

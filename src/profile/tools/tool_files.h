@@ -35,7 +35,6 @@ struct ToolFiles {
   std::vector<AbsentPaths> absent_credentials, absent_settings;
   Strings caches;  // sbx's cache folders
   std::vector<FoundSettings> settings;
-  std::vector<SearchedFile> without_secrets;
   // Every settings file that is there, git's includes too, by its `path` and the format in which it was read.
   std::map<std::pair<std::string, SettingsFormat>, SettingsFile> files;
 };

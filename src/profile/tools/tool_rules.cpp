@@ -72,7 +72,6 @@ Strings add_tools_within(std::vector<Bound> bounds, const ToolRequest& request, 
   policy.files.stand_ins = std::move(handed.stand_ins);
   policy.tools.copies = std::move(handed.copies);
   policy.tools.cached = std::move(handed.cached);
-  if (request.hides_credentials || !bounds.empty()) policy.tools.searched = found.without_secrets;
   for (const std::string& path : found.owner_checked) {
     Resolution file = Resolver().resolve(path);
     if (S_ISREG(file.type)) policy.tools.owner_checked.push_back(std::move(file.path));

@@ -9,7 +9,6 @@
 #include "supervisor/files/gate.h"
 #include "supervisor/files/opening.h"
 #include "supervisor/handlers.h"
-#include "supervisor/monitor_queries.h"
 
 namespace sbx {
 namespace {
@@ -83,13 +82,6 @@ Reply open_existing(Call& call, Sandbox& sandbox, const OpenRequest& request, En
   const Decision<PathMatch> match =
       sandbox.guard.permit(S_ISDIR(entry.info.st_mode) ? Operation::list : Operation::read, entry);
   if (!match) return match.refusal();
-  if (may_have_gained_secret(sandbox.monitor, sandbox.subtrees.given_policy(), entry.path, entry.info)) {
-    return Refusal({.operation = "read",
-                    .target = entry.path,
-                    .rule = "these settings have gained a secret since the start",
-                    .sensitive = true,
-                    .subject = Denial::Subject::credential});
-  }
   return open_permitted(call, sandbox, request, entry);
 }
 

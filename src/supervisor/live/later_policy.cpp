@@ -17,6 +17,7 @@ std::optional<LaterPolicy> receive_from_deputy(Fd channel) {
 LaterPolicy put_in_force(Sandbox& sandbox, LaterPolicy later) {
   sandbox.guard.folders.forget_rules();
   sandbox.new_files.forget();
+  if (later.commands_ruleset) sandbox.agent.replace_ruleset(later.commands_ruleset);
   sandbox.journal.cover(*later.policy);
   return {sandbox.subtrees.replace_policy(std::move(later.policy)),
           sandbox.guard.file_system.use_deputy(std::move(later.deputy))};

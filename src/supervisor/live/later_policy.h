@@ -11,6 +11,7 @@ namespace sbx {
 struct LaterPolicy {
   std::shared_ptr<const Policy> policy;
   std::shared_ptr<Channel> deputy;
+  std::shared_ptr<Fd> commands_ruleset;  // under `sbx agent`, for the programs that it starts from now on
 };
 
 // Nothing if the deputy has gone.

@@ -10,7 +10,6 @@
 #include "base/processes.h"
 #include "rules/changeable.h"
 #include "rules/resolver.h"
-#include "supervisor/monitor_queries.h"
 #include "supervisor/processes/exec_redirect.h"
 
 namespace sbx {
@@ -133,21 +132,13 @@ Reply AgentGuard::start_program(const Call& call, const ExecRequest& request) {
   return Errno{ESRCH};  // nobody gets this, since the call has been answered
 }
 
-// A rule holds for the file that was there at the start, and not for one that has replaced it.
-bool AgentGuard::ruleset_grants_a_secret() const {
-  const Policy& policy = subtrees_.given_policy();
-  return std::ranges::any_of(policy.tools.searched, [&](const SearchedFile& file) {
-    const Result<struct stat> now = stat_at(AT_FDCWD, file.path);
-    return now && now->st_ino == file.version.inode && may_have_gained_secret(monitor_, policy, file.path, *now);
-  });
-}
-
 Reply AgentGuard::start_command(const Call& call) {
   const auto program = programs_.extract(call.process());
   if (!program || !call.is_waiting()) return Errno{ESRCH};
   auto [ours, theirs] = Channel::make_pair();
-  std::vector descriptors{setup_.front().get()};
-  if (setup_.size() > 1) descriptors.push_back(setup_.at(ruleset_grants_a_secret() ? 2 : 1).get());
+  std::vector<int> descriptors;
+  for (const Fd& one : setup_) descriptors.push_back(one.get());
+  if (later_ruleset_) descriptors.at(1) = later_ruleset_->get();
   if (!ours.send(AgentMessage::command, program.mapped(), descriptors)) return Errno::last();
   const auto entered = subtrees_.enter(commands_->mark(), call.thread());
   return entered ? Reply::handing_over(theirs.release(), O_CLOEXEC) : entered.error();

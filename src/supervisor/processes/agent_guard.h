@@ -16,8 +16,7 @@ namespace sbx {
 // arguments.
 class AgentGuard {
  public:
-  AgentGuard(Subtrees& subtrees, const Resources& resources, const Channel& monitor)
-      : subtrees_(subtrees), resources_(resources), monitor_(monitor) {}
+  AgentGuard(Subtrees& subtrees, const Resources& resources) : subtrees_(subtrees), resources_(resources) {}
 
   [[nodiscard]] bool is_agent(const Subtree& subtree) const { return subtree.is_root() && subtree.policy().agent; }
   // Whether each program that the agent started has a Landlock domain of its own, which no signal can leave.
@@ -29,6 +28,7 @@ class AgentGuard {
   Reply start_program(const Call& call, const ExecRequest& request);
   // Query::start_command, from sbx-narrow.
   Reply start_command(const Call& call);
+  void replace_ruleset(std::shared_ptr<Fd> ruleset) { later_ruleset_ = std::move(ruleset); }
 
   // An agent may serve its own interface on loopback, and so run whatever a client asks.
   void listens_on(uint16_t port) { ports_.insert(port); }
@@ -46,15 +46,14 @@ class AgentGuard {
   [[nodiscard]] bool may_be_planted(const Call& call, const ExecRequest& request) const;
   [[nodiscard]] bool is_agent_again(const Call& call, const ExecRequest& request) const;
   [[nodiscard]] bool is_launcher(const ExecRequest& request) const;
-  [[nodiscard]] bool ruleset_grants_a_secret() const;
 
   Subtrees& subtrees_;
   const Resources& resources_;
-  const Channel& monitor_;
   Channel description_;
   std::shared_ptr<Subtree> commands_;
-  std::vector<Fd> setup_;  // for sbx-narrow
-  Fd narrow_;              // its program
+  std::vector<Fd> setup_;              // for sbx-narrow
+  std::shared_ptr<Fd> later_ruleset_;  // in place of the one in there
+  Fd narrow_;                          // its program
   pid_t first_process_ = 0;
   std::string first_program_;
   Strings arguments_;                      // that the user gave the agent

@@ -120,6 +120,7 @@ class ProcessTree {
   void take_policy(Message& order) {
     std::optional<LaterPolicy> later = receive_from_deputy(std::move(order.descriptors.at(0)));
     if (!later || supervisor_ == nullptr) return;
+    if (order.descriptors.size() > 2) later->commands_ruleset = std::make_shared<Fd>(std::move(order.descriptors[2]));
     supervisor_->take_policy(std::move(*later), wire::decode<uint64_t>(order.body));
     Channel(std::move(order.descriptors.at(1))).send(0);
   }
