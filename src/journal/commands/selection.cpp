@@ -28,6 +28,7 @@ Selection select_steps(const Request& request, const Journal& journal, uint64_t 
       if (!contains(selection.roots, root)) selection.roots.push_back(root);
     }
   }
+  for (auto& [path, changes] : selection.by_path) std::ranges::stable_sort(changes, {}, &Change::began);
   return selection;
 }
 

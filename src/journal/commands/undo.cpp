@@ -100,7 +100,7 @@ class Undo {
   }
 
   void list_effects() {
-    for (const auto& [path, present, wanted] : plan_.effects) {
+    for (const auto& [path, present, wanted, began] : plan_.effects) {
       const char* verb = !wanted.exists() ? "remove  " : present.exists() ? "revert  " : "restore ";
       client_.print(verb + shown(path) + '\n');
     }

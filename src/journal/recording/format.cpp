@@ -78,9 +78,11 @@ std::string record_line(std::initializer_list<std::string_view> fields) {
   return line;
 }
 
-int64_t now_ms() {
+int64_t now_ms() { return now_us() / 1000; }
+
+int64_t now_us() {
   const auto now = std::chrono::system_clock::now().time_since_epoch();
-  return std::chrono::duration_cast<std::chrono::milliseconds>(now).count();
+  return std::chrono::duration_cast<std::chrono::microseconds>(now).count();
 }
 
 }  // namespace sbx::journal

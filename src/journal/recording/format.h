@@ -60,13 +60,14 @@ std::string state_text(const State& state);
 std::string record_line(std::initializer_list<std::string_view> fields);
 
 int64_t now_ms();
+int64_t now_us();
 
 constexpr size_t longest_command = 2000;  // of a step, the rest is dropped
 
 // The file in a running step's folder, and the first field of each kind of record in it.
 constexpr const char* log_name = "log";
 namespace record {
-constexpr std::string_view was = "was";          // path, state
+constexpr std::string_view was = "was";          // path, state, time
 constexpr std::string_view move = "move";        // from, to, inode; a path is empty if it is not recorded
 constexpr std::string_view swap = "swap";        // path, path, the first one's inode
 constexpr std::string_view skipped = "skipped";  // folder

@@ -180,7 +180,7 @@ void Recorder::note(const Place& place, State state, Fate fate) {
     known_[identity] = state.links == 1;
     pending_.known.push_back(identity);
   }
-  append(record_line({record::was, place.path, state_text(state)}), place.path);
+  append(record_line({record::was, place.path, state_text(state), std::to_string(now_us())}), place.path);
 }
 
 // For what is about to move to where changes are not recorded.

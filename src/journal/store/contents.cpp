@@ -1,5 +1,6 @@
 #include "journal/store/contents.h"
 
+#include <algorithm>
 #include <set>
 
 #include "journal/recording/copying.h"
@@ -34,10 +35,25 @@ std::optional<Contents::Found> Contents::find(const std::string& path, const Sta
   }
   // It may have been written anew, with the same content, before a later step kept it.
   for (const std::string& place : state.digest != 0 ? places : std::set<std::string>()) {
-    for (auto [one, end] = kept_by_path_.equal_range(place); one != end; ++one) {
-      if (one->second.size != state.size) continue;
-      if (std::optional<Found> found = open_source({place, one->second}, path, state, Match::exact)) return found;
+    for (const State& before : befores_[place]) {
+      if (before.content != Content::kept || before.size != state.size) continue;
+      if (std::optional<Found> found = open_source({place, before}, path, state, Match::exact)) return found;
     }
+  }
+  return state.digest != 0 || match != Match::exact ? find_successor(state, match) : std::nullopt;
+}
+
+// Writing a file anew with the same content makes no step, and the next step then knows it by another inode.
+std::optional<Contents::Found> Contents::find_successor(const State& state, Match match) {
+  for (auto [one, end] = by_inode_.equal_range(state.inode); one != end; ++one) {
+    const auto& [place, left] = one->second;
+    if (left.content == Content::kept || left.step < state.step || !left.is_same_version(state)) continue;
+    const std::vector<State>& befores = befores_[place];
+    const auto next = std::ranges::upper_bound(befores, left.step, {}, &State::step);
+    if (next == befores.end() || next->is_same_version(state) || !may_read_(place)) continue;
+    State successor = *next;
+    if (match == Match::exact) successor.digest = state.digest;
+    if (std::optional<Found> found = find(place, successor, match)) return found;
   }
   return std::nullopt;
 }
@@ -98,11 +114,11 @@ void Contents::index_steps() {
   for (const uint64_t number : journal_.numbers()) {
     if (number < first_) continue;
     try {
-      for (const auto& [path, before, after] : journal_.changes(journal_.step(number)).entries) {
+      for (auto& [path, before, after, began] : journal_.changes(journal_.step(number)).entries) {
+        after.step = number;
         if (after.is_file()) by_inode_.emplace(after.inode, Source{path, after});
-        if (before.content != Content::kept) continue;
-        by_inode_.emplace(before.inode, Source{path, before});
-        kept_by_path_.emplace(path, before);
+        if (before.content == Content::kept) by_inode_.emplace(before.inode, Source{path, before});
+        if (before.is_file()) befores_[path].push_back(before);
       }
     } catch (const Failure&) {
       continue;  // a damaged step is only one place less to look

@@ -40,6 +40,7 @@ class Contents {
     State state;
   };
   std::optional<Found> open_source(const Source& source, const std::string& path, const State& wanted, Match match);
+  std::optional<Found> find_successor(const State& state, Match match);
   Result<int> kept_folder(uint64_t step);
   void index_steps();
 
@@ -51,7 +52,7 @@ class Contents {
   Fd open_folder_;
   bool is_indexed_ = false;
   std::unordered_multimap<uint64_t, Source> by_inode_;
-  std::unordered_multimap<std::string, State> kept_by_path_;
+  std::unordered_map<std::string, std::vector<State>> befores_;  // the files that steps found at a path, by step
 };
 
 }  // namespace sbx::journal

@@ -136,6 +136,26 @@ class Origins {
   Strings displaced_;
 };
 
+// When the step first changed each path, by its name or by moving a folder above it.
+class FirstTimes {
+ public:
+  void noted(const std::string& path, int64_t time) { of_path_.try_emplace(path, latest_ = time); }
+  void moved(const std::string& path) { of_tree_.try_emplace(path, latest_); }
+
+  [[nodiscard]] int64_t of(std::string_view path) const {
+    const auto own = of_path_.find(path);
+    int64_t first = own != of_path_.end() ? own->second : latest_;
+    for (; path != "/"; path = parent_path(path)) {
+      if (const auto moved = of_tree_.find(path); moved != of_tree_.end()) first = std::min(first, moved->second);
+    }
+    return first;
+  }
+
+ private:
+  std::map<std::string, int64_t, std::less<>> of_path_, of_tree_;
+  int64_t latest_ = 0;
+};
+
 // Reads the log into Origins.
 class LogReader {
  public:
@@ -145,8 +165,9 @@ class LogReader {
     const std::string& kind = fields.front();
     if (kind.starts_with(record::withdrawn)) return;
     if (!move_.empty()) apply_move();
-    if (kind == record::was && fields.size() == 3) {
+    if (kind == record::was && fields.size() == 4) {
       origins.was(checked(fields[1]), parse_state(fields[2]));
+      times.noted(fields[1], parse_number<int64_t>(fields[3]).value_or(0));
     } else if ((kind == record::move || kind == record::swap) && fields.size() == 4) {
       move_ = fields;
     } else if (kind == record::skipped && fields.size() == 2) {
@@ -165,6 +186,7 @@ class LogReader {
   }
 
   Origins origins;
+  FirstTimes times;
   std::set<std::string> skipped;
   bool has_ended = false;
 
@@ -176,6 +198,8 @@ class LogReader {
 
   void apply_move() {
     const Strings fields = std::exchange(move_, {});
+    times.moved(fields[1]);
+    times.moved(fields[2]);
     if (fields[0] == record::swap) return origins.swap(checked(fields[1]), checked(fields[2]));
     origins.move(fields[1].empty() ? "" : checked(fields[1]), fields[2].empty() ? "" : checked(fields[2]));
   }
@@ -191,13 +215,13 @@ class Examiner {
  public:
   Examiner(int folder, Tree& tree) : folder_(folder), tree_(tree) {}
 
-  bool differs(Change& change) {
-    auto& [path, before, after] = change;
+  bool differs(Change& change, bool has_arrived) {
+    auto& [path, before, after, began] = change;
     if (before.is_file() && before.content == Content::kept) take_digest_of_copy(change);
     if (!after.is_file()) return before.mode != after.mode || before.target != after.target;
     const bool is_intact = before.content == Content::elsewhere && before.is_same_version(after);
     if (is_intact && before.mode == after.mode) return false;
-    if (has_budget(after)) {
+    if (has_budget(after, has_arrived)) {
       const Result<Fd> file = tree_.open_file(path);
       if (file) digests_[{after.device, after.inode}] = after.digest = digest_of_file(file->get(), after.size, path);
     }
@@ -212,8 +236,9 @@ class Examiner {
   }
 
  private:
-  bool has_budget(const State& file) {
-    constexpr uint64_t cost_of_opening = 32 << 10;
+  // The journal has no copy of a file that was only moved, so its digest is worth more.
+  bool has_budget(const State& file, bool was_moved = false) {
+    const uint64_t cost_of_opening = was_moved ? 1 << 10 : 32 << 10;
     if (file.size > largest_digested || file.size + cost_of_opening > budget_) return false;
     budget_ -= file.size + cost_of_opening;
     return true;
@@ -230,7 +255,7 @@ class Examiner {
   }
 
   bool has_same_content(const Change& change) {
-    const auto& [path, before, after] = change;
+    const auto& [path, before, after, began] = change;
     if (before.content == Content::lost) return before.is_same_version(after);
     if (before.digest != 0 && after.digest != 0 && before.digest != after.digest) return false;
     if (before.digest != 0 && after.digest != 0 && is_in_git_directory(path)) return true;
@@ -285,11 +310,12 @@ Replay replay_log(int folder, const Step& step, Tree& tree, Moment moment) {
     if (S_ISSOCK(state.mode)) change.before = {};  // it is of no use without its server
     const State& after = change.after;
     const bool has_arrived = only_in_tree.contains({after.device, after.inode}) && !after.is_same_inode(state);
-    if (!examiner.differs(change) && !has_arrived) continue;
+    if (!examiner.differs(change, has_arrived) && !has_arrived) continue;
     if (moment == Moment::later && !change.after.is_folder() && change.after.status_changed > latest) {
       change.after.content = Content::unknown;
     }
     change.before.step = step.number;
+    change.began = reader.times.of(path);
     replay.changes.entries.push_back(std::move(change));
   }
   for (Change& change : replay.changes.entries) examiner.complete(change.before);

@@ -86,7 +86,8 @@ bool is_in_git_directory(std::string_view path) { return path.find("/.git/") != 
 std::string step_text(const Step& step, const Changes& changes) {
   std::string body;
   for (const Change& change : changes.entries) {
-    body += record_line({change_record, change.path, state_text(change.before), state_text(change.after)});
+    body += record_line(
+        {change_record, change.path, state_text(change.before), state_text(change.after), spaced(change.began)});
   }
   for (const std::string& folder : changes.skipped) body += record_line({record::skipped, folder});
   const Counts& counts = step.counts;
@@ -140,8 +141,9 @@ Changes parse_changes(std::string_view text, const Step& step) {
       changes.skipped.push_back(std::move(fields[1]));
       continue;
     }
-    if (fields[0] != change_record || fields.size() != 4) throw Failure("a record is of an unknown kind");
+    if (fields[0] != change_record || fields.size() != 5) throw Failure("a record is of an unknown kind");
     changes.entries.push_back({std::move(fields[1]), parse_state(fields[2]), parse_state(fields[3])});
+    take_spaced(fields[4], changes.entries.back().began);
     changes.entries.back().before.step = step.number;
   }
   return changes;

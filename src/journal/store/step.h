@@ -43,6 +43,7 @@ struct Step {
 struct Change {
   std::string path;
   State before, after;
+  int64_t began = 0;  // microseconds: when the step first changed this path. Steps can run at the same time
 };
 
 struct Changes {

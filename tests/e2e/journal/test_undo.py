@@ -110,6 +110,44 @@ def test_a_file_moves_back_from_over_its_equal_and_after_a_touch(box):
 
 
 @pytest.mark.once
+@pytest.mark.parametrize("last", ["mv b/1 c; mv b d", "rm -r b", "mv b c; sed -i s/absent// c/*"])
+def test_a_moved_file_is_followed_past_a_rewrite_that_changed_nothing(box, last):
+    (box.workspace / "a").mkdir()
+    for number in range(2500 if last == "rm -r b" else 3):  # more than a step takes digests of, were they new
+        (box.workspace / f"a/{number}").write_text(f"{number}\n")
+    before = tree(box.workspace)
+    for text in ("mv a b", "sed -i s/absent// b/*", last):
+        box.sh(text).expect()
+    assert len(history(box)) == 2
+    assert "-2\n" in box.sbx("diff", "--since", "1", "--", "a/2").expect().stdout
+    box.sbx("undo", "--since", "1").expect()
+    assert tree(box.workspace) == before
+
+
+@pytest.mark.once
+def test_force_follows_a_moved_file_that_is_too_large_for_a_digest(box):
+    box.prepare("seq 1000000 > a")
+    before = tree(box.workspace)
+    for text in ("mv a b", "sed -i s/absent// b", "mv b c"):
+        box.sh(text).expect()
+    box.sbx("undo", "--since", "1", "--force").expect()
+    assert tree(box.workspace) == before
+
+
+@pytest.mark.once
+@pytest.mark.parametrize("meanwhile", ["rm src/main.c", "echo other > src/main.c", "mv src old; mkdir src"])
+def test_steps_that_overlap_are_undone_in_the_order_of_their_changes(box, meanwhile):
+    before = tree(box.workspace)
+    first = box.start("sbx", "run", "-c", "touch ready; read go; echo late > src/main.c", stdin=-1)
+    wait_for_file(box.workspace / "ready")
+    wait_for_file(journal(box) / "steps/1")
+    box.sh(meanwhile).expect()
+    box.finish(first, "\n").expect()
+    box.sbx("undo", "--since", "1").expect()
+    assert tree(box.workspace) == before
+
+
+@pytest.mark.once
 def test_a_persons_edit_stops_it_and_force_keeps_that_edit(box):
     box.sh("echo agent > README; rm src/main.c").expect()
     times = (box.workspace / "README").stat()

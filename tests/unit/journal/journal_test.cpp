@@ -87,10 +87,10 @@ TEST_F(JournalTest, AFailedChangeIsTakenBackThoughAnotherWasRecordedSince) {
 
 TEST_F(JournalTest, ALogCannotNameAPathOutsideTheRoots) {
   const std::string link = state_text({.mode = S_IFLNK | 0777, .target = "x"});
-  EXPECT_EQ(seal_log(record_line({record::was, workspace + "/x", link})).counts.deleted, 1);
+  EXPECT_EQ(seal_log(record_line({record::was, workspace + "/x", link, "1"})).counts.deleted, 1);
   for (const std::string& path :
        {top + "/x", workspace + "/../x", workspace + "x", workspace + "//x", std::string("x")}) {
-    const Step step = seal_log(record_line({record::was, path, link}));
+    const Step step = seal_log(record_line({record::was, path, link, "1"}));
     EXPECT_EQ(step.progress, Progress::damaged) << path;
     EXPECT_THROW(std::ignore = journal.changes(step), Failure);
     const std::string move = record_line({record::move, path, workspace + "/x", "1"}) + record_line({record::end});
@@ -99,7 +99,7 @@ TEST_F(JournalTest, ALogCannotNameAPathOutsideTheRoots) {
 }
 
 TEST_F(JournalTest, ARecordThatWasCutShortIsLeftOut) {
-  const std::string line = record_line({record::was, workspace + "/x", state_text({.mode = S_IFIFO | 0600})});
+  const std::string line = record_line({record::was, workspace + "/x", state_text({.mode = S_IFIFO | 0600}), "1"});
   const Step step = seal_log(line + line.substr(0, line.size() / 2));
   EXPECT_EQ(step.progress, Progress::interrupted);
   EXPECT_EQ(step.counts.deleted, 1);
