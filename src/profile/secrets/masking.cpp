@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <set>
 #include <utility>
 
 #include "base/failure.h"
@@ -44,7 +45,9 @@ class FileMasker {
         original_(original),
         plain_(with_plain_line_ends(original)),
         format_(guess_format(path, plain_)),
-        outline_(outline_of(format_, plain_)) {}
+        outline_(outline_of(format_, plain_)) {
+    for (size_t at = plain_.find('\n'); at != npos; at = plain_.find('\n', at + 1)) line_ends_.push_back(at);
+  }
 
   MaskedFile finish(const Strings& keys) && {
     check_outline();
@@ -54,7 +57,7 @@ class FileMasker {
     for (const Outline::Value& value : outline_.values) {
       for (const std::string_view part : secrets.in(value)) mask(value, part, secrets.name_of(value));
     }
-    drop_telling_comments();
+    drop_comments(secrets);
     masked.text = edited();
     mask_copies(masked.text);
     return masked;
@@ -69,8 +72,11 @@ class FileMasker {
   [[nodiscard]] size_t offset_of(std::string_view part) const {
     return static_cast<size_t>(part.data() - plain_.data());
   }
+  [[nodiscard]] ptrdiff_t line_at(size_t offset) const {
+    return 1 + (std::ranges::lower_bound(line_ends_, offset) - line_ends_.begin());
+  }
   [[nodiscard]] std::string line_of(std::string_view part) const {
-    return "line " + std::to_string(1 + std::count(plain_.data(), part.data(), '\n'));
+    return "line " + std::to_string(line_at(offset_of(part)));
   }
 
   void check_outline() const {
@@ -122,10 +128,7 @@ class FileMasker {
     const bool is_typed = format_ == SettingsFormat::json || format_ == SettingsFormat::toml;
     const bool needs_quotes = is_typed && is_bare && !is_digit(text.front());
     edits_.emplace(offset_of(part), Edit{part.size(), needs_quotes ? '"' + text + '"' : text});
-    // To some readers, what follows a # is more of the value.
-    const size_t next = plain_.find_first_not_of(" \t", offset_of(value.spelled) + value.spelled.size());
-    const bool has_comment = next != npos && (plain_[next] == '#' || plain_[next] == ';') && !is_typed;
-    if (has_comment) edits_.emplace(next, Edit{std::min(plain_.find('\n', next), plain_.size()) - next, ""});
+    masked_lines_.insert(line_at(offset_of(value.spelled) + value.spelled.size()));
     return text;
   }
 
@@ -151,16 +154,17 @@ class FileMasker {
     return secret;
   }
 
-  // All go, since a secret in one may run on over the next.
-  void drop_telling_comments() {
-    scrub::Findings findings;
-    for (const std::string_view comment : outline_.comments) {
-      findings.check_comment(comment);
-      if (has_random_key(comment)) findings.mark_secret();
+  // If one tells a secret all go, since it may run on over the next. One beside a secret may be more of it, or a former
+  // one.
+  void drop_comments(const SecretValues& secrets) {
+    const bool all = std::ranges::any_of(
+        outline_.comments, [&](const Outline::Comment& comment) { return tells_secret(comment.spelled, format_); });
+    for (const Outline::Comment& comment : outline_.comments) {
+      const size_t offset = offset_of(comment.spelled);
+      if (all || masked_lines_.contains(line_at(offset)) || secrets.surround(comment)) {
+        edits_.emplace(offset, Edit{comment.spelled.size(), ""});
+      }
     }
-    if (!findings.any()) return;
-    for (const std::string_view comment : outline_.comments)
-      edits_.emplace(offset_of(comment), Edit{comment.size(), ""});
   }
 
   // The original has its byte order mark and its line ends, which the offsets do not count.
@@ -199,6 +203,8 @@ class FileMasker {
   std::string plain_;
   SettingsFormat format_;
   Outline outline_;
+  std::vector<size_t> line_ends_;
+  std::set<ptrdiff_t> masked_lines_;                   // on which a masked value ends
   std::map<size_t, Edit> edits_;                       // by offset
   std::map<std::string_view, std::string> stand_ins_;  // by secret
   std::map<std::string_view, size_t> uses_;            // by name

@@ -11,7 +11,7 @@ namespace sbx {
 // Where the keys, values and comments of a settings file are. Every view points into the text that was read.
 struct Outline {
   struct Key {
-    std::string name;  // a list's item has none
+    std::string name;  // a list's item has none, nor has a YAML document
     size_t parent = 0;
   };
   struct Value {
@@ -19,11 +19,15 @@ struct Outline {
     std::string_view spelled;  // with its quotes
     [[nodiscard]] std::string_view inner() const;
   };
+  struct Comment {
+    size_t key = 0;            // that was being read
+    std::string_view spelled;  // with its marks
+  };
 
   std::vector<Key> keys{Key{}};  // the first stands for the whole file, and a parent comes before its children
   std::vector<Value> values;
-  std::vector<std::string_view> comments;  // with their marks
-  bool is_whole = false;                   // false: the rest could not be read for sure
+  std::vector<Comment> comments;
+  bool is_whole = false;  // false: the rest could not be read for sure
 
   // The names on the way to a key, with dots between.
   [[nodiscard]] std::string path_of(size_t key) const;

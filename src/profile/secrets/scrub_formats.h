@@ -7,6 +7,7 @@
 
 #include "profile/secrets/outline.h"
 #include "profile/secrets/scrubbing.h"
+#include "profile/secrets/secret_names.h"
 
 namespace sbx::scrub {
 
@@ -50,7 +51,7 @@ size_t indent_of(std::string_view line);
 std::string with_plain_letters(std::string_view string);
 
 // Whether all that is nested under `name` is secret. A registry or a scope may be called anything.
-bool is_secret_group(std::string_view parent, std::string_view name);
+bool is_secret_group(std::string_view parent, std::string_view name, Caution caution = Caution::usual);
 
 struct IniSetting {
   std::string_view name;

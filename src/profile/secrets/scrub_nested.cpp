@@ -102,7 +102,8 @@ class Reader {
     const char quote = rest_[0];
     const std::string mark(is_toml() && rest_.starts_with(std::string(3, quote)) ? 3 : 1, quote);
     for (size_t at = mark.size(); at < rest_.size(); ++at) {
-      if (quote == '"' && rest_[at] == '\\') {
+      const bool is_doubled = format_ == SettingsFormat::yaml && quote == '\'' && rest_.substr(at).starts_with("''");
+      if (is_doubled || (quote == '"' && rest_[at] == '\\')) {
         ++at;
       } else if (rest_.substr(at).starts_with(mark)) {
         return with_plain_letters(advance(rest_.find_first_not_of(quote, at)));

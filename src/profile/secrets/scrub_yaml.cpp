@@ -13,8 +13,12 @@ bool is_item(std::string_view line) { return trimmed(line) == "-" || trimmed(lin
 size_t find_unquoted(std::string_view text, std::string_view mark) {
   size_t at = 0;
   if (text.find_first_of("\"'") == 0) {
-    for (at = 1; at < text.size() && text[at] != text[0]; ++at) {
-      if (text[0] == '"' && text[at] == '\\') ++at;
+    for (at = 1; at < text.size(); ++at) {
+      if (text.substr(at).starts_with(text[0] == '"' ? "\\" : "''")) {
+        ++at;
+      } else if (text[at] == text[0]) {
+        break;
+      }
     }
   }
   return text.find(mark, at);
@@ -38,6 +42,8 @@ class YamlReader {
     while (!at_end()) {
       if (trimmed(lines_[next_]) == "---") {
         clean += std::string(lines_[next_++]) + '\n';
+        findings_.return_to(0);
+        findings_.enter("");
       } else {
         const std::string kept = node("", 0);
         has_settings = has_settings || !kept.empty();

@@ -76,7 +76,7 @@ void Findings::add_to_name(std::string_view label) {
 
 void Findings::check_comment(std::string_view comment) {
   if (makes_outline()) {
-    if (!comment.empty()) outline_->comments.push_back(comment);
+    if (!comment.empty()) outline_->comments.push_back({key_, comment});
     return;
   }
   any_ = any_ || holds_secret(comment) || has_random_word(comment);
@@ -102,9 +102,9 @@ std::string_view unquoted(std::string_view text) {
 
 size_t indent_of(std::string_view line) { return std::min(line.find_first_not_of(" \t"), line.size()); }
 
-bool is_secret_group(std::string_view parent, std::string_view name) {
+bool is_secret_group(std::string_view parent, std::string_view name, Caution caution) {
   return holds_secret(name) ||
-         (!is_listed("registries source scopes npmScopes npmRegistries", parent) && names_a_secret(name));
+         (!is_listed("registries source scopes npmScopes npmRegistries", parent) && names_a_secret(name, caution));
 }
 
 }  // namespace scrub

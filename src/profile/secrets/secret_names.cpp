@@ -12,10 +12,16 @@ namespace {
 // A name is taken word by word, so that KEYBOARD and TOKENIZERS_PARALLELISM stay.
 constexpr std::string_view secret_words =
     "key keys pass sshpass smtppass storepass keypass pw auth oauth authorization bearer creds cookie cookies pat jwt "
-    "dsn webhook extraheader passcode pincode apikeys";
+    "dsn webhook extraheader passcode pincode apikeys dbpass dbpw dbpwd pgpass adminpass rootpass rootpw requirepass "
+    "masterauth";
 constexpr std::string_view secret_endings =
-    "token tokens apikey accesskey accountkey privatekey authkey licensekey masterkey signingkey sshkey";
+    "token tokens apikey accesskey accountkey privatekey authkey licensekey masterkey signingkey sshkey encryptionkey";
 constexpr std::string_view secret_parts = "secret password passwd passphrase credential";
+
+constexpr std::string_view doubtful_endings = "pass pw pwd pwds key keys psk salt salts pepper mnemonic phrase";
+constexpr std::string_view ordinary_endings =
+    "bypass compass askpass overpass multipass renderpass lowpass highpass monkey donkey turkey hockey jockey whiskey "
+    "valkey hotkey hotkeys";
 
 constexpr std::string_view switch_values = "0 1 true false yes no on off";
 constexpr std::string_view switch_words = "use no skip disable enable allow require always ask show hide save";
@@ -69,6 +75,12 @@ bool is_path(std::string_view value) {
   return slash == 0 || (slash != npos && is_listed("~ . ..", value.substr(0, slash)));
 }
 
+bool is_doubtful_word(std::string_view word, std::string_view value) {
+  if (is_listed("pwd oldpwd", word) && (is_path(value) || value == ".")) return false;
+  const auto ends_it = [&](std::string_view end) { return word.ends_with(end); };
+  return any_word(doubtful_endings, ends_it) && !any_word(ordinary_endings, ends_it);
+}
+
 // Digits, perhaps with a unit as in 30s or 8k.
 bool is_amount(std::string_view value) {
   const size_t digits = std::min(value.find_first_not_of("0123456789"), value.size());
@@ -112,22 +124,27 @@ bool is_listed(std::string_view list, std::string_view word) {
   return false;
 }
 
-bool is_secret_by_name(std::string_view name, std::string_view value) {
+bool is_secret_by_name(std::string_view name, std::string_view value, Caution caution) {
   // The first two are sessions of password managers.
   if (name == "BW_SESSION" || name.starts_with("OP_SESSION_") || is_bundler_login(name, value)) return true;
   const std::string words = words_of(name);
   if (last_of(words) == "pin") return !is_listed(switch_values, lowercase(value));
   if (words.ends_with(" pwd") || words.ends_with("sonar login")) return true;  // Sonar's login is a token
+  const auto tells = [&](std::string_view word) {
+    return is_secret_word(word) || (caution == Caution::high && is_doubtful_word(word, value));
+  };
   // A capital may also stand inside a word, as in extraHeader.
   const bool has_capital_inside = std::ranges::any_of(name, is_lower) && std::ranges::any_of(name, is_upper);
   const bool has_secret_word =
-      any_word(words, is_secret_word) || (has_capital_inside && any_word(words_of(lowercase(name)), is_secret_word));
+      any_word(words, tells) || (has_capital_inside && any_word(words_of(lowercase(name)), tells));
   return has_secret_word && !is_plain_setting(words, value);
 }
 
-bool names_a_secret(std::string_view name) {
+bool names_a_secret(std::string_view name, Caution caution) {
   const std::string words = words_of(name);
-  return is_secret_word(last_of(words)) && !has_word(words, switch_words);
+  const std::string_view last = last_of(words);
+  return (is_secret_word(last) || (caution == Caution::high && is_doubtful_word(last, ""))) &&
+         !has_word(words, switch_words);
 }
 
 bool is_secret_git_key(std::string_view key, std::string_view value) {

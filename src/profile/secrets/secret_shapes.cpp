@@ -5,7 +5,6 @@
 
 #include "base/text.h"
 #include "profile/secrets/letters.h"
-#include "profile/secrets/secret_names.h"
 
 namespace sbx {
 namespace {
@@ -59,7 +58,23 @@ struct Url {
   }
 };
 
-std::vector<Url> urls_in(std::string_view text) {
+// The URL up to its query, if what reads as a port and a path may be a password, as in pg://me:12/ab@host.
+std::string_view longest_authority(std::string_view scheme_end, std::string_view url, std::string_view authority) {
+  if (!contains(authority, ':') || authority.starts_with('[')) return authority;
+  const size_t query = url.find('?', authority.size());
+  if (url.find('=', query) != npos) url = url.substr(0, query);
+  // These have an @ in their paths, before a scope or a version.
+  const auto is_scheme = [&](std::string_view end) { return scheme_end.ends_with(end); };
+  if (std::ranges::none_of(split("http https ws wss ssh oci ocker", ' '), is_scheme)) return url;
+  const size_t colon = authority.find(':', authority.rfind('@') + 1);
+  if (colon == npos || authority.ends_with(']')) return authority;
+  const std::string_view port = authority.substr(colon + 1);
+  const bool is_port =
+      is_listed("22 80 443", port) || (port.size() >= 4 && port.size() <= 5 && std::ranges::all_of(port, is_digit));
+  return is_port || port.starts_with('$') ? authority : url;
+}
+
+std::vector<Url> urls_in(std::string_view text, Caution caution) {
   std::vector<Url> urls;
   for (size_t at = text.find("://"); at != npos;) {
     const size_t next = text.find("://", at + 3);
@@ -73,9 +88,11 @@ std::vector<Url> urls_in(std::string_view text) {
         !after(authority.substr(colon + 1), "0123456789*").empty()) {
       authority = url;
     }
-    const size_t login_size = authority.rfind('@') + 1;
     const size_t scheme_size = std::min<size_t>(at, 5);
-    urls.push_back({text.substr(at - scheme_size, scheme_size), url.substr(0, login_size), url.substr(login_size)});
+    const std::string_view scheme_end = text.substr(at - scheme_size, scheme_size);
+    if (caution == Caution::high) authority = longest_authority(scheme_end, url, authority);
+    const size_t login_size = authority.rfind('@') + 1;
+    urls.push_back({scheme_end, url.substr(0, login_size), url.substr(login_size)});
     at = next;
   }
   return urls;
@@ -119,7 +136,7 @@ std::string_view first_value(std::string_view text) {
   return text.substr(0, text.find_first_of(ends));
 }
 
-bool is_secret_field(char before, std::string_view name, std::string_view value) {
+bool is_secret_field(char before, std::string_view name, std::string_view value, Caution caution) {
   if (is_masked(value)) return false;
   const std::string lower = lowercase(name);
   if (lower == "pwd") return before == ';' || !value.starts_with('/');
@@ -127,7 +144,7 @@ bool is_secret_field(char before, std::string_view name, std::string_view value)
     return true;
   }
   if (lower == "code") return before == '?' || before == '&';
-  return is_secret_by_name(name, value) && !points_to_file(name, value);
+  return is_secret_by_name(name, value, caution) && !points_to_file(name, value);
 }
 
 // As in user:password@host:3128 or user:password@tcp(host), from after the colon.
@@ -142,11 +159,12 @@ bool is_bare_login(std::string_view user, std::string_view rest) {
 }
 
 // Whether the word names a secret that `rest` begins with.
-bool introduces_secret(char before, std::string_view word, std::string_view rest) {
+bool introduces_secret(char before, std::string_view word, std::string_view rest, Caution caution) {
   if (rest.empty() || (before == '*' && word.starts_with('.'))) return false;  // LS_COLORS has "*.key=01"
   const std::string_view sign = after(after(rest, "\\\"'"), " \t");
-  if (sign.starts_with('=')) return is_secret_field(before, word, first_value(after(sign, "=>")));
-  if (before == '<' && rest.starts_with('>')) return is_secret_field(before, word, first_value(rest.substr(1)));
+  if (sign.starts_with('=')) return is_secret_field(before, word, first_value(after(sign, "=>")), caution);
+  if (before == '<' && rest.starts_with('>'))
+    return is_secret_field(before, word, first_value(rest.substr(1)), caution);
   if (before == '/') return false;  // a folder in a list such as PATH, or a host before its port
   if (sign.starts_with(':')) {
     const std::string_view value = sign.substr(1);
@@ -154,8 +172,8 @@ bool introduces_secret(char before, std::string_view word, std::string_view rest
     // With neither quotes nor a blank, as in "auth:8080", only a header's name counts.
     const bool is_field = sign.size() != rest.size() || value.starts_with(' ') || value.starts_with('"') ||
                           is_listed("authorization cookie password apikey", lowercase(word)) ||
-                          (contains(word, '-') && names_a_secret(word) && !value.starts_with('/'));
-    return is_field && is_secret_field(before, word, first_value(value));
+                          (contains(word, '-') && names_a_secret(word, caution) && !value.starts_with('/'));
+    return is_field && is_secret_field(before, word, first_value(value), caution);
   }
   if (!rest.starts_with(' ')) return false;
   const std::string_view value = first_value(rest);
@@ -165,25 +183,52 @@ bool introduces_secret(char before, std::string_view word, std::string_view rest
     return colon != npos && !is_masked(after(value.substr(colon + 1), "0123456789"));  // not docker's UID:GID
   }
   if (word == "Bearer" || word == "bearer") return value.size() >= 16 || std::ranges::any_of(value, is_digit);
-  return word.starts_with('-') && names_a_secret(word) && is_secret_field(before, word, value);
+  return word.starts_with('-') && names_a_secret(word, caution) && is_secret_field(before, word, value, caution);
+}
+
+// Whether the test holds for what follows one of the marks.
+bool any_after(std::string_view text, std::string_view mark, bool (*test)(std::string_view)) {
+  for (size_t at = text.find(mark); at != npos; at = text.find(mark, at + 1)) {
+    if (test(text.substr(at + mark.size(), longest_look))) return true;
+  }
+  return false;
+}
+
+// The inside of ${PASSWORD:-default}, ${PASSWORD-default} or Spring's ${db.password:default}.
+bool is_secret_default(std::string_view rest) {
+  rest = rest.substr(0, std::min(rest.find('}'), rest.find("${")));
+  const size_t sign = rest.find_first_of(":=") != npos ? rest.find_first_of(":=") : rest.find('-');
+  if (sign == npos || is_listed(":? :+", rest.substr(sign, 2))) return false;
+  return is_secret_field(' ', rest.substr(0, sign), after(rest.substr(sign), ":=-"), Caution::high);
+}
+
+// What follows "jdbc:oracle:" in thin:user/password@host.
+bool is_oracle_login(std::string_view rest) {
+  const std::string_view login = rest.substr(0, rest.find('@'));
+  const std::string_view password = login.substr(std::min(login.find('/'), login.size()));
+  return password.size() > 1 && !(password.starts_with("/${") && password.ends_with('}'));
 }
 
 }  // namespace
 
-bool holds_secret(std::string_view text) {
+bool holds_secret(std::string_view text, Caution caution) {
   if (text.find("PRIVATE KEY-----") != npos || text.find("PRIVATE KEY BLOCK-----") != npos) return true;
-  if (std::ranges::any_of(urls_in(text), is_secret_url)) return true;
+  if (std::ranges::any_of(urls_in(text, caution), is_secret_url)) return true;
+  if (caution == Caution::high &&
+      (any_after(text, "${", is_secret_default) || any_after(text, "jdbc:oracle:", is_oracle_login))) {
+    return true;
+  }
   for (size_t at = 0; at < text.size(); ++at) {
     const std::string_view word = first_word(text.substr(at));
     if (word.empty()) continue;
     const char before = at == 0 ? ' ' : text[at - 1];
     at += word.size();
-    if (is_known_token(word) || introduces_secret(before, word, text.substr(at, longest_look))) return true;
+    if (is_known_token(word) || introduces_secret(before, word, text.substr(at, longest_look), caution)) return true;
   }
   return false;
 }
 
-std::string without_url_logins(std::string_view text) {
+std::string without_url_logins(std::string_view text, Caution caution) {
   std::string clean;
   const char* kept_from = text.data();
   const auto cut = [&](std::string_view part) {
@@ -191,16 +236,16 @@ std::string without_url_logins(std::string_view text) {
     clean.append(kept_from, part.data());
     kept_from = part.data() + part.size();
   };
-  for (const Url& url : urls_in(text)) {
+  for (const Url& url : urls_in(text, caution)) {
     if (url.may_have_secret_login()) cut(url.login);
     cut(url.channel_token());
   }
   return clean.append(kept_from, text.data() + text.size());
 }
 
-std::vector<std::string_view> url_secrets(std::string_view text) {
+std::vector<std::string_view> url_secrets(std::string_view text, Caution caution) {
   std::vector<std::string_view> secrets;
-  for (const Url& url : urls_in(text)) {
+  for (const Url& url : urls_in(text, caution)) {
     if (!url.login.empty() && url.may_have_secret_login()) {
       const std::string_view both = url.login.substr(0, url.login.size() - 1);
       const std::string_view user = both.substr(0, both.find(':'));

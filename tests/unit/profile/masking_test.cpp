@@ -69,6 +69,105 @@ TEST(Masking, KeepsNestedFilesValid) {
   EXPECT_NE(number, R"({"pin": 987654})");
 }
 
+std::string with(std::string text, const char* password) { return text.replace(text.find("%%"), 2, password); }
+
+// Each case has %% in the place of the password.
+void expect_masked(const std::string& name, const Strings& cases, const char* password = "Hunter2x") {
+  for (const std::string& one : cases) EXPECT_EQ(shown_as(name, with(one, password)), with(one, "X"));
+}
+
+TEST(Masking, KnowsShortAndJoinedNames) {
+  for (const std::string name :
+       {"pwd", "PWD", "DB_PWD_PROD", "DBPASS", "PGPASS", "ADMINPASS", "MAILPASS", "ROOTPW", "BINDPW", "DBPWD", "APPKEY",
+        "ENCRYPTIONKEY", "WIFI_PSK", "SEED_PHRASE", "SALT", "SALT_PROD", "MNEMONIC"}) {
+    expect_masked(".env", {name + "=%%"});
+    expect_masked("a.ini", {name + "=%%"});
+    expect_masked("a.toml", {name + "='%%'"});
+    expect_masked("a.json", {"{\"" + name + R"(":"%%"})"});
+    expect_masked("a.yml", {name + ": %%", "- " + name + "=%%"});
+    EXPECT_EQ(shown_as(".env", "# " + name + "=Hunter2x\nN=1"), "\nN=1") << name;
+  }
+  expect_masked("a.yml", {"run: [redis-server, --requirepass, %%]", "run: [a, --appkey, %%]", "pwd:\n  prod: %%"});
+  const std::string plain =
+      "PWD=/src\nOLDPWD=~/"
+      "a\nBYPASS=a\nPROXY_BYPASS=a\nCOMPASS=a\nSSH_ASKPASS=a\nVALKEY_HOST=a\nMONKEY=a\nSALT_ROUNDS=10\n";
+  EXPECT_EQ(shown_as(".env", plain), plain);
+}
+
+TEST(Masking, FindsAPasswordInsideAValue) {
+  for (const std::string value :
+       {"redis-server --requirepass Hunter2x", "a --bindpw=Hunter2x", "${DB_PASSWORD:-Hunter2x}",
+        "${DB_PASSWORD-Hunter2x}", "${A:-${APPKEY:=Hunter2x}}", "${db.password:Hunter2x}",
+        "jdbc:oracle:thin:scott/Hunter2x@h", "jdbc:oracle:oci:scott/Hunter2x@//h:1521/x"}) {
+    EXPECT_EQ(shown_as(".env", "A=" + value), "A=X");
+    EXPECT_EQ(shown_as(".env", "# A=" + value), "");
+  }
+  for (const char* password : {"12/Hunter2x", "a/Hunter2x", "/Hunter2x"}) {
+    expect_masked(".env",
+                  {"A=postgres://u:%%@h/db", "A=smtp://me@example.org:%%@smtp.example.org", "A=https://u:%%@h/a",
+                   "A=postgres://u:%%@h:5432/db?user=me@h"},
+                  password);
+  }
+  expect_masked(".env", {"A=redis://u:%%@h"}, "a@b/Hunter2x");
+  expect_masked(".env", {"A=https://u:%%@h/@scope/a"});
+  const std::string plain =
+      "A=https://host:443/a@b\nB=http://localhost:4873/@scope/a\nC=git+ssh://git@h:22/a.git@v1\nD=${PORT:-80}\n"
+      "E=postgres://h:5432/db?user=me@h\nF=jdbc:oracle:thin:@//h:1521/x\nG=${PWD:-.}/"
+      "a\nH=${TOKEN:-}\nI=${TOKEN:-${B}}\n";
+  EXPECT_EQ(shown_as(".env", plain), plain);
+}
+
+TEST(Masking, KnowsAValueByWhatStandsBesideIt) {
+  expect_masked(
+      "a.json",
+      {R"([{"ParameterKey":"DBPassword","ParameterValue":"%%"},{"ParameterKey":"Size","ParameterValue":"s"}])",
+       R"({"Value":"%%","OptionName":"DB_PASS"})", R"({"name":"a","SecretValue":"%%"})",
+       R"({"name":"API_KEY","values":["%%"]})", R"({"items":[{"data":{"a":"%%"},"kind":"Secret"}]})"});
+  expect_masked(".env", {"HEADER_NAME=Authorization\nHEADER_VALUE=%%\nMAX_VALUE=a"});
+  expect_masked(
+      "a.yml", {"kind: Secret\nmetadata:\n  name: a\ndata:\n  a: %%\n---\nkind: ConfigMap\ndata:\n  a: b\n",
+                "data:\n  a: b\n---\nstringData:\n  type: %%\nkind: \"Secret\"\n",
+                "kind: Secret\nmetadata:\n  annotations:\n    kubectl.kubernetes.io/last-applied-configuration: %%\n"});
+}
+
+TEST(Masking, DropsCommentsThatMayHoldASecret) {
+  for (const auto& [name, text] : std::initializer_list<std::pair<const char*, const char*>>{
+           {".env", "# MNEMONIC=\"a Hunter2x\""},
+           {".env", "# seed phrase: a Hunter2x"},
+           {".env", "# the password was Hunter2x"},
+           {"a.yml", "# api_keys:\n#   - Hunter2x"},
+           {"a.yml", "api_keys:\n#   - Hunter2x"},
+           {"a.yml", "api_keys:\n  - a\n#  - Hunter2x"},
+           {"a.yml", "# - name: DB_PASSWORD\n#   value: Hunter2x"},
+           {"a.yml", "# kind: Secret\n# data:\n#   a: Hunter2x"},
+           {"a.yml", "kind: Secret\ndata:\n  a: b\n  # c: Hunter2x"},
+           {"a.yml", "a: {password: b} # was Hunter2x"},
+           {"a.yml", "password: b # was Hunter2x"},
+           {"a.toml", "# [secrets]\n\n# a = 'Hunter2x'"},
+           {"a.toml", "[secrets]\n# a = 'Hunter2x'"},
+           {"a.toml", "password=\"a\" # was Hunter2x"},
+           {"a.toml", "tokens = [\n  # 'Hunter2x',\n]"},
+           {"a.ini", "; password=\n;   Hunter2x"},
+           {"a.ini", "password = 'a' ; was Hunter2x"},
+           {"a.json", "{\"password\": \"a\", // was Hunter2x\n\"n\": 1}"},
+           {"a.json", "{/* \"tokens\":\n[\"Hunter2x\"] */}"}}) {
+    const std::string shown = shown_as(name, text);
+    EXPECT_TRUE(!shown.starts_with('!') && shown.find("Hunter2x") == std::string::npos) << text << '\n' << shown;
+  }
+}
+
+TEST(Masking, KeepsHarmlessComments) {
+  expect_masked(".env",
+                {"# API keys\n# Get your key at https://a.test\nAPI_KEY=%%\n# OTHER_KEY=\n# PORT=80\nN=1 # one"});
+  expect_masked("a.yml", {"# db:\n#   - a\npassword: %%\n# the port\nport: 1 # usual"});
+  expect_masked("a.toml", {"# [server]\n[db]\n# who\npassword = '%%'\n# the port\nport = 1 # usual"});
+}
+
+TEST(Masking, ReadsYamlsDoubledQuote) {
+  EXPECT_EQ(shown_as("a.yml", "password: 'it''s #x'\na: {token: 'it''s', b: '', c: ''''}\nd: '' # e\n"),
+            "password: 'X'\na: {token: 'X', b: '', c: ''''}\nd: '' # e\n");
+}
+
 TEST(Masking, SaysWhyAFileCannotBeMasked) {
   EXPECT_EQ(shown_as(".env", "A=1\nKEY=\"open\nB=2\n"), "! sbx cannot read it as dotenv past line 1");
   EXPECT_EQ(shown_as(".env", "KEY=first\nsecond half\n"), "! sbx cannot read it as dotenv past line 1");

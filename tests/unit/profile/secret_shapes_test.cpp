@@ -47,6 +47,17 @@ TEST(SecretShapes, CountsSwitchesAndFoldersStay) {
   }
 }
 
+TEST(SecretShapes, OnlyAClearNameDropsAVariable) {
+  for (const char* name : {"DBPASS", "DBPW", "DBPWD", "PGPASS", "ADMINPASS", "ROOTPASS", "ROOTPW", "REQUIREPASS",
+                           "MASTERAUTH", "ENCRYPTIONKEY"}) {
+    EXPECT_TRUE(looks_secret(name, "x")) << name;
+  }
+  for (const char* name : {"BYPASS", "SSH_ASKPASS", "PGPASSFILE", "SALT_MASTER", "SORTKEY", "CATCH_PHRASE"}) {
+    EXPECT_FALSE(looks_secret(name, "x")) << name;
+  }
+  EXPECT_FALSE(looks_secret("A", "https://host:81/a@b"));
+}
+
 TEST(SecretShapes, AreFoundAtTheEndOfALongValue) {
   for (const char* piece : {"a=", "://", "a:", "a ", "\""}) {
     std::string value;
