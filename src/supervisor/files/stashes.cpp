@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 
 #include "base/files.h"
 #include "base/path.h"
@@ -40,10 +41,32 @@ bool looks_edited(const std::string& path, const FileStamp& known) {
   return now.changed != known.changed || now.changed_nanoseconds != known.changed_nanoseconds || now.size != known.size;
 }
 
+// Each masked file keeps the content that it has in the index that is replaced.
+std::optional<std::string> without_stand_ins(const change::Move& move, const GitLayout& layout,
+                                             const FilePolicy& policy) {
+  const auto is_in_tree = [&](const StandIn& file) { return is_within(file.path, layout.top); };
+  if (std::ranges::none_of(policy.stand_ins, is_in_tree)) return std::nullopt;
+  const size_t hash_size = git_hash_size(layout);
+  std::map<std::string, std::string, std::less<>> objects;  // by path
+  read_index(read_file(move.to.parent.get(), move.to.name, largest_index).value_or({}), hash_size,
+             [&](const IndexEntry& entry) {
+               if (is_masked(policy, child_path(layout.top, entry.path))) objects.emplace(entry.path, entry.object);
+             });
+  if (objects.empty()) return std::nullopt;
+  return edited(move.entry, hash_size, [&](IndexEntry& entry) {
+    if (const auto former = objects.find(entry.path); former != objects.end()) entry.object = former->second;
+  });
+}
+
 }  // namespace
 
+bool is_masked(const FilePolicy& policy, const std::string& path) {
+  return std::ranges::count(policy.stand_ins, path, &StandIn::path) > 0;
+}
+
 bool Stashes::is_protected(const std::string& path) {
-  return is_kept(Operation::remove, guard_.match_at(path, Operation::remove), guard_.policy().files);
+  return is_masked(guard_.policy().files, path) ||
+         is_kept(Operation::remove, guard_.match_at(path, Operation::remove), guard_.policy().files);
 }
 
 // git rereads each file that is as new as the index, so the index keeps its time.
@@ -56,13 +79,14 @@ Status Stashes::rewrite(const Entry& index, const std::string& text) {
   return installed;
 }
 
-// The stash's other scratch index is made by reading a tree.
+// The list of untracked files starts from nothing. That of the tracked ones starts from a tree that git has read.
 std::optional<std::string> Stashes::amend(const change::Move& move) {
-  if (!move.to.name.starts_with("index.stash.") || stat_at(move.to.parent.get(), move.to.name) ||
-      !is_git(move.call.thread()) || !contains(arguments_of(move.call.thread()), "update-index")) {
+  if (!move.to.name.starts_with("index.stash.") || !is_git(move.call.thread()) ||
+      !contains(arguments_of(move.call.thread()), "update-index")) {
     return std::nullopt;
   }
   const GitLayout layout = layout_of_caller(move.call);
+  if (stat_at(move.to.parent.get(), move.to.name)) return without_stand_ins(move, layout, guard_.policy().files);
   return edited(move.entry, git_hash_size(layout),
                 [&](IndexEntry& entry) { entry.is_only_intended = is_protected(child_path(layout.top, entry.path)); });
 }

@@ -9,13 +9,16 @@
 
 namespace sbx {
 
+// Whether git reads stand-ins at this path. No stash may hold them, or a pop outside would put them in the real file.
+bool is_masked(const FilePolicy& policy, const std::string& path);
+
 // A protected file cannot be put aside, since it stays where it is. Two ways of putting work aside would then refuse
 // to bring any of it back, so the file is left out of them.
 class Stashes {
  public:
   Stashes(FileGuard& guard, GitFiles& git_files) : guard_(guard), git_files_(git_files) {}
 
-  // What must land instead, if this move gives `git stash -u` its list of untracked files.
+  // What must land instead, if this move gives `git stash` its list of tracked or of untracked files.
   std::optional<std::string> amend(const change::Move& move);
 
   // pre-commit runs `git write-tree`, and then makes a patch of the unstaged edits. If that git has just made `lock`,

@@ -87,6 +87,16 @@ def test_a_mask_shows_nothing_that_would_be_hidden_without_it(box, dotenv):
     assert is_masked(box.run("cat", ".env", flags=[*MASK, "--read", box.home / "other.env"]).expect(0).stdout)
 
 
+@pytest.mark.parametrize("setup", ["true", "git add .env; git commit -qm env; echo A_TOKEN=edit >> .env"])
+def test_no_stash_holds_the_stand_ins(box, dotenv, setup):
+    box.prepare(setup + "; echo more >> README; echo new > new")
+    before = dotenv.read_text()
+    box.sh("git stash -qu", flags=["--git", "commit", *MASK])
+    assert box.prepare("git stash show -u --name-only").stdout.split() == ["README", "new"]
+    box.prepare("git checkout -q README; git stash pop -q")
+    assert dotenv.read_text() == before
+
+
 @pytest.mark.once
 def test_patterns(box, dotenv):
     (box.workspace / "src/.env.local").write_text(TEXT)
