@@ -42,8 +42,10 @@ Exception exception_for(Sandbox& sandbox, const change::Remove& remove, const Re
   if (Exception kept = in_checkout(sandbox, call, Operation::remove, entry, refusal)) return kept;
   // `git stash -u` runs `git clean`. Stashes has left the file out, and it stays.
   const bool is_for_git = is_git(call.thread()) && is_git(process_info(call.thread()).value_or(ProcessInfo()).parent);
+  const FilePolicy& files = sandbox.policy().files;
+  const bool is_cleaned_mask = is_masked(files, entry.path) && contains(arguments_of(call.thread()), "clean");
   if (!is_for_git ||
-      !is_kept(Operation::remove, sandbox.guard.match(entry, Operation::remove), sandbox.policy().files)) {
+      !(is_cleaned_mask || is_kept(Operation::remove, sandbox.guard.match(entry, Operation::remove), files))) {
     return std::nullopt;
   }
   return Permit{.way = Permit::Way::pretend, .denial = flags == AT_REMOVEDIR ? std::nullopt : refusal.denial};

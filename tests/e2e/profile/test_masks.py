@@ -97,6 +97,13 @@ def test_no_stash_holds_the_stand_ins(box, dotenv, setup):
     assert dotenv.read_text() == before
 
 
+def test_a_stash_of_untracked_files_passes_it_by(box, dotenv):
+    box.prepare("echo more >> README; echo new > new")
+    status = box.prepare("git status --short").stdout
+    box.sh("git stash -qu && test ! -e new && git stash pop -q", flags=["--git", "commit", *MASK]).expect(0)
+    assert box.prepare("git status --short; git stash list").stdout == status and dotenv.read_text() == TEXT
+
+
 @pytest.mark.once
 def test_patterns(box, dotenv):
     (box.workspace / "src/.env.local").write_text(TEXT)
