@@ -19,7 +19,8 @@ namespace {
 
 // Each is searched for in the whole file, so the time is bounded.
 constexpr size_t most_masked_values = 1000;
-constexpr size_t longest_masked_name = 1024;
+// A list's name is judged with each of its items.
+constexpr size_t longest_masked_name = 256;
 
 struct Unmaskable {
   std::string reason;
@@ -87,9 +88,10 @@ class FileMasker {
                        (outline_.values.empty() ? "" : " past " + line_of(last.substr(last.size())))};
     }
     for (const Outline::Key& key : outline_.keys) {
-      if (key.name.size() > longest_masked_name || holds_secret(key.name) || has_random_key(key.name)) {
-        throw Unmaskable{"one of its names looks like a secret"};
+      if (key.name.size() > longest_masked_name) {
+        throw Unmaskable{"one of its names has more than " + std::to_string(longest_masked_name) + " bytes"};
       }
+      if (holds_secret(key.name) || has_random_key(key.name)) throw Unmaskable{"one of its names looks like a secret"};
     }
     if (format_ != SettingsFormat::ini) return;
     for (const Outline::Value& value : outline_.values) {

@@ -39,6 +39,7 @@ class YamlReader {
   std::string document() {
     std::string clean;
     bool has_settings = false;
+    findings_.enter("");  // the first document needs no "---"
     while (!at_end()) {
       if (trimmed(lines_[next_]) == "---") {
         clean += std::string(lines_[next_++]) + '\n';

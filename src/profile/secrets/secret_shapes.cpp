@@ -61,7 +61,7 @@ struct Url {
 // The URL up to its query, if what reads as a port and a path may be a password, as in pg://me:12/ab@host.
 std::string_view longest_authority(std::string_view scheme_end, std::string_view url, std::string_view authority) {
   if (!contains(authority, ':') || authority.starts_with('[')) return authority;
-  const size_t query = url.find('?', authority.size());
+  const size_t query = url.find('?', std::min(authority.size(), url.find('@')));
   if (url.find('=', query) != npos) url = url.substr(0, query);
   // These have an @ in their paths, before a scope or a version.
   const auto is_scheme = [&](std::string_view end) { return scheme_end.ends_with(end); };
@@ -139,7 +139,7 @@ std::string_view first_value(std::string_view text) {
 bool is_secret_field(char before, std::string_view name, std::string_view value, Caution caution) {
   if (is_masked(value)) return false;
   const std::string lower = lowercase(name);
-  if (lower == "pwd") return before == ';' || !value.starts_with('/');
+  if (lower == "pwd") return before == ';' || !(value.starts_with('/') || value == ".");
   if (is_listed("sig signature x-amz-signature x-goog-signature sharedaccesssignature sessionid jsessionid", lower)) {
     return true;
   }

@@ -89,8 +89,8 @@ TEST(Masking, KnowsShortAndJoinedNames) {
   }
   expect_masked("a.yml", {"run: [redis-server, --requirepass, %%]", "run: [a, --appkey, %%]", "pwd:\n  prod: %%"});
   const std::string plain =
-      "PWD=/src\nOLDPWD=~/"
-      "a\nBYPASS=a\nPROXY_BYPASS=a\nCOMPASS=a\nSSH_ASKPASS=a\nVALKEY_HOST=a\nMONKEY=a\nSALT_ROUNDS=10\n";
+      "PWD=/src\nOLDPWD=~/a\nBYPASS=a\nPROXY_BYPASS=a\nCOMPASS=a\nSSH_ASKPASS=a\nVALKEY_HOST=a\nMONKEY=a\n"
+      "SALT_ROUNDS=10\n";
   EXPECT_EQ(shown_as(".env", plain), plain);
 }
 
@@ -112,8 +112,8 @@ TEST(Masking, FindsAPasswordInsideAValue) {
   expect_masked(".env", {"A=https://u:%%@h/@scope/a"});
   const std::string plain =
       "A=https://host:443/a@b\nB=http://localhost:4873/@scope/a\nC=git+ssh://git@h:22/a.git@v1\nD=${PORT:-80}\n"
-      "E=postgres://h:5432/db?user=me@h\nF=jdbc:oracle:thin:@//h:1521/x\nG=${PWD:-.}/"
-      "a\nH=${TOKEN:-}\nI=${TOKEN:-${B}}\n";
+      "E=postgres://h:5432/db?user=me@h\nF=jdbc:oracle:thin:@//h:1521/x\nG=${PWD:-.}/a\n"
+      "H=${TOKEN:-}\nI=${TOKEN:-${B}}\n";
   EXPECT_EQ(shown_as(".env", plain), plain);
 }
 
@@ -172,6 +172,8 @@ TEST(Masking, SaysWhyAFileCannotBeMasked) {
   EXPECT_EQ(shown_as(".env", "A=1\nKEY=\"open\nB=2\n"), "! sbx cannot read it as dotenv past line 1");
   EXPECT_EQ(shown_as(".env", "KEY=first\nsecond half\n"), "! sbx cannot read it as dotenv past line 1");
   EXPECT_EQ(shown_as(".env", "KEY=first\nMIIEvQ1BADAN2gkqhki3G9w0BAQ==\n"), "! one of its names looks like a secret");
+  EXPECT_EQ(shown_as(".env", std::string(256, 'A') + "=1\n"), std::string(256, 'A') + "=1\n");
+  EXPECT_EQ(shown_as(".env", std::string(257, 'A') + "=1\n"), "! one of its names has more than 256 bytes");
   EXPECT_EQ(shown_as(".env", std::string_view("A\0=\0", 4)), "! it is not UTF-8 text");
   EXPECT_EQ(shown_as(".pgpass", "db:5432:x:me:pw\n"), "! sbx cannot read it as dotenv");
   EXPECT_EQ(shown_as("redis.conf", "requirepass pw\n"), "! line 1 is not NAME = VALUE");
