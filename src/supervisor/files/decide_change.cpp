@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cctype>
 #include <cstdio>
 
 #include "base/files.h"
@@ -210,8 +211,22 @@ Decision<Permit> decide_one(Sandbox& sandbox, const change::BindSocket& bind) {
   return as_asked(sandbox.guard.permit(Operation::plant, bind.entry));
 }
 
+// By the way it opens, since its six random letters may well look like a word.
+bool is_from_mkstemp(const change::CreateFile& create) {
+  constexpr size_t random_letters = 6;
+  const std::string& name = create.entry.name;
+  const auto is_letter = [](unsigned char one) { return std::isalnum(one) != 0; };
+  return create.open.has(O_RDWR | O_EXCL) && create.open.mode == (S_IRUSR | S_IWUSR) && name.size() > random_letters &&
+         std::ranges::all_of(name.substr(name.size() - random_letters), is_letter);
+}
+
 Decision<Permit> decide_one(Sandbox& sandbox, const change::CreateFile& create) {
   Decision<PathMatch> match = sandbox.guard.permit(Operation::write, create.entry);
+  if (!match && is_from_mkstemp(create)) {
+    // The name will be another the next time, so the line must propose the folder, as it does for a replacement.
+    const PathMatch place = sandbox.guard.match(create.entry, Operation::write);
+    if (place.effect() != Effect::write) return sandbox.guard.refusal(Operation::replace, create.entry.path, place);
+  }
   if (!match) return match.refusal();
   if (Objection objection = sandbox.git_files.admit(create.entry, *match)) return std::move(*objection);
   return decide_open(create.entry, std::move(*match));

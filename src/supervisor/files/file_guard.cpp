@@ -131,7 +131,7 @@ PathMatch FileGuard::match(const Entry& entry, Operation operation) {
 }
 
 // Only folders whose mode the command could change itself.
-std::vector<FileGuard::ClosedFolder> FileGuard::open_the_way(const std::string& path) {
+std::vector<FileGuard::ClosedFolder> FileGuard::open_the_way(const std::string& path) const {
   std::vector<ClosedFolder> opened;
   for (size_t end = path.find('/', 1); end != std::string::npos; end = path.find('/', end + 1)) {
     const std::string above = path.substr(0, end);

@@ -65,7 +65,7 @@ class FileGuard {
     Fd folder;
     mode_t mode;  // to put back
   };
-  std::vector<ClosedFolder> open_the_way(const std::string& path);
+  [[nodiscard]] std::vector<ClosedFolder> open_the_way(const std::string& path) const;
   [[nodiscard]] const Subtree& judge_of(const Entry& entry) const;
   PathMatch match_by(const Subtree& level, const Entry& entry, Operation operation);
   PathMatch match_under(const Subtree& subtree, const Entry& entry, Operation operation);

@@ -131,6 +131,14 @@ def test_the_least_that_works_is_proposed(box, advice, text, wanted):
     box.sh(text, flags=wanted.split()).expect(0)
 
 
+@pytest.mark.parametrize("name, flags, wanted", [
+    ("sedzypcg2", "O_RDWR|O_EXCL", ""), ("sedZYPCG2", "O_RDWR|O_EXCL", ""), ("save1234567890", "O_RDWR|O_EXCL", ""),
+    ("settings", "O_RDWR", "/settings"), ("settings", "O_WRONLY|O_EXCL", "/settings")])
+def test_a_temporary_name_may_look_like_a_word(box, advice, name, flags, wanted):
+    text = f"{PYTHON} -ISc \"from os import *; open('$OUTSIDE/folder/{name}', O_CREAT|{flags}, 0o600)\""
+    assert advice(text)[0] == {f"--write {box.outside}/folder{wanted}"}
+
+
 @pytest.mark.once
 def test_learning_leaves_a_probe_commented_out(box):
     text = f"{PYTHON} -ISc \"import os\n{TRIES}\"; echo > ~/.lesshst; touch $OUTSIDE/needed; true"
