@@ -3,6 +3,9 @@
 #include <poll.h>
 #include <spawn.h>
 
+#include <algorithm>
+#include <chrono>
+
 #include "base/channel_numbers.h"
 #include "base/environment.h"
 #include "base/failure.h"
@@ -36,7 +39,13 @@ pid_t spawn_broker(std::string_view name, const Channel& its_end, Strings variab
 
 bool has_input(const Channel& channel, int timeout_ms) {
   pollfd event{channel.get(), POLLIN, 0};
-  return TEMP_FAILURE_RETRY(::poll(&event, 1, timeout_ms)) > 0;
+  // Not anew after each signal, as the heartbeat would then keep the time from ever passing.
+  using Clock = std::chrono::steady_clock;
+  const Clock::time_point deadline = Clock::now() + std::chrono::milliseconds(timeout_ms);
+  const auto left_ms = [&] {
+    return std::max<int64_t>(std::chrono::ceil<std::chrono::milliseconds>(deadline - Clock::now()).count(), 0);
+  };
+  return TEMP_FAILURE_RETRY(::poll(&event, 1, static_cast<int>(left_ms()))) > 0;
 }
 
 }  // namespace sbx

@@ -94,10 +94,11 @@ std::optional<Obstacle> Monitor::watch(pid_t supervisor, Channel channel, const 
   watchdog_.watch_supervisor(supervisor);
   approvals_.share_terminal_with(supervisor);
   channel_ = std::move(channel);
-  changes_.attach(supervisor, channel_, plan);
+  const auto hear_supervisor = [this] { receive(); };
+  changes_.attach(supervisor, channel_, hear_supervisor, plan);
   exit_report_.reset();
   obstacle_.reset();
-  loop_.watch(channel_.get(), [this] { receive(); });
+  loop_.watch(channel_.get(), hear_supervisor);
   loop_.watch(signals_.descriptor(), [this] { pass_signals_on(); });
   while (channel_ && !exit_report_) run_once();
   hear_enclosing();
@@ -158,6 +159,7 @@ void Monitor::Reaper::operator()(const pid_t* supervisor) const {
 }
 
 void Monitor::receive() {
+  if (!has_input(channel_, 0)) return;  // a change of policy has taken the message since the loop saw it
   try {
     if (std::optional<Message> message = channel_.receive()) {
       return act_on(check_message(std::move(*message), origin_, changes_.bounds()));
@@ -301,7 +303,12 @@ void Monitor::act_on(checked::Message message) {
             requests_.receive(std::move(client.channel), client.is_supervisor ? Sender::supervisor : Sender::sandbox,
                               std::move(client.rights));
           },
-          [&](checked::AccessQuestion& question) { access_questions_.receive(std::move(question)); },
+          [&](checked::AccessQuestion& question) {
+            // It may arrive while the answer to another is being granted.
+            loop_.after({}, [this, kept = std::make_shared<checked::AccessQuestion>(std::move(question))] {
+              access_questions_.receive(std::move(*kept));
+            });
+          },
           [&](checked::Stopped stopped) {
             if (!approvals_.may_have_stopped_sandbox()) signals_.stop_too(stopped.signal, channel_);
           },

@@ -1,14 +1,15 @@
 #include "monitor/live/policy_changes.h"
 
+#include <poll.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 
 #include <algorithm>
+#include <array>
 
 #include "base/files.h"
 #include "base/path.h"
 #include "monitor/approval/outside.h"
-#include "monitor/broker_process.h"
 #include "monitor/live/fixed_walls.h"
 #include "monitor/subtrees/agent_start.h"
 #include "rules/undo_scope.h"
@@ -27,7 +28,8 @@ PolicyChanges::PolicyChanges(LiveGrants& grants, EventLoop& loop, Steps& steps, 
   grants.on_change([this](const Policy& policy) { return follow(policy); });
 }
 
-void PolicyChanges::attach(pid_t supervisor, const Channel& channel, const Plan& plan) {
+void PolicyChanges::attach(pid_t supervisor, const Channel& channel, std::function<void()> hear, const Plan& plan) {
+  hear_supervisor_ = std::move(hear);
   supervisor_ = supervisor;
   channel_ = &channel;
   is_supervised_ = plan.supervised;
@@ -60,7 +62,6 @@ Strings PolicyChanges::follow(const Policy& policy) {
 
 // Whoever asked for the change is told only once every later call is decided by it.
 bool PolicyChanges::send_to_supervisor(const Channel& deputy, const Fd& commands_ruleset) const {
-  constexpr int patience_ms = 3000;
   auto [ours, theirs] = Channel::make_pair();
   std::vector descriptors{deputy.get(), theirs.get()};
   if (commands_ruleset) descriptors.push_back(commands_ruleset.get());
@@ -69,7 +70,23 @@ bool PolicyChanges::send_to_supervisor(const Channel& deputy, const Fd& commands
     return false;
   }
   theirs.close();
-  return has_input(ours, patience_ms) && ours.receive();
+  return wait_for_confirmation(ours);
+}
+
+// The supervisor may itself be waiting for an answer, and reads no order until it has that.
+bool PolicyChanges::wait_for_confirmation(const Channel& confirmation) const {
+  constexpr int turn_ms = 100;
+  for (int idle_turns = 0; idle_turns < 30 && *channel_;) {
+    std::array events{pollfd{confirmation.get(), POLLIN, 0}, pollfd{channel_->get(), POLLIN, 0}};
+    if (::poll(events.data(), events.size(), turn_ms) <= 0) {
+      ++idle_turns;
+    } else if (events.front().revents != 0) {
+      return confirmation.receive().has_value();
+    } else {
+      hear_supervisor_();
+    }
+  }
+  return false;
 }
 
 Channel PolicyChanges::lend(const Policy& wider, const Strings& paths) {

@@ -17,8 +17,8 @@ class PolicyChanges {
  public:
   PolicyChanges(LiveGrants& grants, EventLoop& loop, Steps& steps, const MissingRoots& missing_roots);
 
-  // The channel must outlive this object.
-  void attach(pid_t supervisor, const Channel& channel, const Plan& plan);
+  // The channel must outlive this object. `hear` takes one message from it, and is called in the midst of a change.
+  void attach(pid_t supervisor, const Channel& channel, std::function<void()> hear, const Plan& plan);
 
   // How many policies the supervisor has been sent since its first.
   [[nodiscard]] uint64_t generation() const { return generation_; }
@@ -37,6 +37,7 @@ class PolicyChanges {
   Started start_deputy(const Policy& policy, std::optional<Strings> paths);
   void dismiss_soon(pid_t deputy);
   [[nodiscard]] bool send_to_supervisor(const Channel& deputy, const Fd& commands_ruleset) const;
+  [[nodiscard]] bool wait_for_confirmation(const Channel& confirmation) const;
   Strings mount_grants(const Policy& policy);
   [[nodiscard]] bool show(std::string path, Effect effect) const;
 
@@ -46,6 +47,7 @@ class PolicyChanges {
   const MissingRoots& missing_roots_;
   pid_t supervisor_ = 0;
   const Channel* channel_ = nullptr;
+  std::function<void()> hear_supervisor_;
   bool is_supervised_ = false;
   Supervision work_;
   uint32_t kept_capabilities_ = 0;
