@@ -40,8 +40,14 @@ bool is_within_but_for_case(std::string_view path, std::string_view directory, c
 Layout::Layout(const Policy& policy) : tree_(policy.files), disk_(policy.places.state) {
   if (policy.files.unrestricted) return;
   std::vector<const FileRule*> hidden;
-  hides_by_name = std::ranges::any_of(
-      policy.files.rules, [](const FileRule& rule) { return rule.effect == Effect::none && !rule.pattern.empty(); });
+  for (const FileRule& rule : policy.files.rules) {
+    if (rule.effect != Effect::none || rule.pattern.empty()) continue;
+    if (rule.source == RuleSource::login_copies) {
+      folders_of_logins.push_back(rule.path);
+    } else {
+      hides_by_name = true;
+    }
+  }
   for (const FileRule* rule : tree_.leading_rules()) {
     if (rule->effect == Effect::none) {
       hidden.push_back(rule);

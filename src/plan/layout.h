@@ -25,6 +25,7 @@ class Layout {
   std::vector<const FileRule*> readable;  // the writable ones too
   std::vector<const FileRule*> writable;
   std::vector<const FileRule*> holes;  // `none`, where leaving it out of the grants is enough
+  Strings folders_of_logins;           // each has a hole, and so is granted entry by entry
   bool hides_by_name = false;          // a `none` pattern, or a `none` in a writable tree or spelled unlike its grant
 
  private:

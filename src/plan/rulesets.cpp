@@ -18,7 +18,7 @@ namespace {
 class ReadGrants {
  public:
   ReadGrants(const Plan& plan, const Policy& policy, const Strings& roots, std::vector<Grant>& grants)
-      : grants_(grants), lists_ancestors_(!plan.supervised && plan.namespaces != 0) {
+      : layout_(*plan.layout), grants_(grants), lists_ancestors_(!plan.supervised && plan.namespaces != 0) {
     for (const FileRule* hole : plan.layout->holes) {
       const auto holds_it = [&](const std::string& root) { return is_within(hole->path, root); };
       if (std::ranges::any_of(roots, holds_it)) leave_out(hole->path);
@@ -64,8 +64,11 @@ class ReadGrants {
     Grant folders{path, landlock::reading};
     Grant files{path, landlock::read_file};
     std::optional<bool> ignores_case;  // finding out can take a listing
+    const bool has_login = contains(layout_.folders_of_logins, path);
     for (DirectoryEntry& entry : list_directory(AT_FDCWD, path).value_or({})) {
       if (entry.type == DT_LNK) continue;
+      // A right stays with a file, so one on a draft would come to be on the login.
+      if (has_login && layout_.match(child_path(path, entry.name)).effect() == Effect::none) continue;
       if (left_out.folds.contains(folded(entry.name))) {
         const bool is_exact = left_out.is_hole.contains(entry.name);
         if (is_exact) cover(child_path(path, entry.name));
@@ -78,6 +81,7 @@ class ReadGrants {
     if (!files.entries.empty()) grants_.push_back(std::move(files));
   }
 
+  const Layout& layout_;
   std::vector<Grant>& grants_;
   bool lists_ancestors_;
   std::unordered_map<std::string_view, Names> left_out_;  // by directory

@@ -47,6 +47,7 @@ enum class RuleSource : uint8_t {
   gpu,             // --allow gpu
   tools,           // a grant that :tools comes to
   other_caches,    // hides the caches of other workspaces
+  login_copies,    // a pattern beside a hidden login, which the same means keep hidden
   narrowed_grant,  // a pin in place of a write grant that a project took back; default protections go on beneath it
 };
 

@@ -130,6 +130,7 @@ class AgentPaths {
     }
     agent_.needed_folders.push_back(folder.path);
     std::erase_if(files_.rules, [&](const FileRule& rule) {
+      if (rule.source == RuleSource::login_copies) return rule.path == folder.path && rule.pattern == Strings{name};
       return rule.kind == PathKind::credential && rule.effect == Effect::none && rule.pattern.empty() &&
              parent_path(rule.path) == folder.path && matches_wildcard(name, base_name(rule.path));
     });

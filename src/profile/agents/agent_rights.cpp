@@ -79,11 +79,14 @@ void add_agent_settings(const Agent& agent, const Environment& environment, cons
   }
 
   for (PathRequest login : rights.login) {
-    // What a wildcard adds are drafts and locks. A pattern would send every read to the supervisor.
-    while (login.key.ends_with('*')) login.key.pop_back();
     login.effect = Effect::none;
     login.kind = PathKind::credential;
     login.layer = 1;
+    // What a wildcard adds are drafts and backups. Any other pattern sends every read to the supervisor.
+    if (login.key.ends_with('*')) {
+      settings.files.paths.emplace_back(login).source = RuleSource::login_copies;
+      login.key.erase(login.key.find_last_not_of('*') + 1);
+    }
     settings.files.paths.push_back(std::move(login));
   }
 }
