@@ -85,6 +85,7 @@ def test_a_process_that_keeps_forking_is_ended_too(box):
 @pytest.mark.backend("landlock")
 def test_a_command_that_outlives_all_of_sbx_gains_nothing(box):
     process = box.start("sbx", "run", "--", *python("""
+        os.setpgid(0, 0)  # else the supervisor's death orphans the monitor's group, and the kernel wakes it
         if os.fork():  # the command itself dies with the supervisor, but its child does not
             os.wait()
         print("up", flush=True)  # a file would be there before its open had been answered
@@ -97,9 +98,9 @@ def test_a_command_that_outlives_all_of_sbx_gains_nothing(box):
     for pid in own:
         os.kill(pid, signal.SIGSTOP)
     wait_until(lambda: all(process_state(pid) == "T" for pid in own))
-    for pid in own:
+    for pid in reversed(own):  # the monitor's death would wake the supervisor
         os.kill(pid, signal.SIGKILL)
-    wait_until(lambda: all(process_state(pid) in "ZX" for pid in own))
+        wait_until(lambda pid=pid: process_state(pid) in "ZX")
     assert box.finish(process, "").stdout == "ENOSYS ENOSYS\n"
     assert (box.workspace / ".git/config").read_text() == config and not (box.outside / "new").exists()
 
