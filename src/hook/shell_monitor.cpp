@@ -46,6 +46,18 @@ void examine_host(const Policy& policy, Starter& starter) {
   }
 }
 
+// If the newer grants can no longer be checked, the shell does without them. It never gets a revoked one back.
+BuiltPolicy plan_again(const Policy& policy, const PolicySource& source, const Grants& grants) {
+  try {
+    return regrant(policy, source, grants, SandboxState::starting);
+  } catch (const Failure& failure) {
+    if (!std::ranges::all_of(source.grants, [&](const UserGrant& grant) { return contains(grants, grant); })) throw;
+    BuiltPolicy built = regrant(policy, source, source.grants, SandboxState::starting);
+    say(std::string("this shell lacks the grants that were made since the launch: ") + failure.what());
+    return built;
+  }
+}
+
 // The launch's policy, with the grants and safeguards that it has gained since. Takes the launch's source.
 Policy join_launch(Launch& launch, WaitingShell& shell, Starter& starter) {
   const std::string list = grants_path(launch.launcher);
@@ -55,7 +67,7 @@ Policy join_launch(Launch& launch, WaitingShell& shell, Starter& starter) {
   policy.tools.in_hooked_shell = true;
   if (launch.is_outdated || wire::encode(grants) != wire::encode(launch.source.grants)) {
     shell.group = group_name(policy);
-    BuiltPolicy built = regrant(policy, launch.source, grants, SandboxState::starting);
+    BuiltPolicy built = plan_again(policy, launch.source, grants);
     policy = std::move(built.policy);
     launch.source.grants = std::move(built.grants);
   }

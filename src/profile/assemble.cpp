@@ -264,6 +264,15 @@ int PolicySource::layer_of(UserGrant::Source from) const {
   return profiles + (from == UserGrant::Source::saved ? 1 : 3);
 }
 
+Environment PolicySource::variables() const {
+  Environment all;
+  for (const std::string& assignment : environment) {
+    const size_t equals = assignment.find('=');
+    all.emplace(assignment.substr(0, equals), assignment.substr(equals + 1));
+  }
+  return all;
+}
+
 void refuse_writable_links(const Strings& links, const Policy& policy, const std::string& destination) {
   if (links.empty() || policy.files.unrestricted) return;
   const FileTree tree(policy.files);
@@ -299,6 +308,8 @@ Policy assemble_policy(PolicyRequest request, const Environment& environment, co
   if (kept != nullptr) {
     *kept = std::move(source);
     kept->environment = assignments(environment);
+    // An --unprotect that was right at the start is no mistake once its protection has gone.
+    for (PathRequest& lift : kept->flags.files.lifted) lift.source = RuleSource::profile;
     kept->grants = std::move(built.grants);
     kept->left_out = std::move(built.refused);
   }

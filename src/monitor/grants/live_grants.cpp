@@ -4,6 +4,7 @@
 
 #include "monitor/grants/control_socket.h"
 #include "profile/grants/regrant.h"
+#include "profile/grants/safeguards.h"
 #include "profile/grants/saved_grants.h"
 
 namespace sbx {
@@ -95,13 +96,26 @@ Strings LiveGrants::catch_up() {
   return apply(change_to(wanted));
 }
 
+LiveGrants::Change LiveGrants::change_by_now() const {
+  try {
+    return change_to(list_.read());
+  } catch (const Failure&) {
+    // The grants cannot be checked again, but the safeguards do not depend on that.
+    Change change{{policy_, grants_}};
+    add_safeguards(change.policy, *setup_.source);
+    return change;
+  }
+}
+
 void LiveGrants::replan_after(std::chrono::milliseconds pause, EventLoop& loop) {
   if (!setup_.source) return;
   loop.after(pause, [this, &loop] {
     const auto began = EventLoop::Clock::now();
     try {
-      apply(change_to(list_.read()));
-    } catch (const Failure&) {  // NOLINT(bugprone-empty-catch): the disk may be halfway through a change
+      apply(change_by_now());
+    } catch (const Failure& failure) {
+      if (!std::exchange(has_warned_, true))
+        say(std::string("cannot look for new secrets and hooks: ") + failure.what());
     }
     constexpr int rest_per_work = 100;  // where planning is slow, as on a network file system
     const auto rest = std::chrono::ceil<std::chrono::milliseconds>(rest_per_work * (EventLoop::Clock::now() - began));

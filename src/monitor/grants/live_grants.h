@@ -55,6 +55,7 @@ class LiveGrants {
   struct Change;
   [[nodiscard]] Change change_to(const Grants& grants) const;
   [[nodiscard]] Change change_adding(const Grants& added) const;
+  [[nodiscard]] Change change_by_now() const;
   Strings apply(Change change);
 
   Policy policy_;
@@ -63,6 +64,7 @@ class LiveGrants {
   Grants grants_;
   GrantList list_;
   std::vector<Listener> listeners_;
+  bool has_warned_ = false;
 };
 
 }  // namespace sbx

@@ -35,6 +35,7 @@ struct PolicySource {
 
   // Saved grants lie between the profiles and the flags, and live ones above the flags.
   [[nodiscard]] int layer_of(UserGrant::Source from) const;
+  [[nodiscard]] Environment variables() const;
 };
 
 // Where, and for whom, a policy is built.

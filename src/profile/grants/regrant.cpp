@@ -206,18 +206,14 @@ class Regrant {
 }  // namespace
 
 BuiltPolicy regrant(const Policy& policy, const PolicySource& source, const Grants& grants, SandboxState state) {
-  if (policy.unconfined) return {policy, grants};
-  Environment environment;
-  for (const std::string& assignment : source.environment) {
-    const size_t equals = assignment.find('=');
-    environment.emplace(assignment.substr(0, equals), assignment.substr(equals + 1));
+  BuiltPolicy built{policy, grants};
+  if (policy.unconfined) return built;
+  if (wire::encode(grants) != wire::encode(source.grants)) {
+    const Environment environment = source.variables();
+    built = build_with_grants(source, grants, {policy.places, environment});
+    built.policy = Regrant(policy, source, built).finish(state);
   }
-  BuiltPolicy built = build_with_grants(source, grants, {policy.places, environment});
-  const bool are_same = wire::encode(grants) == wire::encode(source.grants);
-  Policy next = are_same ? policy : Regrant(policy, source, built).finish(state);
-  add_safeguards(next, built.policy);
-  if (are_same) return {std::move(next), grants};
-  built.policy = std::move(next);
+  add_safeguards(built.policy, source);
   return built;
 }
 

@@ -110,8 +110,48 @@ def test_what_git_or_a_shell_comes_to_obey_is_protected(box, way):
 @WAYS
 def test_a_root_that_the_sandbox_made_stays_free(box, way):
     box.prepare("mkdir .hooks")
-    sandbox = Sandbox(box, way, "--write", box.outside / "new")
-    assert sandbox.sh("mkdir $OUTSIDE/new && touch .hooks/old")[0] == 0
+    sandbox = Sandbox(box, way, "--write", box.outside / "new", "--write", "out")
+    assert sandbox.sh("mkdir $OUTSIDE/new && mkdir -p out/.vscode && touch .hooks/old")[0] == 0
     box.prepare("git config core.hooksPath .hooks")
     sandbox.wait_for_refusal("touch .hooks/old")
-    assert sandbox.sh("cd $OUTSIDE/new && echo x > .envrc && cat .envrc") == (0, "x\n")
+    assert sandbox.sh("rmdir out/.vscode && cd $OUTSIDE/new && echo x > .envrc && cat .envrc") == (0, "x\n")
+
+
+@WAYS
+@pytest.mark.parametrize("grants", [[], ["--allow-port", "45871"]])
+def test_what_would_stop_a_new_run_does_not_stop_the_safeguards(box, way, grants):
+    box.prepare("mkdir .hooks data; echo cat | tee fmt.sh > ~/.bashrc; git config filter.f.clean 'sh fmt.sh'")
+    flags = ["--unprotect", "fmt.sh", "--write", "data", "--write", "later", "--mask", "*.env"]
+    sandbox = Sandbox(box, way, *flags)
+    assert sandbox.sh("cat ~/.bashrc && touch .hooks/old")[0] == 0
+    if grants:
+        box.sbx("allow", *grants).expect(0)
+    assert sandbox.sh("mv fmt.sh format.sh && ln -s $OUTSIDE later")[0] == 0
+    box.prepare(f"""
+        rmdir data; ln -s $OUTSIDE data; touch {{1..300}}.env
+        git config core.hooksPath .hooks; echo 'export SERVICE_API_KEY={TOKEN}' >> ~/.bashrc
+    """)
+    assert box.run("true", flags=flags).returncode == 125
+    sandbox.wait_for_refusal("touch .hooks/old")
+    wait_until(lambda: TOKEN not in sandbox.sh("cat ~/.bashrc")[1])
+    assert sandbox.sh("touch free && ! touch later/new data/new")[0] == 0
+
+
+def test_no_copy_of_a_login_is_opened(box):
+    box.prepare("mkdir ~/.mock; cd ~/.mock; echo text | tee login.json login.json.old notes")
+    sandbox = Sandbox(box, "agent", "--read", "~")
+    assert sandbox.sh("cd ~/.mock; cat notes login.json*") == (1, "text\n")
+    box.prepare("cp ~/.mock/login.json{,.draft}")
+    box.sbx("allow", "--allow-port", "45871").expect(0)
+    assert sandbox.sh("cd ~/.mock; cat notes login.json*") == (1, "text\n")
+    box.prepare("mv ~/.mock/login.json{.draft,}")
+    assert sandbox.sh("cd ~/.mock; cat notes login.json*") == (1, "text\n")
+
+
+def test_a_policy_changes_while_the_supervisor_waits_for_the_monitor(box):
+    sandbox = Sandbox(box, "agent")
+    for _ in range(100):  # once a second it ends the last command's step, and waits to hear its number
+        assert sandbox.sh("touch file")[0] == 0
+        for revoke in ([], ["--revoke"]):
+            said = box.sbx("allow", *revoke, "--unprotect", ".vscode").expect(0)
+            assert "not answer" not in said.stdout + said.stderr and "not confirmed" not in said.stdout + said.stderr
