@@ -137,6 +137,14 @@ def test_what_would_stop_a_new_run_does_not_stop_the_safeguards(box, way, grants
     assert sandbox.sh("touch free && ! touch later/new data/new")[0] == 0
 
 
+def test_a_grant_can_be_had_after_a_lifted_protection_has_gone(box):
+    box.prepare("echo cat > fmt.sh; git config filter.f.clean 'sh fmt.sh'")
+    sandbox = Sandbox(box, "launch", "--unprotect", "fmt.sh")
+    assert sandbox.sh("mv fmt.sh format.sh && ! touch $OUTSIDE/new")[0] == 0
+    box.sbx("allow", "--write", box.outside).expect(0)
+    assert sandbox.sh("touch $OUTSIDE/new")[0] == 0
+
+
 def test_no_copy_of_a_login_is_opened(box):
     box.prepare("mkdir ~/.mock; cd ~/.mock; echo text | tee login.json login.json.old notes")
     sandbox = Sandbox(box, "agent", "--read", "~")
