@@ -57,15 +57,18 @@ class UndoPlanner {
 
   void consider(const std::string& path, const std::vector<Change>& changes) {
     Target target{look(path), changes.front().before};
+    // Even if the path needs nothing: a later step may have moved the edit to one that the undo removes.
+    const auto has_gap = [&](const Change& one, const Change& next) {
+      return !contents_.same(path, one.after, next.before);
+    };
+    const bool has_changed_between = std::ranges::adjacent_find(changes, has_gap) != changes.end();
+    if (has_changed_between) plan_.conflicts.push_back(path);
     bool is_as_left = contents_.same(path, changes.back().after, target.present);
     if ((!is_as_left || changes.size() > 1) && contents_.same(path, target.wanted, target.present)) return;
     if (const auto found = half_way_.find(path); !is_as_left && found != half_way_.end()) {
       is_as_left = contents_.same(path, found->second, target.present);
     }
-    for (size_t next = 1; next < changes.size() && is_as_left; ++next) {
-      is_as_left = contents_.same(path, changes[next - 1].after, changes[next].before);
-    }
-    if (!is_as_left) plan_.conflicts.push_back(path);
+    if (!is_as_left && !has_changed_between) plan_.conflicts.push_back(path);
     if (!find_content(path, target)) return plan_.lost.push_back(path);
     targets_[path] = std::move(target);
   }
@@ -79,12 +82,20 @@ class UndoPlanner {
     return found.has_value();
   }
 
-  // A file that cannot be put at its old path stays at its new one.
+  // A file that cannot be put at its old path stays at its new one. So does one that took its place between two steps.
   void spare_what_cannot_move_back() {
     std::set<uint64_t> inodes;
     for (const std::string& path : plan_.lost) {
       const State& wanted = selection_.by_path.at(path).front().before;
       if (wanted.content == Content::elsewhere) inodes.insert(wanted.inode);
+    }
+    for (size_t known = 0; std::exchange(known, inodes.size()) != inodes.size();) {
+      for (const auto& [path, changes] : selection_.by_path) {
+        for (size_t next = 1; next < changes.size(); ++next) {
+          const State& found = changes[next].before;
+          if (found.is_file() && inodes.contains(changes[next - 1].after.inode)) inodes.insert(found.inode);
+        }
+      }
     }
     std::erase_if(targets_, [&](const auto& one) {
       return one.second.present.is_file() && inodes.contains(selection_.by_path.at(one.first).back().after.inode);

@@ -174,6 +174,27 @@ def test_an_edit_between_two_steps_stops_since(box):
 
 
 @pytest.mark.once
+@pytest.mark.parametrize("first", ["mv README b", "echo made > b"])
+@pytest.mark.parametrize("edit", ["echo human > t; mv t b", "echo human > b"])
+def test_an_edit_between_two_steps_stops_since_though_the_second_moved_it_away(box, first, edit):
+    box.sh(first).expect()
+    box.prepare(edit)
+    box.sh("mv b c").expect()
+    edited = tree(box.workspace)
+    assert "b has changed" in box.sbx("undo", "--since", "1").expect(1).stderr
+    assert tree(box.workspace) == edited
+
+
+@pytest.mark.once
+def test_what_took_the_place_of_a_file_that_cannot_move_back_stays(box):
+    box.sh("mv README b").expect()
+    box.prepare("echo human > t; mv t b")
+    box.sh("mv b c").expect()
+    assert "README cannot be brought back" in box.sbx("undo", "--since", "1", "--", "README", "c").expect(1).stderr
+    assert (box.workspace / "c").read_text() == "human\n"
+
+
+@pytest.mark.once
 def test_a_new_time_is_no_change_and_reverted_content_gets_one(box):
     box.prepare("touch -d 2001-01-01 README src/main.c")
     box.sh("echo agent > README; rm src/main.c").expect()
