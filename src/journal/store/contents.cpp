@@ -44,6 +44,7 @@ std::optional<Contents::Found> Contents::find(const std::string& path, const Sta
 }
 
 // Writing a file anew with the same content makes no step, and the next step then knows it by another inode.
+// Any other file may have come to that path too, so only for lack of a digest does the size have to do.
 std::optional<Contents::Found> Contents::find_successor(const State& state, Match match) {
   for (auto [one, end] = by_inode_.equal_range(state.inode); one != end; ++one) {
     const auto& [place, left] = one->second;
@@ -51,9 +52,10 @@ std::optional<Contents::Found> Contents::find_successor(const State& state, Matc
     const std::vector<State>& befores = befores_[place];
     const auto next = std::ranges::upper_bound(befores, left.step, {}, &State::step);
     if (next == befores.end() || next->is_same_version(state) || !may_read_(place)) continue;
+    if (next->size != state.size) continue;
     State successor = *next;
-    if (match == Match::exact) successor.digest = state.digest;
-    if (std::optional<Found> found = find(place, successor, match)) return found;
+    if (state.digest != 0) successor.digest = state.digest;
+    if (std::optional<Found> found = find(place, successor, state.digest != 0 ? Match::exact : match)) return found;
   }
   return std::nullopt;
 }

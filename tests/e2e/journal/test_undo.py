@@ -135,6 +135,18 @@ def test_force_follows_a_moved_file_that_is_too_large_for_a_digest(box):
 
 
 @pytest.mark.once
+@pytest.mark.parametrize("original", ["echo original", "echo same-size", "seq 1000000"])
+def test_force_does_not_take_another_file_for_a_moved_one(box, original):
+    box.prepare(f"{original} > a")
+    box.sh("mv a b").expect()
+    box.prepare("mv b kept; echo unrelated > b")
+    box.sh("mv b c").expect()
+    before = tree(box.workspace)
+    assert "a cannot be brought back" in box.sbx("undo", "1", "--force").expect(1).stderr
+    assert tree(box.workspace) == before
+
+
+@pytest.mark.once
 @pytest.mark.parametrize("meanwhile", ["rm src/main.c", "echo other > src/main.c", "mv src old; mkdir src"])
 def test_steps_that_overlap_are_undone_in_the_order_of_their_changes(box, meanwhile):
     before = tree(box.workspace)
