@@ -64,7 +64,8 @@ class UndoPlanner {
     const bool has_changed_between = std::ranges::adjacent_find(changes, has_gap) != changes.end();
     if (has_changed_between) plan_.conflicts.push_back(path);
     bool is_as_left = contents_.same(path, changes.back().after, target.present);
-    if ((!is_as_left || changes.size() > 1) && contents_.same(path, target.wanted, target.present)) return;
+    const bool may_be_back = !is_as_left || changes.size() > 1 || !target.wanted.is_file();
+    if (may_be_back && contents_.same(path, target.wanted, target.present)) return;
     if (const auto found = half_way_.find(path); !is_as_left && found != half_way_.end()) {
       is_as_left = contents_.same(path, found->second, target.present);
     }

@@ -113,10 +113,12 @@ Result<int> Contents::kept_folder(uint64_t step) {
 
 void Contents::index_steps() {
   if (std::exchange(is_indexed_, true)) return;
+  const int64_t since = journal_.intact_step(first_).value_or(Step{}).began;
   for (const uint64_t number : journal_.numbers()) {
-    if (number < first_) continue;
     try {
-      for (auto& [path, before, after, began] : journal_.changes(journal_.step(number)).entries) {
+      const Step step = journal_.step(number);
+      if (number < first_ && step.progress != Progress::running && step.ended < since) continue;
+      for (auto& [path, before, after, began] : journal_.changes(step).entries) {
         after.step = number;
         if (after.is_file()) by_inode_.emplace(after.inode, Source{path, after});
         if (before.content == Content::kept) by_inode_.emplace(before.inode, Source{path, before});

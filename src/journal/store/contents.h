@@ -14,7 +14,7 @@ namespace sbx::journal {
 class Contents {
  public:
   using PathTest = std::function<bool(const std::string&)>;
-  // It looks in the steps from `first` on, and never at a path that `may_read` refuses.
+  // It looks in the steps that had not ended when `first` began, and never at a path that `may_read` refuses.
   Contents(const Journal& journal, Tree& tree, uint64_t first, PathTest may_read)
       : journal_(journal), tree_(tree), first_(first), may_read_(std::move(may_read)) {}
 

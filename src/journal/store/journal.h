@@ -67,12 +67,15 @@ class Journal {
   // Totals, so that neither a start nor the end of a step reads every step.
   struct Usage {
     uint64_t last_number = 0, bytes = 0, young_bytes = 0;
-    int64_t swept = 0;
+    int64_t swept = 0, last_ended = 0;
   };
   explicit Journal(std::string path) : path_(std::move(path)) {}
   void open(IfMissing if_missing);
   [[nodiscard]] Failure damage(const std::string& part, const std::string& cause) const;
   [[nodiscard]] std::string read_step(uint64_t number, bool whole) const;
+  [[nodiscard]] Changes changes(const Step& step, const OtherChanges& others) const;
+  [[nodiscard]] OtherChanges changes_beside(uint64_t own) const;
+  [[nodiscard]] bool may_overlap(int64_t since_ms) const;
   [[nodiscard]] Fd lock() const;
   [[nodiscard]] Usage usage() const;
   void store(const Usage& usage) const;

@@ -1,6 +1,8 @@
 #include "journal/store/replay.h"
 
+#include <algorithm>
 #include <array>
+#include <deque>
 #include <functional>
 #include <map>
 #include <memory>
@@ -41,13 +43,28 @@ class Origins {
   void was(const std::string& path, const State& state) {
     if (state.is_file()) take_content(inodes_.try_emplace({state.device, state.inode}, state).first->second, state);
     const std::string& origin = find(path).origin;
-    if (origin.empty()) return;
+    if (origin.empty() || settled_.contains(origin)) return;
     State& first = before_.try_emplace(origin, state).first->second;
     // One that was kept under another of its names may have given way to a different file here.
     const auto kept = inodes_.find({first.device, first.inode});
     if (kept == inodes_.end() || kept->second.content == Content::elsewhere || first.is_same_inode(state)) {
       take_content(first, state);
     }
+  }
+
+  // Another step is about to change what is at the path, so neither a later record nor the tree can tell what it was.
+  // False if this step has done nothing to that path so far.
+  bool other_found(const std::string& path, const State& state) {
+    if (std::cmp_greater(std::ranges::count(path, '/'), deepest)) return false;
+    const std::string& origin = find(path).origin;
+    if (origin == path && !before_.contains(path)) return false;
+    shared_.push_back(path);
+    if (origin.empty() || settled_.contains(origin)) return true;
+    State& first = before_.try_emplace(origin, state).first->second;
+    if (is_saved(first)) return true;
+    take_content(first, state);
+    settled_.insert(origin);
+    return true;
   }
 
   void move(const std::string& from, const std::string& to) {
@@ -67,16 +84,22 @@ class Origins {
   std::map<std::string, State> finish() && {
     for (auto& [path, state] : before_) {
       const auto first = inodes_.find({state.device, state.inode});
-      if (!state.is_file() || first == inodes_.end()) continue;
+      if (!state.is_file() || first == inodes_.end() || settled_.contains(path)) continue;
       const State own = std::exchange(state, first->second);  // it may have changed through another name
       take_content(state, own);
     }
+    for (const std::string& path : shared_) find(path);
     visit(top_, "/", false);
     for (std::string& path : displaced_) before_.try_emplace(std::move(path));
+    for (const std::string& path : shared_) {
+      if (!before_.contains(path)) before_[path] = tree_.state(path).value_or({});  // its folder has moved back
+    }
     return std::move(before_);
   }
 
  private:
+  static constexpr size_t deepest = 2048;
+
   struct Node {
     std::string origin;  // empty if what is here is new
     bool has_moved = false;
@@ -100,8 +123,13 @@ class Origins {
     first.mode = mode;
   }
 
+  // Under any of its names.
+  [[nodiscard]] bool is_saved(const State& file) const {
+    const auto found = inodes_.find({file.device, file.inode});
+    return file.is_file() && found != inodes_.end() && found->second.content != Content::elsewhere;
+  }
+
   Node& find(std::string_view path) {
-    constexpr size_t deepest = 2048;
     const std::vector<std::string_view> names = split(path, '/');
     if (names.size() > deepest) throw Failure("a path is too deep");
     Node* node = &top_;
@@ -115,8 +143,8 @@ class Origins {
     const bool is_listed = is_displaced && (is_in_moved || node.has_moved);
     if (is_displaced) displaced_.push_back(path);
     const auto recorded = before_.find(node.origin);
-    const bool is_intact =
-        recorded != before_.end() && recorded->second.is_file() && recorded->second.content == Content::elsewhere;
+    const bool is_intact = recorded != before_.end() && recorded->second.is_file() &&
+                           recorded->second.content == Content::elsewhere && !settled_.contains(node.origin);
     const State present = is_listed || is_intact ? tree_.state(path).value_or({}) : State{};
     if (is_intact) take_content(recorded->second, present);
     if (is_listed && present.exists() && !node.origin.empty() && recorded == before_.end()) {
@@ -133,7 +161,8 @@ class Origins {
   Node top_{"/"};
   std::map<std::string, State> before_;
   std::map<std::pair<uint64_t, uint64_t>, State> inodes_;
-  Strings displaced_;
+  std::set<std::string> settled_;  // origins for which another step has told what was there
+  Strings displaced_, shared_;
 };
 
 // When the step first changed each path, by its name or by moving a folder above it.
@@ -141,33 +170,40 @@ class FirstTimes {
  public:
   void noted(const std::string& path, int64_t time) { of_path_.try_emplace(path, latest_ = time); }
   void moved(const std::string& path) { of_tree_.try_emplace(path, latest_); }
+  // A folder above it may have moved away and back before then.
+  void untouched_at(const std::string& path, int64_t time) { earliest_[path] = time + 1; }
 
   [[nodiscard]] int64_t of(std::string_view path) const {
+    const auto earliest = earliest_.find(path);
     const auto own = of_path_.find(path);
     int64_t first = own != of_path_.end() ? own->second : latest_;
     for (; path != "/"; path = parent_path(path)) {
       if (const auto moved = of_tree_.find(path); moved != of_tree_.end()) first = std::min(first, moved->second);
     }
-    return first;
+    return earliest != earliest_.end() ? std::max(first, earliest->second) : first;
   }
 
  private:
-  std::map<std::string, int64_t, std::less<>> of_path_, of_tree_;
+  std::map<std::string, int64_t, std::less<>> of_path_, of_tree_, earliest_;
   int64_t latest_ = 0;
 };
 
-// Reads the log into Origins.
+// Reads the log into Origins, with the changes of other steps at their times between its records.
 class LogReader {
  public:
-  LogReader(const Strings& roots, Tree& tree) : origins(tree), roots_(roots), tree_(tree) {}
+  LogReader(const Strings& roots, Tree& tree, const OtherChanges& others)
+      : origins(tree), roots_(roots), tree_(tree), find_others_(others) {}
 
   void take(const Strings& fields) {
     const std::string& kind = fields.front();
     if (kind.starts_with(record::withdrawn)) return;
     if (!move_.empty()) apply_move();
     if (kind == record::was && fields.size() == 4) {
+      const int64_t time = parse_number<int64_t>(fields[3]).value_or(0);
+      if (!std::exchange(has_begun_, true)) load_others(time);
+      take_others_before(time);
       origins.was(checked(fields[1]), parse_state(fields[2]));
-      times.noted(fields[1], parse_number<int64_t>(fields[3]).value_or(0));
+      times.noted(fields[1], time);
     } else if ((kind == record::move || kind == record::swap) && fields.size() == 4) {
       move_ = fields;
     } else if (kind == record::skipped && fields.size() == 2) {
@@ -181,12 +217,17 @@ class LogReader {
 
   // A record comes before its change, so the very last one may tell of a move that never was.
   void finish() {
-    if (move_.empty() || move_[2].empty()) return;
-    if (std::to_string(tree_.state(checked(move_[2])).value_or({}).inode) == move_[3]) apply_move();
+    if (!move_.empty() && !move_[2].empty()) {
+      const auto other = std::ranges::find(others_, checked(move_[2]), &Change::path);
+      const State arrived = other != others_.end() ? other->before : tree_.state(move_[2]).value_or({});
+      if (std::to_string(arrived.inode) == move_[3]) apply_move();
+    }
+    take_others_before(INT64_MAX);
   }
 
   Origins origins;
   FirstTimes times;
+  std::map<std::string, Change> overtaken;  // by path: what other steps made of it after this one, taken together
   std::set<std::string> skipped;
   bool has_ended = false;
 
@@ -194,6 +235,25 @@ class LogReader {
   [[nodiscard]] const std::string& checked(const std::string& path) const {
     if (!is_plain_path_within(path, roots_)) throw Failure("it names a path outside its workspace");
     return path;
+  }
+
+  void load_others(int64_t since) {
+    for (Change& other : find_others_(since)) {
+      if (other.began > since) others_.push_back(std::move(other));
+    }
+    std::ranges::stable_sort(others_, {}, &Change::began);
+  }
+
+  void take_others_before(int64_t time) {
+    for (; !others_.empty() && others_.front().began < time; others_.pop_front()) {
+      Change& other = others_.front();
+      if (other.before.content == Content::kept) other.before.content = Content::elsewhere;
+      if (origins.other_found(other.path, other.before)) {
+        overtaken.try_emplace(other.path, other).first->second.after = other.after;
+      } else {
+        times.untouched_at(other.path, other.began);
+      }
+    }
   }
 
   void apply_move() {
@@ -206,6 +266,9 @@ class LogReader {
 
   const Strings& roots_;
   Tree& tree_;
+  const OtherChanges& find_others_;
+  std::deque<Change> others_;  // oldest first
+  bool has_begun_ = false;
   Strings move_;
 };
 
@@ -215,27 +278,31 @@ class Examiner {
  public:
   Examiner(int folder, Tree& tree) : folder_(folder), tree_(tree) {}
 
-  bool differs(Change& change, bool has_arrived) {
+  bool differs(Change& change, bool has_arrived, bool is_in_tree) {
     auto& [path, before, after, began] = change;
     if (before.is_file() && before.content == Content::kept) take_digest_of_copy(change);
     if (!after.is_file()) return before.mode != after.mode || before.target != after.target;
     const bool is_intact = before.content == Content::elsewhere && before.is_same_version(after);
     if (is_intact && before.mode == after.mode) return false;
+    if (!is_in_tree) return true;
     if (has_budget(after, has_arrived)) {
       const Result<Fd> file = tree_.open_file(path);
-      if (file) digests_[{after.device, after.inode}] = after.digest = digest_of_file(file->get(), after.size, path);
+      if (file) digests_[version_of(after)] = after.digest = digest_of_file(file->get(), after.size, path);
     }
     return before.mode != after.mode || !has_same_content(change);
   }
 
   // Once all have been examined: a file that was only moved or given a mode has the digest that it has now.
   void complete(State& before) const {
-    const auto found = digests_.find({before.device, before.inode});
+    const auto found = digests_.find(version_of(before));
     if (before.is_file() && before.content == Content::elsewhere && found != digests_.end())
       before.digest = found->second;
   }
 
  private:
+  using Version = std::tuple<uint64_t, uint64_t, uint64_t, int64_t>;
+  static Version version_of(const State& file) { return {file.device, file.inode, file.size, file.modified}; }
+
   // The journal has no copy of a file that was only moved, so its digest is worth more.
   bool has_budget(const State& file, bool was_moved = false) {
     const uint64_t cost_of_opening = was_moved ? 1 << 10 : 32 << 10;
@@ -268,8 +335,12 @@ class Examiner {
   int folder_;
   Tree& tree_;
   uint64_t budget_ = 64 << 20;
-  std::map<std::pair<uint64_t, uint64_t>, uint64_t> digests_;  // by device and inode
+  std::map<Version, uint64_t> digests_;
 };
+
+bool is_unchanged(const State& then, const State& now) {
+  return then.mode == now.mode && then.target == now.target && (!then.is_file() || then.is_same_version(now));
+}
 
 // Later commits may rest on an object, and one that nothing names does no harm.
 bool is_object_of_older_repository(const std::string& path, const std::map<std::string, State>& before) {
@@ -287,8 +358,8 @@ bool is_object_of_older_repository(const std::string& path, const std::map<std::
 
 }  // namespace
 
-Replay replay_log(int folder, const Step& step, Tree& tree, Moment moment) {
-  LogReader reader(step.roots, tree);
+Replay replay_log(int folder, const Step& step, Tree& tree, Moment moment, const OtherChanges& others) {
+  LogReader reader(step.roots, tree, others);
   read_log(folder, [&](const Strings& fields) { reader.take(fields); });
   reader.finish();
   Replay replay{{.skipped = {reader.skipped.begin(), reader.skipped.end()}}, reader.has_ended};
@@ -308,9 +379,18 @@ Replay replay_log(int folder, const Step& step, Tree& tree, Moment moment) {
     const Result<State> present = tree.state(path);
     Change change{path, state, present.value_or({.mode = S_IFREG, .content = Content::unknown})};
     if (S_ISSOCK(state.mode)) change.before = {};  // it is of no use without its server
+    // The step left what another step found, unless the path has changed once more. If so, the entry is needed even
+    // with no difference, or an undo would take what the other step found for what was there first.
+    const auto other = reader.overtaken.find(path);
+    const bool is_overtaken = other != reader.overtaken.end();
+    const bool is_in_tree = !is_overtaken || !is_unchanged(other->second.after, change.after);
+    if (!is_in_tree) {
+      change.after = other->second.before;
+      change.after.status_changed = change.after.exists() ? other->second.began * 1000 : 0;  // at the latest
+    }
     const State& after = change.after;
     const bool has_arrived = only_in_tree.contains({after.device, after.inode}) && !after.is_same_inode(state);
-    if (!examiner.differs(change, has_arrived) && !has_arrived) continue;
+    if (!examiner.differs(change, has_arrived, is_in_tree) && !has_arrived && !(is_overtaken && is_in_tree)) continue;
     if (moment == Moment::later && !change.after.is_folder() && change.after.status_changed > latest) {
       change.after.content = Content::unknown;
     }

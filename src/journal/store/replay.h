@@ -1,6 +1,8 @@
 #pragma once
 
+#include <functional>
 #include <string>
+#include <vector>
 
 #include "journal/store/step.h"
 #include "journal/store/tree.h"
@@ -17,8 +19,12 @@ struct Replay {
   bool has_ended = false;  // else its recorder was killed, or is still at work
 };
 
-// What a step comes to: for each path, what was there before it and what is there now. A sandbox's supervisor wrote the
-// log, so no path in it is believed. Throws Failure if the log makes no sense.
-Replay replay_log(int folder, const Step& step, Tree& tree, Moment moment);
+// The changes of other steps. It may leave out those that began before that time, in microseconds.
+using OtherChanges = std::function<std::vector<Change>(int64_t since)>;
+
+// What a step comes to: for each path, what was there before it and what it left. That is what is there now, unless
+// another step has changed it. A sandbox's supervisor wrote the log, so no path in it is believed. Throws Failure if
+// the log makes no sense.
+Replay replay_log(int folder, const Step& step, Tree& tree, Moment moment, const OtherChanges& others);
 
 }  // namespace sbx::journal

@@ -118,7 +118,7 @@ std::optional<Sealed> Journal::seal(const Slot& slot, Step step, const Retention
     Tree tree(step.roots);
     // With no log, the recorder was killed before its first change.
     if (folder && !stat_at(folder->get(), log_name).failed_with(ENOENT)) {
-      replay = replay_log(folder->get(), step, tree, moment);
+      replay = replay_log(folder->get(), step, tree, moment, changes_beside(step.number));
     }
     if (step.progress == Progress::running)
       step.progress = replay.has_ended ? Progress::finished : Progress::interrupted;
@@ -140,13 +140,16 @@ std::optional<Sealed> Journal::seal(const Slot& slot, Step step, const Retention
   step.ended = now_ms();
   step.expires = step.ended + retention.keep_ms;
   rewrite(step, changes);
+  {
+    const Fd held = lock();
+    Usage totals = usage();
+    totals.bytes += step.bytes;
+    totals.young_bytes += step.bytes;
+    totals.last_ended = now_ms();
+    store(totals);
+  }
   put_away(slot, step, needed);
 
-  const Fd held = lock();
-  Usage totals = usage();
-  totals.bytes += step.bytes;
-  totals.young_bytes += step.bytes;
-  store(totals);
   Sealed sealed{std::move(step), count_destroyed(changes.entries)};
   for (const Change& change : changes.entries) {
     if (change.before.content == Content::lost) sealed.lost.push_back(change.path);

@@ -159,6 +159,70 @@ def test_steps_that_overlap_are_undone_in_the_order_of_their_changes(box, meanwh
     assert tree(box.workspace) == before
 
 
+def start_step(box, first, last="true"):
+    """Returns the run once it has done `first` and has its number. It does `last` when it is sent a line."""
+    number = len(history(box)) + 1
+    run = box.start("sbx", "run", "-c", f"{first}; touch ready{number}; read go; {last}", stdin=-1)
+    wait_for_file(box.workspace / f"ready{number}")
+    wait_for_file(journal(box) / f"steps/{number}")
+    return run
+
+
+@pytest.mark.once
+@pytest.mark.parametrize("ends_first", [0, 1])
+@pytest.mark.parametrize("first, meanwhile, last", [
+    ("mv src e", "rm -r e", "true"),
+    ("mv src e", "mv e g", "true"),
+    ("mv src e", "echo B > e/main.c; touch e/new", "true"),
+    ("mv README e", "echo B > e", "true"),
+    ("chmod 600 README", "echo B > README", "true"),
+    ("echo A > new", "rm new", "true"),
+    ("echo A > README", "echo readme > README", "true"),
+    ("mv src e; mv e src", "echo B > src/main.c", "echo A > src/main.c"),
+])
+def test_a_step_is_not_credited_with_what_another_did_meanwhile(box, first, meanwhile, last, ends_first):
+    before = tree(box.workspace)
+    runs = [start_step(box, first, last), start_step(box, meanwhile)]
+    for run in (runs[ends_first], runs[1 - ends_first]):
+        box.finish(run, "\n").expect()
+    box.sbx("undo", "--since", "1").expect()
+    assert tree(box.workspace) == before
+
+
+@pytest.mark.once
+@pytest.mark.parametrize("last", ["rm -r e", "mv e g", "echo A > e/main.c", "mv e src"])
+def test_force_undoes_steps_that_took_turns_in_a_moved_folder(box, last):
+    before = tree(box.workspace)
+    first = start_step(box, "mv src e", last)
+    box.sh("echo B > e/main.c; touch e/new").expect()
+    box.finish(first, "\n").expect()
+    assert "e/main.c has changed" in box.sbx("undo", "--since", "1").expect(1).stderr
+    box.sbx("undo", "--since", "1", "--force").expect()
+    assert tree(box.workspace) == before
+
+
+@pytest.mark.once
+def test_a_folder_is_followed_through_three_steps_that_overlap(box):
+    before = tree(box.workspace)
+    runs = [start_step(box, "mv src e"), start_step(box, "mv e g")]
+    box.sh("rm -r g").expect()
+    for run in runs:
+        box.finish(run, "\n").expect()
+    box.sbx("undo", "--since", "1").expect()
+    assert tree(box.workspace) == before
+
+
+@pytest.mark.once
+def test_a_moved_file_is_found_in_a_step_that_began_earlier(box):
+    earlier = start_step(box, "true", "echo B > e")
+    later = start_step(box, "mv README e")
+    for run in (earlier, later):
+        box.finish(run, "\n").expect()
+    assert "e has changed" in box.sbx("undo", "2").expect(1).stderr
+    box.sbx("undo", "2", "--force").expect()
+    assert (box.workspace / "README").read_text() == "readme\n"
+
+
 @pytest.mark.once
 def test_a_persons_edit_stops_it_and_force_keeps_that_edit(box):
     box.sh("echo agent > README; rm src/main.c").expect()
