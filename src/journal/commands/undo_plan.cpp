@@ -61,15 +61,17 @@ class UndoPlanner {
     const auto has_gap = [&](const Change& one, const Change& next) {
       return !contents_.same(path, one.after, next.before);
     };
-    const bool has_changed_between = std::ranges::adjacent_find(changes, has_gap) != changes.end();
-    if (has_changed_between) plan_.conflicts.push_back(path);
+    const bool is_untracked = std::ranges::any_of(changes, is_lost_folder, &Change::before);
+    const bool is_in_doubt = is_untracked || std::ranges::adjacent_find(changes, has_gap) != changes.end();
+    if (is_in_doubt) plan_.conflicts.push_back(path);
+    if (is_untracked) plan_.lost.push_back(path);
     bool is_as_left = contents_.same(path, changes.back().after, target.present);
     const bool may_be_back = !is_as_left || changes.size() > 1 || !target.wanted.is_file();
     if (may_be_back && contents_.same(path, target.wanted, target.present)) return;
     if (const auto found = half_way_.find(path); !is_as_left && found != half_way_.end()) {
       is_as_left = contents_.same(path, found->second, target.present);
     }
-    if (!is_as_left && !has_changed_between) plan_.conflicts.push_back(path);
+    if (!is_as_left && !is_in_doubt) plan_.conflicts.push_back(path);
     if (!find_content(path, target)) return plan_.lost.push_back(path);
     targets_[path] = std::move(target);
   }
@@ -88,7 +90,7 @@ class UndoPlanner {
     std::set<uint64_t> inodes;
     for (const std::string& path : plan_.lost) {
       const State& wanted = selection_.by_path.at(path).front().before;
-      if (wanted.content == Content::elsewhere) inodes.insert(wanted.inode);
+      if (wanted.content == Content::elsewhere || wanted.content == Content::unknown) inodes.insert(wanted.inode);
     }
     for (size_t known = 0; std::exchange(known, inodes.size()) != inodes.size();) {
       for (const auto& [path, changes] : selection_.by_path) {

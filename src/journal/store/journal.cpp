@@ -142,9 +142,7 @@ OtherChanges Journal::changes_beside(uint64_t own) const {
     std::vector<Step> running;
     const auto add = [&](const Step& step) {
       try {
-        for (Change& change : changes(step, [&](int64_t) { return found; }).entries) {
-          if (change.began > since) found.push_back(std::move(change));
-        }
+        std::ranges::move(changes(step, [&](int64_t) { return found; }).entries, std::back_inserter(found));
       } catch (const Failure&) {
         return;  // a damaged step must not damage this one
       }

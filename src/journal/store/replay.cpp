@@ -43,6 +43,7 @@ class Origins {
   void was(const std::string& path, const State& state) {
     if (state.is_file()) take_content(inodes_.try_emplace({state.device, state.inode}, state).first->second, state);
     const std::string& origin = find(path).origin;
+    check_arrival(origin, state);
     if (origin.empty() || settled_.contains(origin)) return;
     State& first = before_.try_emplace(origin, state).first->second;
     // One that was kept under another of its names may have given way to a different file here.
@@ -59,6 +60,7 @@ class Origins {
     const std::string& origin = find(path).origin;
     if (origin == path && !before_.contains(path)) return false;
     shared_.push_back(path);
+    check_arrival(origin, state);
     if (origin.empty() || settled_.contains(origin)) return true;
     State& first = before_.try_emplace(origin, state).first->second;
     if (is_saved(first)) return true;
@@ -67,16 +69,22 @@ class Origins {
     return true;
   }
 
+  // A step tells only of its first change to a path, so it may have changed whatever this step has moved there since.
+  void other_touched(const std::string& path, int64_t since) { contested_[path] = since; }
+
   void move(const std::string& from, const std::string& to) {
     Node moved = from.empty() ? Node() : std::exchange(find(from), {});
     moved.has_moved = true;
-    if (!to.empty()) find(to) = std::move(moved);
+    if (to.empty()) return;
+    unseen_.insert(moved.origin);
+    find(to) = std::move(moved);
   }
 
   void swap(const std::string& one, const std::string& other) {
     Node first = std::exchange(find(one), {});
     move(other, one);
     first.has_moved = true;
+    unseen_.insert(first.origin);
     find(other) = std::move(first);
   }
 
@@ -123,6 +131,13 @@ class Origins {
     first.mode = mode;
   }
 
+  // If a moved folder is gone when it is next seen, and no step tells how, nobody knows what it held.
+  void check_arrival(const std::string& origin, const State& seen) {
+    if (unseen_.erase(origin) == 0 || seen.is_folder()) return;
+    const auto moved = before_.find(origin);
+    if (moved != before_.end() && moved->second.is_folder()) moved->second.content = Content::lost;
+  }
+
   // Under any of its names.
   [[nodiscard]] bool is_saved(const State& file) const {
     const auto found = inodes_.find({file.device, file.inode});
@@ -146,10 +161,15 @@ class Origins {
     const bool is_intact = recorded != before_.end() && recorded->second.is_file() &&
                            recorded->second.content == Content::elsewhere && !settled_.contains(node.origin);
     const State present = is_listed || is_intact ? tree_.state(path).value_or({}) : State{};
-    if (is_intact) take_content(recorded->second, present);
+    if (is_listed) check_arrival(node.origin, present);
+    const auto contested = contested_.find(path);
+    if (is_intact && contested == contested_.end()) take_content(recorded->second, present);
     if (is_listed && present.exists() && !node.origin.empty() && recorded == before_.end()) {
       const auto first = present.is_file() ? inodes_.find({present.device, present.inode}) : inodes_.end();
       before_[node.origin] = first != inodes_.end() && present.links > 1 ? first->second : present;
+      if (present.is_file() && contested != contested_.end() && present.status_changed / 1000 > contested->second) {
+        before_[node.origin].content = Content::unknown;
+      }
     }
     if (is_listed && present.is_folder()) {
       for (const DirectoryEntry& entry : tree_.list(path).value_or({})) node.child(entry.name);
@@ -162,6 +182,8 @@ class Origins {
   std::map<std::string, State> before_;
   std::map<std::pair<uint64_t, uint64_t>, State> inodes_;
   std::set<std::string> settled_;  // origins for which another step has told what was there
+  std::set<std::string> unseen_;   // origins of what has moved, and has not been seen since
+  std::map<std::string, int64_t> contested_;
   Strings displaced_, shared_;
 };
 
@@ -239,6 +261,7 @@ class LogReader {
 
   void load_others(int64_t since) {
     for (Change& other : find_others_(since)) {
+      origins.other_touched(other.path, since);
       if (other.began > since) others_.push_back(std::move(other));
     }
     std::ranges::stable_sort(others_, {}, &Change::began);
@@ -247,8 +270,12 @@ class LogReader {
   void take_others_before(int64_t time) {
     for (; !others_.empty() && others_.front().began < time; others_.pop_front()) {
       Change& other = others_.front();
-      if (other.before.content == Content::kept) other.before.content = Content::elsewhere;
-      if (origins.other_found(other.path, other.before)) {
+      State& found = other.before;
+      // A running step knows what it has moved from the tree alone, where this one may have written to it since.
+      const bool is_too_new = found.modified / 1000 > other.began && found.modified / 1000 <= now_us();
+      if (found.is_file() && found.content == Content::elsewhere && is_too_new) found.content = Content::unknown;
+      if (found.content == Content::kept) found.content = Content::elsewhere;
+      if (origins.other_found(other.path, found)) {
         overtaken.try_emplace(other.path, other).first->second.after = other.after;
       } else {
         times.untouched_at(other.path, other.began);
@@ -372,6 +399,11 @@ Replay replay_log(int folder, const Step& step, Tree& tree, Moment moment, const
   for (const auto& [path, state] : before) {
     if (state.is_file() && state.content == Content::elsewhere) only_in_tree.emplace(state.device, state.inode);
   }
+  // A step that moved that folder must learn that what this one made in it is new.
+  const auto has_lost_its_folder = [&](const std::string& path) {
+    const std::string parent(parent_path(path));
+    return parent != "/" && !before.contains(parent) && !tree.state(parent).value_or({}).is_folder();
+  };
   Examiner examiner(folder, tree);
   for (const auto& [path, state] : before) {
     if (!is_plain_path_within(path, step.roots)) throw Failure("it names a path outside its workspace");
@@ -390,7 +422,9 @@ Replay replay_log(int folder, const Step& step, Tree& tree, Moment moment, const
     }
     const State& after = change.after;
     const bool has_arrived = only_in_tree.contains({after.device, after.inode}) && !after.is_same_inode(state);
-    if (!examiner.differs(change, has_arrived, is_in_tree) && !has_arrived && !(is_overtaken && is_in_tree)) continue;
+    const bool is_needed = has_arrived || (is_overtaken && is_in_tree) || is_lost_folder(state) ||
+                           (!after.exists() && has_lost_its_folder(path));
+    if (!examiner.differs(change, has_arrived, is_in_tree) && !is_needed) continue;
     if (moment == Moment::later && !change.after.is_folder() && change.after.status_changed > latest) {
       change.after.content = Content::unknown;
     }

@@ -19,7 +19,7 @@ struct Replay {
   bool has_ended = false;  // else its recorder was killed, or is still at work
 };
 
-// The changes of other steps. It may leave out those that began before that time, in microseconds.
+// The changes of the other steps that have been at work since that time, in microseconds.
 using OtherChanges = std::function<std::vector<Change>(int64_t since)>;
 
 // What a step comes to: for each path, what was there before it and what it left. That is what is there now, unless

@@ -56,6 +56,8 @@ Counts count_changes(const std::vector<Change>& entries);
 // The files that are gone, and not merely moved. Those in a git directory do not count.
 uint64_t count_destroyed(const std::vector<Change>& entries);
 bool is_in_git_directory(std::string_view path);
+// A step moved it and then lost track of it, so what it held may be anywhere.
+inline bool is_lost_folder(const State& state) { return state.is_folder() && state.content == Content::lost; }
 
 // A step's file: one line for the step, and one for each change.
 std::string step_text(const Step& step, const Changes& changes);

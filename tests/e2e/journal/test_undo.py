@@ -174,6 +174,7 @@ def start_step(box, first, last="true"):
     ("mv src e", "rm -r e", "true"),
     ("mv src e", "mv e g", "true"),
     ("mv src e", "echo B > e/main.c; touch e/new", "true"),
+    ("mv src e", "touch e/new", "mv e g"),
     ("mv README e", "echo B > e", "true"),
     ("chmod 600 README", "echo B > README", "true"),
     ("echo A > new", "rm new", "true"),
@@ -199,6 +200,36 @@ def test_force_undoes_steps_that_took_turns_in_a_moved_folder(box, last):
     assert "e/main.c has changed" in box.sbx("undo", "--since", "1").expect(1).stderr
     box.sbx("undo", "--since", "1", "--force").expect()
     assert tree(box.workspace) == before
+
+
+@pytest.mark.once
+@pytest.mark.parametrize("meanwhile, last", [("rm -r e", "true"), ("mv e src", "mv src e")])
+def test_a_moved_folder_that_a_step_lost_track_of_stops_it(box, meanwhile, last):
+    run = start_step(box, "mv src e", last)
+    box.prepare(meanwhile)
+    box.finish(run, "\n").expect()
+    left = tree(box.workspace)
+    assert "src has changed" in box.sbx("undo").expect(1).stderr
+    assert tree(box.workspace) == left
+    assert "src cannot be brought back" in box.sbx("undo", "--force").expect(1).stderr
+
+
+@pytest.mark.once
+def test_a_moved_file_is_not_brought_back_with_what_an_earlier_step_then_wrote(box):
+    runs = [start_step(box, "echo A > b", "echo B > b"), start_step(box, "mv README b")]
+    for run in runs:
+        box.finish(run, "\n").expect()
+    assert "README cannot be brought back" in box.sbx("undo", "--since", "1").expect(1).stderr
+    assert not (box.workspace / "README").exists() and (box.workspace / "b").read_text() == "B\n"
+
+
+@pytest.mark.once
+def test_a_write_in_a_folder_that_another_step_moved_back_is_not_taken_for_the_original(box):
+    runs = [start_step(box, "mv src e", "echo A > src/main.c"), start_step(box, "mv e src")]
+    for run in runs:
+        box.finish(run, "\n").expect()
+    assert "main.c" in box.sbx("undo", "--since", "1").expect(1).stderr
+    assert (box.workspace / "src/main.c").read_text() == "A\n"
 
 
 @pytest.mark.once
