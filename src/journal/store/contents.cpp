@@ -44,6 +44,7 @@ std::optional<Contents::Found> Contents::find(const std::string& path, const Sta
 }
 
 // Writing a file anew with the same content makes no step, and the next step then knows it by another inode.
+// Any other file may have come to that path too, so only for lack of a digest does the size have to do.
 std::optional<Contents::Found> Contents::find_successor(const State& state, Match match) {
   for (auto [one, end] = by_inode_.equal_range(state.inode); one != end; ++one) {
     const auto& [place, left] = one->second;
@@ -51,9 +52,10 @@ std::optional<Contents::Found> Contents::find_successor(const State& state, Matc
     const std::vector<State>& befores = befores_[place];
     const auto next = std::ranges::upper_bound(befores, left.step, {}, &State::step);
     if (next == befores.end() || next->is_same_version(state) || !may_read_(place)) continue;
+    if (next->size != state.size) continue;
     State successor = *next;
-    if (match == Match::exact) successor.digest = state.digest;
-    if (std::optional<Found> found = find(place, successor, match)) return found;
+    if (state.digest != 0) successor.digest = state.digest;
+    if (std::optional<Found> found = find(place, successor, state.digest != 0 ? Match::exact : match)) return found;
   }
   return std::nullopt;
 }
@@ -111,10 +113,12 @@ Result<int> Contents::kept_folder(uint64_t step) {
 
 void Contents::index_steps() {
   if (std::exchange(is_indexed_, true)) return;
+  const int64_t since = journal_.intact_step(first_).value_or(Step{}).began;
   for (const uint64_t number : journal_.numbers()) {
-    if (number < first_) continue;
     try {
-      for (auto& [path, before, after, began] : journal_.changes(journal_.step(number)).entries) {
+      const Step step = journal_.step(number);
+      if (number < first_ && step.progress != Progress::running && step.ended < since) continue;
+      for (auto& [path, before, after, began] : journal_.changes(step).entries) {
         after.step = number;
         if (after.is_file()) by_inode_.emplace(after.inode, Source{path, after});
         if (before.content == Content::kept) by_inode_.emplace(before.inode, Source{path, before});

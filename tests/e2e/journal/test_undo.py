@@ -135,6 +135,18 @@ def test_force_follows_a_moved_file_that_is_too_large_for_a_digest(box):
 
 
 @pytest.mark.once
+@pytest.mark.parametrize("original", ["echo original", "echo same-size", "seq 1000000"])
+def test_force_does_not_take_another_file_for_a_moved_one(box, original):
+    box.prepare(f"{original} > a")
+    box.sh("mv a b").expect()
+    box.prepare("mv b kept; echo unrelated > b")
+    box.sh("mv b c").expect()
+    before = tree(box.workspace)
+    assert "a cannot be brought back" in box.sbx("undo", "1", "--force").expect(1).stderr
+    assert tree(box.workspace) == before
+
+
+@pytest.mark.once
 @pytest.mark.parametrize("meanwhile", ["rm src/main.c", "echo other > src/main.c", "mv src old; mkdir src"])
 def test_steps_that_overlap_are_undone_in_the_order_of_their_changes(box, meanwhile):
     before = tree(box.workspace)
@@ -145,6 +157,101 @@ def test_steps_that_overlap_are_undone_in_the_order_of_their_changes(box, meanwh
     box.finish(first, "\n").expect()
     box.sbx("undo", "--since", "1").expect()
     assert tree(box.workspace) == before
+
+
+def start_step(box, first, last="true"):
+    """Returns the run once it has done `first` and has its number. It does `last` when it is sent a line."""
+    number = len(history(box)) + 1
+    run = box.start("sbx", "run", "-c", f"{first}; touch ready{number}; read go; {last}", stdin=-1)
+    wait_for_file(box.workspace / f"ready{number}")
+    wait_for_file(journal(box) / f"steps/{number}")
+    return run
+
+
+@pytest.mark.once
+@pytest.mark.parametrize("ends_first", [0, 1])
+@pytest.mark.parametrize("first, meanwhile, last", [
+    ("mv src e", "rm -r e", "true"),
+    ("mv src e", "mv e g", "true"),
+    ("mv src e", "echo B > e/main.c; touch e/new", "true"),
+    ("mv src e", "touch e/new", "mv e g"),
+    ("mv README e", "echo B > e", "true"),
+    ("chmod 600 README", "echo B > README", "true"),
+    ("echo A > new", "rm new", "true"),
+    ("echo A > README", "echo readme > README", "true"),
+    ("mv src e; mv e src", "echo B > src/main.c", "echo A > src/main.c"),
+])
+def test_a_step_is_not_credited_with_what_another_did_meanwhile(box, first, meanwhile, last, ends_first):
+    before = tree(box.workspace)
+    runs = [start_step(box, first, last), start_step(box, meanwhile)]
+    for run in (runs[ends_first], runs[1 - ends_first]):
+        box.finish(run, "\n").expect()
+    box.sbx("undo", "--since", "1").expect()
+    assert tree(box.workspace) == before
+
+
+@pytest.mark.once
+@pytest.mark.parametrize("last", ["rm -r e", "mv e g", "echo A > e/main.c", "mv e src"])
+def test_force_undoes_steps_that_took_turns_in_a_moved_folder(box, last):
+    before = tree(box.workspace)
+    first = start_step(box, "mv src e", last)
+    box.sh("echo B > e/main.c; touch e/new").expect()
+    box.finish(first, "\n").expect()
+    assert "e/main.c has changed" in box.sbx("undo", "--since", "1").expect(1).stderr
+    box.sbx("undo", "--since", "1", "--force").expect()
+    assert tree(box.workspace) == before
+
+
+@pytest.mark.once
+@pytest.mark.parametrize("meanwhile, last", [("rm -r e", "true"), ("mv e src", "mv src e")])
+def test_a_moved_folder_that_a_step_lost_track_of_stops_it(box, meanwhile, last):
+    run = start_step(box, "mv src e", last)
+    box.prepare(meanwhile)
+    box.finish(run, "\n").expect()
+    left = tree(box.workspace)
+    assert "src has changed" in box.sbx("undo").expect(1).stderr
+    assert tree(box.workspace) == left
+    assert "src cannot be brought back" in box.sbx("undo", "--force").expect(1).stderr
+
+
+@pytest.mark.once
+def test_a_moved_file_is_not_brought_back_with_what_an_earlier_step_then_wrote(box):
+    runs = [start_step(box, "echo A > b", "echo B > b"), start_step(box, "mv README b")]
+    for run in runs:
+        box.finish(run, "\n").expect()
+    assert "README cannot be brought back" in box.sbx("undo", "--since", "1").expect(1).stderr
+    assert not (box.workspace / "README").exists() and (box.workspace / "b").read_text() == "B\n"
+
+
+@pytest.mark.once
+def test_a_write_in_a_folder_that_another_step_moved_back_is_not_taken_for_the_original(box):
+    runs = [start_step(box, "mv src e", "echo A > src/main.c"), start_step(box, "mv e src")]
+    for run in runs:
+        box.finish(run, "\n").expect()
+    assert "main.c" in box.sbx("undo", "--since", "1").expect(1).stderr
+    assert (box.workspace / "src/main.c").read_text() == "A\n"
+
+
+@pytest.mark.once
+def test_a_folder_is_followed_through_three_steps_that_overlap(box):
+    before = tree(box.workspace)
+    runs = [start_step(box, "mv src e"), start_step(box, "mv e g")]
+    box.sh("rm -r g").expect()
+    for run in runs:
+        box.finish(run, "\n").expect()
+    box.sbx("undo", "--since", "1").expect()
+    assert tree(box.workspace) == before
+
+
+@pytest.mark.once
+def test_a_moved_file_is_found_in_a_step_that_began_earlier(box):
+    earlier = start_step(box, "true", "echo B > e")
+    later = start_step(box, "mv README e")
+    for run in (earlier, later):
+        box.finish(run, "\n").expect()
+    assert "e has changed" in box.sbx("undo", "2").expect(1).stderr
+    box.sbx("undo", "2", "--force").expect()
+    assert (box.workspace / "README").read_text() == "readme\n"
 
 
 @pytest.mark.once
@@ -171,6 +278,27 @@ def test_an_edit_between_two_steps_stops_since(box):
     assert "README has changed" in box.sbx("undo", "--since", "1").expect(1).stderr
     box.sbx("undo").expect()
     assert (box.workspace / "README").read_text() == "one\nhuman\n"
+
+
+@pytest.mark.once
+@pytest.mark.parametrize("first", ["mv README b", "echo made > b"])
+@pytest.mark.parametrize("edit", ["echo human > t; mv t b", "echo human > b"])
+def test_an_edit_between_two_steps_stops_since_though_the_second_moved_it_away(box, first, edit):
+    box.sh(first).expect()
+    box.prepare(edit)
+    box.sh("mv b c").expect()
+    edited = tree(box.workspace)
+    assert "b has changed" in box.sbx("undo", "--since", "1").expect(1).stderr
+    assert tree(box.workspace) == edited
+
+
+@pytest.mark.once
+def test_what_took_the_place_of_a_file_that_cannot_move_back_stays(box):
+    box.sh("mv README b").expect()
+    box.prepare("echo human > t; mv t b")
+    box.sh("mv b c").expect()
+    assert "README cannot be brought back" in box.sbx("undo", "--since", "1", "--", "README", "c").expect(1).stderr
+    assert (box.workspace / "c").read_text() == "human\n"
 
 
 @pytest.mark.once
