@@ -63,8 +63,7 @@ void Journal::sweep(const std::optional<Retention>& retention) {
     if (!staying.contains(entry.name)) remove_tree(folder_.get(), "kept/" + entry.name);
   }
   const Fd held = lock();
-  const Usage old = usage();
-  store({std::max(old.last_number, steps.empty() ? 0 : steps.back().number), bytes, young_bytes, now, old.last_ended});
+  store({std::max(usage().last_number, steps.empty() ? 0 : steps.back().number), bytes, young_bytes, now});
 }
 
 // A workspace that is no longer used would otherwise keep its steps for ever.

@@ -41,7 +41,9 @@ void Journal::open(IfMissing if_missing) {
   if (folder.failed_with(ENOENT)) {
     // It appears whole or not at all.
     const std::string draft = path_ + '.' + random_hex(8);
-    for (const char* part : {"/slots", "/steps", "/kept"}) std::ignore = make_directories(draft + part);
+    for (const char* part : {"/slots", "/steps", "/kept", "/running", "/ended"}) {
+      std::ignore = make_directories(draft + part);
+    }
     const std::string line = record_line({format_name, std::to_string(format_version), workspace_});
     const Status written = write_new_file(AT_FDCWD, draft + "/version", line);
     if (!written || ::rename(draft.c_str(), path_.c_str()) < 0) remove_tree(AT_FDCWD, draft);
@@ -136,41 +138,6 @@ Changes Journal::changes(const Step& step, const OtherChanges& others) const {
   }
 }
 
-OtherChanges Journal::changes_beside(uint64_t own) const {
-  return [this, own](int64_t since) {
-    std::vector<Change> found;
-    std::vector<Step> running;
-    const auto add = [&](const Step& step) {
-      try {
-        std::ranges::move(changes(step, [&](int64_t) { return found; }).entries, std::back_inserter(found));
-      } catch (const Failure&) {
-        return;  // a damaged step must not damage this one
-      }
-    };
-    for (const uint64_t number : may_overlap(since / 1000) ? numbers() : std::vector<uint64_t>()) {
-      const std::optional<Step> step = number != own ? intact_step(number) : std::nullopt;
-      if (step && step->progress == Progress::running) running.push_back(*step);
-      if (step && step->ended >= since / 1000) add(*step);
-    }
-    // These need the later changes in their turn. One that has been idle is not worth its replay.
-    constexpr int64_t coarsest_clock = 2'000'000;
-    for (auto step = running.rbegin(); step != running.rend(); ++step) {
-      const State log = state_at(folder_.get(), "slots/" + step->folder + '/' + log_name).value_or({});
-      if (!log.exists() || log.modified / 1000 + coarsest_clock > since) add(*step);
-    }
-    return found;
-  };
-}
-
-// For a running step. Another leaves its slot only after its end is in the totals.
-bool Journal::may_overlap(int64_t since_ms) const {
-  size_t running = 0;
-  for (const DirectoryEntry& slot : list_directory(folder_.get(), "slots").value_or({})) {
-    running += list_directory(folder_.get(), "slots/" + slot.name).value_or({}).size();
-  }
-  return running > 1 || usage().last_ended >= since_ms;
-}
-
 Result<Fd> Journal::open_kept_folder(uint64_t number) const {
   Result<Fd> kept = open_without_links(folder_.get(), "kept/" + std::to_string(number), O_PATH | O_DIRECTORY);
   if (!kept.failed_with(ENOENT)) return kept;
@@ -215,15 +182,14 @@ Journal::Usage Journal::usage() const {
   const std::string text = read_file(folder_.get(), "usage", 256).value_or({});
   const std::vector<std::string_view> lines = split(text, '\n');
   const auto number = [&](size_t index) { return parse_number<uint64_t>(lines[index]).value_or(0); };
-  if (lines.size() != 6 || lines[5] != digest_text({text.data(), lines[5].data()})) return {};
-  return {number(0), number(1), number(2), static_cast<int64_t>(number(3)), static_cast<int64_t>(number(4))};
+  if (lines.size() != 5 || lines[4] != digest_text({text.data(), lines[4].data()})) return {};
+  return {number(0), number(1), number(2), static_cast<int64_t>(number(3))};
 }
 
 void Journal::store(const Usage& usage) const {
-  const std::string text =
-      join({std::to_string(usage.last_number), std::to_string(usage.bytes), std::to_string(usage.young_bytes),
-            std::to_string(usage.swept), std::to_string(usage.last_ended), ""},
-           "\n");
+  const std::string text = join({std::to_string(usage.last_number), std::to_string(usage.bytes),
+                                 std::to_string(usage.young_bytes), std::to_string(usage.swept), ""},
+                                "\n");
   replace_file("usage", text + digest_text(text) + '\n');
 }
 

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -67,7 +68,7 @@ class Journal {
   // Totals, so that neither a start nor the end of a step reads every step.
   struct Usage {
     uint64_t last_number = 0, bytes = 0, young_bytes = 0;
-    int64_t swept = 0, last_ended = 0;
+    int64_t swept = 0;
   };
   explicit Journal(std::string path) : path_(std::move(path)) {}
   void open(IfMissing if_missing);
@@ -75,7 +76,9 @@ class Journal {
   [[nodiscard]] std::string read_step(uint64_t number, bool whole) const;
   [[nodiscard]] Changes changes(const Step& step, const OtherChanges& others) const;
   [[nodiscard]] OtherChanges changes_beside(uint64_t own) const;
-  [[nodiscard]] bool may_overlap(int64_t since_ms) const;
+  [[nodiscard]] std::set<uint64_t> at_work_since(int64_t since_ms) const;
+  void mark_running(const Step& step) const;
+  void mark_ended(const Step& step) const;
   [[nodiscard]] Fd lock() const;
   [[nodiscard]] Usage usage() const;
   void store(const Usage& usage) const;

@@ -78,6 +78,7 @@ Step Journal::enter(const Slot& slot, const std::string& name, Step step) {
   step.number = ++totals.last_number;
   while (stat_at(folder_.get(), "steps/" + std::to_string(step.number))) step.number = ++totals.last_number;
   store(totals);
+  mark_running(step);
   rewrite(step, {});
   return step;
 }
@@ -140,16 +141,13 @@ std::optional<Sealed> Journal::seal(const Slot& slot, Step step, const Retention
   step.ended = now_ms();
   step.expires = step.ended + retention.keep_ms;
   rewrite(step, changes);
-  {
-    const Fd held = lock();
-    Usage totals = usage();
-    totals.bytes += step.bytes;
-    totals.young_bytes += step.bytes;
-    totals.last_ended = now_ms();
-    store(totals);
-  }
   put_away(slot, step, needed);
 
+  const Fd held = lock();
+  Usage totals = usage();
+  totals.bytes += step.bytes;
+  totals.young_bytes += step.bytes;
+  store(totals);
   Sealed sealed{std::move(step), count_destroyed(changes.entries)};
   for (const Change& change : changes.entries) {
     if (change.before.content == Content::lost) sealed.lost.push_back(change.path);
@@ -159,6 +157,7 @@ std::optional<Sealed> Journal::seal(const Slot& slot, Step step, const Retention
 
 // Out of the slot, the folder is out of the reach of the recorder's Landlock rules.
 void Journal::put_away(const Slot& slot, const Step& step, const std::map<std::string, uint64_t>& needed) const {
+  mark_ended(step);
   const std::string name(base_name(step.folder));
   const std::string kept = "kept/" + std::to_string(step.number);
   if (needed.empty() && step.progress != Progress::damaged) return remove_tree(slot.folder.get(), name);
@@ -172,6 +171,7 @@ void Journal::put_away(const Slot& slot, const Step& step, const std::map<std::s
 
 void Journal::discard(const Slot& slot, const Step& step) {
   const Fd held = lock();
+  mark_ended(step);
   ::unlinkat(folder_.get(), ("steps/" + std::to_string(step.number)).c_str(), 0);
   remove_tree(slot.folder.get(), std::string(base_name(step.folder)));
   Usage totals = usage();
