@@ -10,5 +10,8 @@ job() {
   # A second build, beside the daemon that the first left running.
   gradle -q --no-daemon jar
   java -cp build/libs/app.jar App
+  daemon=$(gradle --status | awk '$2 == "IDLE" { print $1 }')
   gradle --stop >&2
+  # Gradle returns before its daemon has exited.
+  timeout 10 tail --pid="$daemon" -s 0.05 -f /dev/null
 }
