@@ -42,8 +42,10 @@ class Origins {
 
   void was(const std::string& path, const State& state) {
     if (state.is_file()) take_content(inodes_.try_emplace({state.device, state.inode}, state).first->second, state);
-    const std::string& origin = find(path).origin;
+    Node& node = find(path);
+    const std::string& origin = node.origin;
     check_arrival(origin, state);
+    if (!state.is_folder()) node.may_hold_first_folder = false;
     if (origin.empty() || settled_.contains(origin)) return;
     State& first = before_.try_emplace(origin, state).first->second;
     // One that was kept under another of its names may have given way to a different file here.
@@ -74,18 +76,13 @@ class Origins {
 
   void move(const std::string& from, const std::string& to) {
     Node moved = from.empty() ? Node() : std::exchange(find(from), {});
-    moved.has_moved = true;
-    if (to.empty()) return;
-    unseen_.insert(moved.origin);
-    find(to) = std::move(moved);
+    if (!to.empty()) arrive(std::move(moved), to);
   }
 
   void swap(const std::string& one, const std::string& other) {
     Node first = std::exchange(find(one), {});
     move(other, one);
-    first.has_moved = true;
-    unseen_.insert(first.origin);
-    find(other) = std::move(first);
+    arrive(std::move(first), other);
   }
 
   // For every path that may differ now, what was there.
@@ -111,6 +108,7 @@ class Origins {
   struct Node {
     std::string origin;  // empty if what is here is new
     bool has_moved = false;
+    bool may_hold_first_folder = true;  // a node outlasts its folder, and whatever is made in its place moves it
     std::map<std::string, std::unique_ptr<Node>, std::less<>> children;
 
     Node& child(std::string_view name) {
@@ -129,6 +127,12 @@ class Origins {
     const mode_t mode = first.mode;
     first = later;
     first.mode = mode;
+  }
+
+  void arrive(Node moved, const std::string& path) {
+    moved.has_moved = true;
+    if (moved.may_hold_first_folder) unseen_.insert(moved.origin);
+    find(path) = std::move(moved);
   }
 
   // If a moved folder is gone when it is next seen, and no step tells how, nobody knows what it held.

@@ -36,6 +36,8 @@ def test_every_kind_of_change_is_taken_back(box):
     "chmod 0 README; rm -f README; chmod 0 src",
     "rm -r src; ln -s $OUTSIDE src",
     "mv src other; mv README src; mv other README",
+    "rm -r src; echo new > src; mv src other",
+    "mv src other; rm -r other; ln -s README other; mv other third",
 ])
 def test_no_trick_loses_a_file(box, text):
     (box.workspace / "node_modules").mkdir()
