@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/path.h"
+#include "journal/commands/hard_links.h"
 
 namespace sbx::journal {
 
@@ -17,8 +18,10 @@ Selection select_steps(const Request& request, const Journal& journal, uint64_t 
   for (const uint64_t number : request.since ? journal.numbers() : std::vector<uint64_t>()) {
     if (number > first) selection.steps.push_back(journal.step(number));
   }
+  HardLinks hard_links;
   for (const Step& step : selection.steps) {
     Changes changes = journal.changes(step);
+    if (selection.steps.size() > 1) hard_links.add_other_names(changes);
     for (Change& change : changes.entries) {
       std::vector<Change>& of_path = selection.by_path[change.path];
       of_path.push_back(std::move(change));

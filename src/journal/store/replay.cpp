@@ -428,7 +428,10 @@ Replay replay_log(int folder, const Step& step, Tree& tree, Moment moment, const
     const bool has_arrived = only_in_tree.contains({after.device, after.inode}) && !after.is_same_inode(state);
     const bool is_needed = has_arrived || (is_overtaken && is_in_tree) || is_lost_folder(state) ||
                            (!after.exists() && has_lost_its_folder(path));
-    if (!examiner.differs(change, has_arrived, is_in_tree) && !is_needed) continue;
+    if (!examiner.differs(change, has_arrived, is_in_tree) && !is_needed) {
+      if (after.is_file() && after.links > 1) replay.changes.linked[path] = after;
+      continue;
+    }
     if (moment == Moment::later && !change.after.is_folder() && change.after.status_changed > latest) {
       change.after.content = Content::unknown;
     }

@@ -135,7 +135,7 @@ std::optional<Sealed> Journal::seal(const Slot& slot, Step step, const Retention
 
   constexpr uint64_t bytes_of_a_step = 8192, bytes_of_a_record = 200;
   const std::map<std::string, uint64_t> needed = needed_files(changes);
-  step.bytes = bytes_of_a_step + changes.entries.size() * bytes_of_a_record;
+  step.bytes = bytes_of_a_step + (changes.entries.size() + changes.linked.size()) * bytes_of_a_record;
   for (const auto& [file, size] : needed) step.bytes += size;
   step.counts = count_changes(changes.entries);
   step.ended = now_ms();

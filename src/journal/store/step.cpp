@@ -11,7 +11,7 @@
 namespace sbx::journal {
 namespace {
 
-constexpr std::string_view change_record = "change";
+constexpr std::string_view change_record = "change", linked_record = "linked";
 constexpr std::array all_progress{Progress::running, Progress::finished, Progress::interrupted, Progress::damaged};
 
 // Takes the words of a field, one at a time.
@@ -90,6 +90,7 @@ std::string step_text(const Step& step, const Changes& changes) {
         {change_record, change.path, state_text(change.before), state_text(change.after), spaced(change.began)});
   }
   for (const std::string& folder : changes.skipped) body += record_line({record::skipped, folder});
+  for (const auto& [path, state] : changes.linked) body += record_line({linked_record, path, state_text(state)});
   const Counts& counts = step.counts;
   const Undone undoes = step.undoes.value_or(Undone{});
   std::string head = record_line({digest_text(body), std::to_string(step.number), word_for(step.progress),
@@ -139,6 +140,10 @@ Changes parse_changes(std::string_view text, const Step& step) {
     }
     if (fields[0] == record::skipped) {
       changes.skipped.push_back(std::move(fields[1]));
+      continue;
+    }
+    if (fields[0] == linked_record && fields.size() == 3) {
+      changes.linked[fields[1]] = parse_state(fields[2]);
       continue;
     }
     if (fields[0] != change_record || fields.size() != 5) throw Failure("a record is of an unknown kind");

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -47,8 +48,9 @@ struct Change {
 };
 
 struct Changes {
-  std::vector<Change> entries;  // by path
-  Strings skipped;              // folders in which something changed that was not kept
+  std::vector<Change> entries;          // by path
+  Strings skipped;                      // folders in which something changed that was not kept
+  std::map<std::string, State> linked;  // files that the step left as they were, but with more than one name
 };
 
 std::string_view word_for(Progress progress);

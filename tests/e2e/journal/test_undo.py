@@ -83,6 +83,19 @@ def test_hard_links(box):
 
 
 @pytest.mark.once
+@pytest.mark.parametrize("later", [["echo more >> second"], ["echo more >> README"], ["chmod 600 second"],
+                                   ["echo more >> second; mv second third"], ["echo more >> second", "rm second"]])
+def test_a_change_through_a_name_that_an_earlier_step_linked_is_undone(box, later):
+    before = tree(box.workspace)
+    for text in ["ln README second", *later]:
+        box.sh(text).expect()
+    assert history(box)[0]["changes"] == {"made": 1, "changed": 0, "deleted": 0}
+    assert "changed README" in box.sbx("diff", "--since", "1", "--stat").expect().stdout
+    box.sbx("undo", "--since", "1").expect()
+    assert tree(box.workspace) == before
+
+
+@pytest.mark.once
 def test_a_name_of_a_linked_file_does_not_get_the_content_of_its_successor(box):
     os.link(box.workspace / "README", box.workspace / "second")
     box.sh("rm second README; ln src/main.c README; echo more >> README").expect()
