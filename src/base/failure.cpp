@@ -12,8 +12,9 @@
 namespace sbx {
 
 std::string error_text(int code) {
+  if (const char* shortage = descriptor_shortage_text(code)) return shortage;
   std::array<char, 128> buffer{};
-  return code == EMFILE ? too_many_descriptors : ::strerror_r(code, buffer.data(), buffer.size());
+  return ::strerror_r(code, buffer.data(), buffer.size());
 }
 
 void say(std::string_view text) { (void)write_all(STDERR_FILENO, "sbx: " + printable(text) + "\n"); }

@@ -4,6 +4,7 @@ Tests run side by side, so they use no fixed port or name outside their box.
 """
 
 import ctypes
+import fcntl
 import shutil
 import signal
 import subprocess
@@ -102,7 +103,18 @@ def sanitizer_reports(stage):
 
 
 @pytest.fixture
-def box(stage, host, sanitizer_reports):
+def turn(request, tmp_path_factory):
+    """Keeps the other workers' tests away from one that is marked `alone`. The gate holds new ones while it waits."""
+    shared = tmp_path_factory.getbasetemp().parent
+    with open(shared / "running", "w") as running:
+        with open(shared / "gate", "w") as gate:
+            fcntl.flock(gate, fcntl.LOCK_EX)
+            fcntl.flock(running, fcntl.LOCK_EX if request.node.get_closest_marker("alone") else fcntl.LOCK_SH)
+        yield
+
+
+@pytest.fixture
+def box(turn, stage, host, sanitizer_reports):
     top = Path(tempfile.mkdtemp(prefix="box.", dir=stage))
     shutil.copytree(stage / "template", top, dirs_exist_ok=True)
     made = Box(top, stage / ("any-abi" if host.abi_limit else "real"), stage / "helpers", host)

@@ -93,6 +93,7 @@ def test_closed_streams_do_not_expose_sbxs_own_descriptors(box):
     assert box.prepare(f"sbx run -c '{show}' <&- 2>&-").stdout == "1\n"
 
 
+@pytest.mark.alone
 def test_umask_limits_and_signal_dispositions_are_inherited(box):
     show = "sh -c 'umask; ulimit -Sn; ulimit -Sc; exec grep -E \"^Sig(Blk|Ign)\" /proc/self/status'"
     setup = "umask 037; ulimit -Sn 200; trap '' HUP"

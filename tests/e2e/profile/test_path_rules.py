@@ -105,6 +105,7 @@ def test_a_link_in_place_of_the_cache_earns_no_grant_on_the_home(box):
 
 
 @pytest.mark.backend("namespace")
+@pytest.mark.alone
 def test_more_hidden_files_than_descriptors_keep_the_namespaces(box):
     box.prepare("touch $OUTSIDE/key{1..300}")
     flags = [word for number in range(1, 301) for word in ("--deny", box.outside / f"key{number}")]

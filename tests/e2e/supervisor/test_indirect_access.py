@@ -166,6 +166,7 @@ def test_a_socket_can_signal_its_owner_where_no_descriptor_can_be_borrowed(box):
 
 
 @pytest.mark.once
+@pytest.mark.alone
 def test_the_command_cannot_use_up_the_supervisor_s_descriptors(box):
     code = """
         os.mkfifo("fifo")

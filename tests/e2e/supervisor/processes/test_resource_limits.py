@@ -2,6 +2,7 @@
 
 import os
 import signal
+import socket
 
 import pytest
 
@@ -104,6 +105,7 @@ def test_the_sockets_of_many_processes_do_not_use_up_the_supervisors_descriptors
 
 
 @pytest.mark.once
+@pytest.mark.alone
 def test_checking_the_flags_of_an_open_holds_no_descriptor(box):
     code = """
         empty_path = 1 << 26
@@ -120,6 +122,7 @@ STARTS = {"run": ["sbx", "run", "--", "touch", "ran"],
 
 
 @pytest.mark.parametrize("start", STARTS)
+@pytest.mark.alone
 def test_a_low_limit_on_descriptors_is_named(box, start):
     for limit in range(8, 100):
         result = box.call("prlimit", f"--nofile={limit}:{limit}", *STARTS[start])
@@ -128,6 +131,19 @@ def test_a_low_limit_on_descriptors_is_named(box, start):
             return
         assert "ulimit -n" in result.expect(125).stderr and "seccomp supervisor" not in result.stderr, limit
     pytest.fail("it never ran")
+
+
+@pytest.mark.alone
+@pytest.mark.parametrize("start", STARTS)
+def test_descriptors_that_wait_in_another_program_s_socket_are_named(box, start):
+    command = ["prlimit", "--nofile=100:100", *STARTS[start]]
+    sender, receiver = socket.socketpair()
+    with sender, receiver, open(os.devnull) as null:
+        socket.send_fds(sender, [b"x"], [null.fileno()] * 101)
+        assert "wait in your programs' sockets; raise ulimit -n" in box.call(*command).expect(125).stderr
+        assert not (box.workspace / "ran").exists() and not (box.workspace / ".envrc").exists()
+    box.call(*command)
+    assert (box.workspace / "ran").exists()
 
 
 @pytest.mark.host("plain")
